@@ -1,0 +1,37 @@
+"""Evolve decision graphs: readable classifiers with many roots, shared nodes and voting."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+# Names load on first use, so that `dgp --help` and `dgp.load` do not wait for scikit-learn.
+_HOMES = {
+    "DecisionGraph": "evolution.genome",
+    "DecisionGraphClassifier": "estimators.classifiers",
+    "Model": "model",
+    "evolve": "evolution.loop",
+    "make_toolbox": "evolution.toolbox",
+    "mdl_cuts": "data.mdl",
+    "plot_logbook": "plot.logbook",
+}
+__all__ = list(_HOMES)
+
+if TYPE_CHECKING:
+    from dgp.data.mdl import mdl_cuts as mdl_cuts
+    from dgp.estimators.classifiers import DecisionGraphClassifier as DecisionGraphClassifier
+    from dgp.evolution.genome import DecisionGraph as DecisionGraph
+    from dgp.evolution.loop import evolve as evolve
+    from dgp.evolution.toolbox import make_toolbox as make_toolbox
+    from dgp.model import Model as Model
+    from dgp.plot.logbook import plot_logbook as plot_logbook
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'dgp' has no attribute {name!r}")
+    return getattr(import_module(f"dgp.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted([*globals(), *_HOMES])

@@ -1,0 +1,1 @@
+"""The compact graph's teacher, operators, fitness and toolbox."""

@@ -1,0 +1,1 @@
+"""A graph as source text in other languages."""

@@ -1,0 +1,1 @@
+"""The frozen graph: what it predicts, how it reads, and its file."""

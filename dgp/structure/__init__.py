@@ -1,0 +1,1 @@
+"""The Structural Evaluation Index and its report on leaves."""

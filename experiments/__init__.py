@@ -1,0 +1,1 @@
+"""Benchmarks. Run each from a checkout, as `python -m experiments.NAME`."""

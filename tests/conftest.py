@@ -1,0 +1,17 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+os.environ.setdefault("MPLBACKEND", "Agg")
+settings.register_profile("dgp", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("dgp")
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    folder = Path(os.environ.get("DGP_DATA", Path(__file__).parents[2] / "shared" / "data"))
+    if not folder.is_dir():
+        pytest.skip("the benchmark data is absent: set DGP_DATA to its folder")
+    return folder
