@@ -14,10 +14,12 @@ _HOMES = {
     "make_toolbox": "evolution.toolbox",
     "mdl_cuts": "data.mdl",
     "plot_logbook": "plot.logbook",
+    "read_table": "data.files",
 }
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
+    from dgp.data.files import read_table as read_table
     from dgp.data.mdl import mdl_cuts as mdl_cuts
     from dgp.estimators.classifiers import DecisionGraphClassifier as DecisionGraphClassifier
     from dgp.evolution.genome import DecisionGraph as DecisionGraph

@@ -1,0 +1,163 @@
+"""Text whose cells are set apart by a separator, or lined up with spaces."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import chain, islice, takewhile
+from typing import TextIO
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import csv as arrow_csv
+
+from dgp.data.files.grid import Block, Grid, Row, check_width, gather
+from dgp.data.files.layout import is_comment
+from dgp.data.files.options import MAX_CELL, Options
+from dgp.data.files.text import lines_of
+
+_BLOCK_CHARACTERS = 1 << 22
+_SEPARATORS = "\t;|,"  # the first wins a tie, since a comma is the likeliest to sit inside a value
+_QUOTED = re.compile(r'"[^"]*"')
+_SPACED_DECIMAL = re.compile(r"(?<!\S)[-+]?[\d.]+,\d+(?!\S)")
+_WORD = re.compile(r'"([^"]*)"(?!\S)|(\S+)')
+
+Opener = Callable[[], TextIO]
+
+
+def read_delimited(opener: Opener, head: list[str], options: Options) -> Grid:
+    """The grid of a text file whose first lines are `head`."""
+    head = head[options.skip or 0 :]
+    told = re.fullmatch(r'"?sep=(.)"?\n', head[0]) if head else None
+    separator = options.separator or (told[1] if told else _find_separator(head))
+    rows_of = _aligned(head) if separator == " " else partial(_separated, separator)
+    with opener() as file:
+        rows = list(islice(rows_of(lines_of(file), 1), (options.skip or 0) + len(head)))
+    check_width(max((len(row.cells) for row in rows), default=0))
+
+    def blocks(first: int, width: int) -> Iterator[Block]:
+        with opener() as file:
+            lines = lines_of(file)
+            for _ in islice(lines, first - 1):
+                pass
+            if separator == " ":
+                yield from gather(_whole(_uncommented(rows_of(lines, first), width), width), width)
+            else:
+                yield from _separated_blocks(file, separator, first, width)
+
+    return Grid(blocks, rows[bool(told) :], separator=separator)
+
+
+def _find_separator(head: list[str]) -> str:
+    """The separator that splits the most lines into the same number of cells."""
+    lines = [line.strip(" ") for line in _QUOTED.sub("q", "".join(head)).split("\n")]
+    lines = [line for line in lines if line.strip() and not is_comment([line])] or lines
+    lines = [_SPACED_DECIMAL.sub("0", line) if " " in line else line for line in lines]
+
+    def agreement(counts: Iterable[int]) -> int:
+        return max(Counter(filter(None, counts)).values(), default=0)
+
+    best = max(_SEPARATORS, key=lambda separator: agreement(line.count(separator) for line in lines))
+    if sum(best in line for line in lines) >= len(lines) / 2:
+        return best
+    if len(lines[0].split()) > 1 and sum(" " in line for line in lines) >= 0.8 * len(lines):
+        return " "
+    return best if agreement(line.count(best) for line in lines[-2:]) == 2 else ","
+
+
+def _separated_blocks(file: TextIO, separator: str, first: int, width: int) -> Iterator[Block]:
+    """Arrow reads each stretch of plain lines; the slower csv module reads the others."""
+    lines = lines_of(file)
+    while text := file.read(_BLOCK_CHARACTERS) + next(lines, ""):
+        if (table := _plain_table(text, separator, width)) is not None:
+            yield Block(table, np.arange(first, first + len(table)))
+            first += len(table)
+            continue
+        stretch = io.StringIO(text).readlines()
+        rows = list(_separated(separator, chain(stretch, lines), first, len(stretch)))
+        yield from gather(_uncommented(rows, width), width)
+        first = rows[-1].number + 1 + sum(cell.count("\n") for cell in rows[-1].cells)
+
+
+def _plain_table(text: str, separator: str, width: int) -> pa.Table | None:
+    """The lines as a table, if each is one row of `width` cells."""
+    names = list(map(str, range(width)))
+    text = text if text.endswith("\n") else text + "\n"
+    quoted = '"' in text
+    if quoted and f'{separator} "' in text:
+        return None
+    try:
+        table = arrow_csv.read_csv(
+            pa.py_buffer(text.encode()),
+            arrow_csv.ReadOptions(column_names=names),
+            arrow_csv.ParseOptions(delimiter=separator, ignore_empty_lines=False, newlines_in_values=quoted),
+            arrow_csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, pa.string())),
+        )
+    except pa.ArrowInvalid:
+        return None
+    if quoted and (len(table) != text.count("\n") or "\n" in table[-1][-1].as_py()):
+        return None
+    return table
+
+
+def _separated(separator: str, lines: Iterable[str], first: int, enough: float = np.inf) -> Iterator[Row]:
+    """Rows, until `enough` lines are read. One that spans lines must be quoted strictly, or it swallows others."""
+    taken: list[str] = []
+    split = partial(csv.reader, delimiter=separator, skipinitialspace=True)
+
+    def noted() -> Iterator[str]:
+        for line in lines:
+            taken.append(line)
+            yield line
+
+    number = first
+    try:
+        for cells in split(noted()):
+            if len(taken) > 1:
+                next(split(taken, strict=True))
+            yield Row(number, cells)
+            number += len(taken)
+            taken.clear()
+            if number - first >= enough:
+                return
+    except csv.Error:
+        fault = "a quote that is never closed" if len(taken) > 1 else f"a cell of over {MAX_CELL:,} characters"
+        raise ValueError(f"Row {number} has {fault}.") from None
+
+
+def _aligned(head: list[str]) -> Callable[[Iterable[str], int], Iterator[Row]]:
+    """A splitter at every run of spaces or, where cells are blank or hold spaces, at the gaps that lines share."""
+    lines = [line.expandtabs().rstrip() for line in head if not is_comment([line])]
+    title = len(list(takewhile(bool, lines[:4])))
+    lines = list(filter(None, lines[title:] if title < 4 and sum(map(bool, lines[title:])) > title else lines))
+    cuts: list[int] = []
+    if len({len(_WORD.findall(line)) for line in lines}) > 1:
+        padded = [line.ljust(max(map(len, lines))) for line in lines]
+        inked = "".join("x" if "".join(place).strip() else " " for place in zip(*padded, strict=True))
+        spans = [slice(*found.span()) for found in re.finditer("x+", inked)]
+        filled = [span for span in spans if any(line[span].strip() for line in lines[1:])]
+        cuts = [span.start for span in filled[1:] if lines[0][span].strip()]
+
+    def split(line: str) -> list[str]:
+        line = line.expandtabs()
+        if not cuts or any(" " not in line[cut - 1 : cut + 1] for cut in cuts if cut < len(line) - 1):
+            return [quoted or bare for quoted, bare in _WORD.findall(line)]
+        return [line[start:end].strip() for start, end in zip([0, *cuts], [*cuts, None], strict=True)]
+
+    return lambda lines, first: (Row(number, split(line)) for number, line in enumerate(lines, first))
+
+
+def _uncommented(rows: Iterable[Row], width: int) -> Iterator[Row]:
+    return (row for row in rows if row.cells and (len(row.cells) == width or not is_comment(row.cells)))
+
+
+def _whole(rows: Iterable[Row], width: int) -> Iterator[Row]:
+    for row in rows:
+        if len(row.cells) != width:
+            raise ValueError(
+                f"Row {row.number} has {len(row.cells)} values between spaces, but the table has {width} columns; "
+                "write ? for a missing value and put quotes around one with spaces, or set the separator option."
+            )
+        yield row

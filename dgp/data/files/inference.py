@@ -1,0 +1,50 @@
+"""Which type a column of text has."""
+
+import numpy as np
+
+from dgp.data.files.cells import Cells, is_value
+from dgp.data.files.dates import is_date
+from dgp.data.files.numbers import are_codes, is_number
+from dgp.data.files.options import MAX_CATEGORIES
+from dgp.data.files.words import are_yes_and_no, no_category
+
+_STRAY_SHARE = 0.05
+
+
+def infer_type(cells: Cells) -> str:
+    """One of `options.TYPES`. Stray words do not change it, so that reading the column reports them."""
+    sample = cells.sample
+    if not sample:
+        return "category" if set(cells.words) - no_category([]) - {"NaT"} else "number"
+    if all(map(str.isdigit, sample)) and are_codes(cells.trimmed):
+        return type_of_words(cells)
+    for kind, fits in (("number", is_number), ("date", is_date)):
+        fitting = list(map(fits, sample))
+        if all(fitting) and len(sample) > 20:
+            return kind
+        if any(fitting) and (cells.n_distinct <= MAX_CATEGORIES or np.mean(fitting) > 0.5):
+            if _are_strays(cells, np.array([fits(word) for word in cells.words])):
+                return kind
+    return type_of_words(cells)
+
+
+def type_of_words(cells: Cells) -> str:
+    """The type of a column that holds neither numbers nor dates."""
+    if cells.n_distinct > min(MAX_CATEGORIES, max(20, 0.9 * len(cells.rows))):
+        return "text"
+    return "boolean" if are_yes_and_no(set(cells.words) - no_category([])) else "category"
+
+
+def _are_strays(cells: Cells, fits: np.ndarray) -> bool:
+    """Whether the words that do not fit are slips among values, unlike `5more` among 2, 3 and 4."""
+    strays = ~fits & np.array([is_value(word) for word in cells.words])
+    n_strays, n_values = cells.counts[strays].sum(), cells.counts[fits].sum()
+    if not n_strays:
+        return True
+    words = np.array(cells.words, object)
+    if are_yes_and_no(words[strays | fits]):
+        return False
+    if strays.sum() > 5 and all(word.isalnum() and not word.isalpha() for word in words[strays | fits]):
+        return False  # codes, some of them with a letter
+    rare = n_strays <= max(1, _STRAY_SHARE * n_values) < n_values
+    return bool(rare or fits.sum() > 10 * strays.sum())

@@ -1,0 +1,104 @@
+"""Numbers and dates can each be read two ways. A column settles which, or else the file does, or the user."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from dgp.data.files.cells import Cells, is_value
+from dgp.data.files.dates import cast_dates, parse_date
+from dgp.data.files.grid import Block
+from dgp.data.files.numbers import cast_numbers, parse_number, unit_of
+from dgp.data.files.source import Source
+
+
+class _Kind(NamedTuple):
+    noun: str
+    option: str
+    ways: tuple[str, str]
+    doubt: str
+    parse: Callable[[str, str], Any]
+    cast: Callable[[pa.ChunkedArray, str | None], np.ndarray]
+    dtype: str
+
+
+_KINDS = {
+    "number": _Kind(
+        "a number", "decimal", (".", ","), "a decimal mark or a thousands mark", parse_number, cast_numbers, "f8"
+    ),
+    "date": _Kind(
+        "a date", "dates", ("dmy", "mdy"), "the day or the month first", parse_date, cast_dates, "M8[us]"
+    ),
+}
+
+
+class Notation:
+    """Reads a file's numbers and dates, each column the same way from its first block to its last."""
+
+    def __init__(self, source: Source, blocks: Callable[[], Iterable[Block]]) -> None:
+        self._source, self._blocks = source, blocks
+        self._by_column: dict[str, str] = {}
+        self._by_file: dict[str, str | None] = {}
+
+    def read(self, cells: Cells, kind_name: str) -> np.ndarray:
+        """The cells as floats if `kind_name` is "number", or as moments if it is "date"."""
+        kind = _KINDS[kind_name]
+        way = getattr(self._source.options, kind.option) or self._by_column.get(cells.name)
+        way = way or _shown_way(cells.sample, kind)
+        values = cells.cast(lambda text: kind.cast(text, way))
+        if values is None and way is None and (way := self._settle(cells, kind)):
+            values = cells.cast(lambda text: kind.cast(text, way))
+        if way:
+            self._by_column[cells.name] = way
+        if values is not None:
+            return values
+        parsed = cells.convert(lambda word: kind.parse(word, way or kind.ways[0]), kind.noun)
+        if kind_name == "number":
+            _check_units(cells)
+        return np.array(parsed, kind.dtype)[cells.codes]
+
+    def _settle(self, cells: Cells, kind: _Kind) -> str | None:
+        """The way to read a column whose sample does not show it; None if it makes no difference."""
+        words = list(filter(is_value, cells.words))
+        if (way := _shown_way(words, kind)) or not (doubtful := _doubtful(words, kind)):
+            return way
+        separator = self._source.separator
+        if kind.option not in self._by_file:
+            # Text in a workbook tells nothing about its real numbers, which arrive with a point.
+            self._by_file[kind.option] = self._survey(kind) if separator or kind.option == "dates" else None
+        if way := self._by_file[kind.option]:
+            return way
+        if kind.option == "decimal" and "." in doubtful and separator != ";":
+            return "."
+        ways = f"{kind.ways[0]!r} or {kind.ways[1]!r}"
+        raise cells.error(doubtful, f"could have {kind.doubt}; set the {kind.option} option to {ways}")
+
+    def _survey(self, kind: _Kind) -> str | None:
+        """The way that the file's columns agree on, in the first block in which any of them shows one."""
+        for table, rows in self._blocks():
+            samples = (Cells("", text, rows, self._source.options.missing).sample for text in table.columns)
+            shown = {(_shown_way(words, kind), tuple(words)) for words in samples}
+            ways = {way for way, words in shown if way and all(kind.parse(word, way) is not None for word in words)}
+            if ways:
+                return ways.pop() if len(ways) == 1 else None
+        return None
+
+
+def _shown_way(words: list[str], kind: _Kind) -> str | None:
+    """The way that reads more of the words than the other does."""
+    first, second = (sum(kind.parse(word, way) is not None for word in words) for way in kind.ways)
+    return None if first == second else kind.ways[second > first]
+
+
+def _doubtful(words: list[str], kind: _Kind) -> str | None:
+    """The first word whose value depends on the way."""
+    first, second = kind.ways
+    return next((word for word in words if kind.parse(word, first) != kind.parse(word, second)), None)
+
+
+def _check_units(cells: Cells) -> None:
+    examples = {unit: word for word in reversed(cells.words) if (unit := unit_of(word))}
+    if len(examples) > 1:
+        usual, other, *_ = sorted(examples.values(), key=cells.words.index)
+        raise cells.error(other, f"is in another unit than {usual!r}; give the column one unit")

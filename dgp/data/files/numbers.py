@@ -1,0 +1,67 @@
+"""Numbers as people and spreadsheets write them."""
+
+import math
+import re
+import unicodedata
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+_CURRENCY = "[$€£¥₹]"
+_UNITS = "[kmμ]?g|lbs?|[kcm]?m|ft|in|mi|m?l|m?s|min|h|°[CF]|days|months|years|USD|EUR|GBP|CHF"
+_UNIT = re.compile(rf"^(?P<sign>[-+(]?){_CURRENCY} ?|(?: ?(?:{_CURRENCY}|%)| (?:{_UNITS}))(?P<end>\)?)$")
+_SIGNED = re.compile(r"\((?P<owed>.+)\)|(?P<trailing>.+)-")
+_PATTERNS = {
+    mark: re.compile(
+        rf"[-+]?(?:[0-9]*|[1-9][0-9]{{0,2}}(?:(?:[{group} '’][0-9]{{3}})+|(?:,[0-9]{{2}})+[{group}][0-9]{{3}}))"
+        rf"(?:[{mark}][0-9]*)?(?:[eE][-+]?[0-9]+)?"
+    )
+    for mark, group in (".,", ",.")
+}
+_TO_PLAIN = {mark: str.maketrans(mark, ".", f"{group} '’") for mark, group in (".,", ",.")}
+
+
+def parse_number(word: str, mark: str) -> float | None:
+    """The finite number that a word spells with this decimal mark, or None."""
+    if not _PATTERNS[mark].fullmatch(word):
+        word = _UNIT.sub(r"\g<sign>\g<end>", unicodedata.normalize("NFKC", word).replace("−", "-"))
+        if signed := _SIGNED.fullmatch(word):
+            word = "-" + (signed["owed"] or signed["trailing"])
+        if not _PATTERNS[mark].fullmatch(word):
+            return None
+    try:
+        number = float(word.translate(_TO_PLAIN[mark]))
+    except ValueError:  # a sign or a mark with no digit
+        return None
+    return number if math.isfinite(number) else None
+
+
+def is_number(word: str) -> bool:
+    """Whether a word is a number under either decimal mark."""
+    return any(parse_number(word, mark) is not None for mark in _PATTERNS)
+
+
+def unit_of(word: str) -> str:
+    """The currency or unit that is written with a number, or nothing."""
+    found = _UNIT.search(unicodedata.normalize("NFKC", word).replace("−", "-"))
+    return found[0].strip("-+() ") if found else ""
+
+
+def cast_numbers(cells: pa.ChunkedArray, mark: str | None) -> np.ndarray:
+    """The quick way, for cells with nothing but digits and the mark, if any; others raise `ArrowInvalid`."""
+    if mark != "." and pc.any(pc.match_substring(cells, ".")).as_py():
+        raise pa.ArrowInvalid
+    plain = pc.replace_substring(cells, ",", ".") if mark == "," else cells
+    numbers = plain.cast(pa.float64()).to_numpy()
+    if np.isinf(numbers).any():
+        raise pa.ArrowInvalid
+    return numbers
+
+
+def are_codes(digits: pa.ChunkedArray) -> bool:
+    """Whether these are labels: they are padded with zeros, or too long for a float to hold."""
+    lengths = pc.binary_length(digits)
+    shortest, longest = pc.min_max(lengths).as_py().values()
+    padded = pc.mean(pc.and_(pc.starts_with(digits, "0"), pc.greater(lengths, 1))).as_py()
+    return shortest > 15 or padded > (0 if shortest == longest else 0.05)

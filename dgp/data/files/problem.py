@@ -1,0 +1,150 @@
+"""From a table to something to learn: features, labels, and what was left out."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from dgp.data.columns import as_text
+from dgp.data.files.options import MAX_CATEGORIES, either
+from dgp.data.files.words import name_matcher
+
+_MAX_NUMERIC_CLASSES = 30
+_ID_NAME = re.compile(
+    r"(.* )?(id|uuid|guid|ssn)|id .*|index|idx|key|no|nr|#|unnamed 0|index level \d|"
+    r"(row|record|case|sample|serial|account|customer|client|patient|employee|member|order|invoice|ticket|phone)"
+    r"( code)? ?(id|no|nr|num|number|#)"
+)
+_COUNTED = re.compile(r"\b(age|second|minute|hour|day|week|month|year|time|step|dose|size|count|rank|x|t)s?\b")
+
+
+@dataclass(frozen=True)
+class Problem:
+    """What to train on. `labels.name` is the target, and `left_out` gives each unused column's reason."""
+
+    features: pd.DataFrame
+    labels: pd.Series
+    left_out: dict[str, str]
+    n_unlabelled: int
+    notes: tuple[str, ...]
+
+    def describe(self) -> list[str]:
+        """Lines that tell the user what was read."""
+        kinds: dict[str, list[str]] = {}
+        for name, dtype in self.features.dtypes.items():
+            kind = {"b": "Yes/no", "M": "Dates", "O": "Categories"}.get(dtype.kind, "Numbers")
+            kinds.setdefault(kind, []).append(name)
+        classes = [f"{label} ({count:,})" for label, count in self.labels.value_counts().items()]
+        reasons: dict[str, list[str]] = {}
+        for name, reason in self.left_out.items():
+            reasons.setdefault(reason, []).append(name)
+        return [
+            f"Read {len(self.labels) + self.n_unlabelled:,} rows.",
+            *self.notes,
+            f"Target {self.labels.name!r}: {_some(classes)}.",
+            *(f"{kind} ({len(names):,}): {_some(names)}." for kind, names in kinds.items()),
+            *(f"Left out {', '.join(names)}: {reason}." for reason, names in reasons.items()),
+            *[f"Left out {self.n_unlabelled:,} of the rows: no label."] * (self.n_unlabelled > 0),
+        ]
+
+
+def make_problem(table: pd.DataFrame, target: str | int | None = None) -> Problem:
+    """Split a table from `read_table` into features and labels.
+
+    `target` is a column's name in any letter case, or its position counted from 1; by default the last column.
+    A column that was given a type other than text in the `types` option is never taken for an ID.
+    """
+    notes, chosen, answers = (table.attrs.get(key, ()) for key in ("notes", "chosen", "answers"))
+    table = pd.DataFrame(dict(table.items()), copy=False)  # pandas would copy `attrs` at every step
+    name = _target_name(list(table.columns), target)
+    labels = table.pop(name)
+    labelled = labels.notna()
+    labels = _classes(labels[labelled], answers[name] if name in answers else None)
+    left_out = {
+        name: reason
+        for name, cells in table.items()
+        if (reason := _useless(cells[labelled]) or (name not in chosen or _is_text(cells)) and _identifying(cells))
+    }
+    features = table.drop(columns=list(left_out))[labelled]
+    if features.columns.empty:
+        why = "".join(f"; {name!r}: {reason}" for name, reason in list(left_out.items())[:3])
+        raise ValueError(f"Besides the target {name!r} the file has no column to learn from{why}.")
+    features, labels = features.reset_index(drop=True), labels.reset_index(drop=True)
+    return Problem(features, labels, left_out, int((~labelled).sum()), tuple(notes))
+
+
+def _target_name(names: list[str], target: str | int | None) -> str:
+    if target is None:
+        return names[-1]
+    if isinstance(target, str) and (position := name_matcher(names)(target)) is not None:
+        return names[position]
+    if str(target).isdecimal() and 1 <= int(target) <= len(names):
+        return names[int(target) - 1]
+    raise ValueError(
+        f"There is no column {target!r}; set the target option to a position from 1 to {len(names)}, "
+        f"or to {either(names)}."
+    )
+
+
+def _classes(labels: pd.Series, answers: tuple[str, str] | None) -> pd.Series:
+    """Labels as whole numbers, or as text in the file's own spelling."""
+    distinct = labels.unique()
+    kind, fault = labels.dtype.kind, None
+    whole = kind in "fiu" and (distinct % 1 == 0).all()
+    scattered = len(distinct) > max(5, len(labels) / 2)
+    if len(distinct) < 2:
+        fault = f"has only one class, {as_text(distinct[0])!r}" if len(distinct) else "is empty"
+    elif kind == "M":
+        fault = "holds dates, not classes"
+    elif kind in "fiu" and (scattered or len(distinct) > (_MAX_NUMERIC_CLASSES if whole else 10)):
+        raise ValueError(
+            f"The target {labels.name!r} is continuous, with {len(distinct):,} different numbers, but dgp predicts "
+            "classes; name another column in the target option or, if these are classes, make it a category in "
+            "the types option."
+        )
+    elif _is_text(labels) and scattered:
+        fault = f"has {len(distinct):,} different values in {len(labels):,} rows, too many to be classes"
+    if fault:
+        raise ValueError(f"The target {labels.name!r} {fault}; name another column in the target option.")
+    if whole:
+        return labels.astype(np.int64)
+    spelling = dict(zip((False, True), answers, strict=True)) if answers else {}
+    return labels.map({label: spelling.get(label, as_text(label)) for label in distinct}).astype(str)
+
+
+def _useless(cells: pd.Series) -> str | None:
+    if cells.isna().all():
+        return "empty"
+    return "the same in every row" if cells.notna().all() and (cells == cells.iloc[0]).all() else None
+
+
+def _identifying(cells: pd.Series) -> str | None:
+    """Why a column tells rows apart rather than describes them, if it does."""
+    words = re.sub(r"[^\w#]+|_+|(?<=[a-z])(?=[A-Z])", " ", str(cells.name)).lower().strip()
+    named_id = bool(_ID_NAME.fullmatch(words))
+    if cells.dtype.kind in "fiu":
+        # Measurements may all differ too, so numbers need the name of an ID or must count the rows.
+        if named_id and (cells.dropna() % 1 == 0).all() and cells.nunique() > max(2, cells.count() / 2):
+            return "an ID"
+        counts_rows = len(cells) >= 20 and cells.iloc[0] in (0, 1) and (np.diff(cells) == 1).all()
+        return "the row number" if counts_rows and not _COUNTED.search(words) else None
+    if cells.dtype.kind != "O":
+        return None
+    n_distinct, n_filled = cells.nunique(), cells.count()
+    varied = n_distinct > max(4, n_filled / 2)
+    if varied and cells.dropna().head(200).astype(str).str.count(" ").mean() >= 3:
+        return "free text"
+    if varied and (named_id or n_distinct > 0.9 * n_filled):
+        return "an ID or a name, different in most rows"
+    if n_distinct > MAX_CATEGORIES:
+        return f"more than {MAX_CATEGORIES:,} categories"
+    return "text" if _is_text(cells) else None
+
+
+def _is_text(cells: pd.Series) -> bool:
+    return cells.dtype.kind == "O" and not isinstance(cells.dtype, pd.CategoricalDtype)
+
+
+def _some(items: list[str], most: int = 12) -> str:
+    return ", ".join(items[:most]) + (f" and {len(items) - most:,} more" if len(items) > most else "")
