@@ -42,7 +42,8 @@ class Column:
                 return cells.to_numpy(np.float64, na_value=np.nan)
             return np.asarray(cells, np.float64)
         if self.kind == "date" and cells.dtype.kind == "M":
-            moments = pd.DatetimeIndex(cells).values
+            index = pd.DatetimeIndex(cells)
+            moments = (index.tz_convert(None) if index.tz else index).to_numpy()
             return np.where(np.isnat(moments), np.nan, moments.astype("datetime64[s]").view(np.int64))
         positions, distinct = factorize(cells)
         return np.array([*map(self.encode_cell, distinct), np.nan])[positions]

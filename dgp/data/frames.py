@@ -1,0 +1,64 @@
+"""The shapes in which users hand over rows: frames, arrays, lists and dicts."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+
+def as_frame(rows: Any) -> pd.DataFrame:
+    """Any two-dimensional input as a frame, without copying arrays."""
+    if isinstance(rows, pd.DataFrame):
+        return rows
+    if hasattr(rows, "to_pandas"):  # Polars and Arrow
+        return rows.to_pandas()
+    if hasattr(rows, "toarray"):
+        raise TypeError("Sparse input is not supported; call `.toarray()` first.")
+    if isinstance(rows, Mapping):
+        return pd.DataFrame(
+            rows if all(pd.api.types.is_list_like(cells) for cells in rows.values()) else [rows]
+        )
+    if isinstance(rows, list | tuple) and all(pd.api.types.is_list_like(row) for row in rows):
+        if len({len(row) for row in rows if not isinstance(row, Mapping)}) > 1:
+            raise ValueError("The rows differ in length.")
+        return pd.DataFrame(list(rows))  # unlike numpy, it keeps each column's type
+    array = np.asarray(rows)
+    if array.ndim != 2 and not array.dtype.names:
+        raise ValueError(
+            f"Expected a 2D table, got a {array.ndim}D array. Reshape your data to (rows, columns)."
+        )
+    return pd.DataFrame(array, copy=False)
+
+
+def default_names(n_columns: int) -> tuple[str, ...]:
+    """The names of columns that came without any."""
+    return tuple(f"x{position}" for position in range(n_columns))
+
+
+def column_names(frame: pd.DataFrame) -> tuple[str, ...]:
+    """The frame's column names as text."""
+    labels = frame.columns.tolist()
+    if labels == list(range(len(labels))):
+        return default_names(len(labels))
+    names = tuple(map(str, labels))
+    if len(set(names)) < len(names):
+        raise ValueError(f"More than one column is named {Counter(names).most_common(1)[0][0]!r}.")
+    return names
+
+
+def locate(wanted: Sequence[str], given: Sequence[str], trained_on: Sequence[str]) -> list[int]:
+    """Where the wanted columns stand among the given ones: by name, or by place where names are lacking."""
+    if not set(wanted) <= set(given) or given == default_names(len(given)):
+        unnamed = given == default_names(len(given)) or trained_on == default_names(len(trained_on))
+        if not unnamed:
+            lacking = ", ".join(repr(name) for name in wanted if name not in given)
+            raise ValueError(f"The model reads columns that the table lacks: {lacking}.")
+        if len(given) != len(trained_on):
+            raise ValueError(
+                f"The table has {len(given)} columns, but the model was fitted on {len(trained_on)}."
+            )
+        given = trained_on
+    places = {name: place for place, name in enumerate(given)}
+    return [places[name] for name in wanted]

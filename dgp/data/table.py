@@ -1,0 +1,136 @@
+"""Checking the user's table, labels and weights, and encoding them for training."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.class_weight import compute_sample_weight
+from sklearn.utils.validation import column_or_1d
+
+from dgp.data.columns import Column, infer_column
+from dgp.data.frames import as_frame, column_names
+
+MAX_CLASSES = 1000
+
+ClassWeight = Mapping[Any, float] | str | None
+
+
+@dataclass(frozen=True)
+class Table:
+    """Labelled rows. A row's weight is how many rows it counts as."""
+
+    frame: pd.DataFrame
+    columns: tuple[Column, ...]
+    classes: np.ndarray
+    labels: np.ndarray  # (rows,) positions in `classes`
+    weights: np.ndarray  # (rows,) all positive
+    target: str | None
+    kept: np.ndarray | slice  # the rows of `frame` that are in use
+
+    def values(self, column: int) -> np.ndarray:
+        """One column, encoded."""
+        values = self.columns[column].encode(self.frame.iloc[:, column])
+        if np.isinf(values).any():
+            raise self.columns[column].refuse_infinity()
+        return values[self.kept]
+
+
+def make_table(
+    frame: Any,
+    labels: Any,
+    sample_weight: Any = None,
+    class_weight: ClassWeight = None,
+    max_rows: int | None = None,
+) -> Table:
+    """Check the training data, and thin it to about `max_rows` rows."""
+    frame = as_frame(frame)
+    for size, things in zip(frame.shape, ("sample(s)", "feature(s)"), strict=True):
+        if size == 0:
+            raise ValueError(
+                f"The table has no {'rows' if things == 'sample(s)' else 'columns'}: "
+                f"0 {things} (shape={frame.shape}) while a minimum of 1 is required."
+            )
+    classes, codes = encode_labels(labels, len(frame))
+    weights = _weights(classes, codes, sample_weight, class_weight)
+    if not weights.all():
+        frame, codes, weights = frame[weights > 0], codes[weights > 0], weights[weights > 0]
+    if codes.min() == codes.max():
+        raise ValueError(f"The labels hold only one class, {classes.tolist()[codes[0]]!r}; two are needed.")
+    columns = tuple(infer_column(name, frame.iloc[:, i]) for i, name in enumerate(column_names(frame)))
+    kept: np.ndarray | slice = slice(None)
+    if max_rows is not None and len(frame) > max_rows:
+        kept, weights = thin(codes, weights, max_rows, np.random.default_rng(0))
+    name = getattr(labels, "name", None)
+    return Table(frame, columns, classes, codes[kept], weights, None if name is None else str(name), kept)
+
+
+def encode_labels(labels: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
+    """The sorted classes, and each label's position among them."""
+    if labels is None:
+        raise ValueError("Fitting requires y to be passed, but the target y is None.")
+    if not isinstance(labels, pd.Series):
+        cells = pd.Series(labels) if isinstance(labels, list | tuple) and np.ndim(labels) == 1 else labels
+        labels = cells if isinstance(cells, pd.Series) else column_or_1d(np.asarray(cells), warn=True)
+    if len(labels) != n_rows:
+        raise ValueError(
+            f"There are {n_rows} rows but {len(labels)} labels: inconsistent numbers of samples."
+        )
+    codes, distinct = pd.factorize(labels)
+    if (codes < 0).any():
+        raise ValueError(f"{(codes < 0).sum()} labels are missing (NaN), the first in row {codes.argmin()}.")
+    classes = np.asarray(distinct)
+    if classes.dtype == object and not all(isinstance(label, str) for label in classes):
+        if len({isinstance(label, str) for label in classes}) > 1:
+            raise ValueError("Unknown label type: the labels mix text with other values.")
+        classes = np.array(classes.tolist())
+    if classes.dtype.kind in "fc" and not (np.isfinite(classes) & (classes == classes.round())).all():
+        raise ValueError("Unknown label type: the labels are continuous or infinite numbers, not classes.")
+    if len(classes) > MAX_CLASSES:
+        raise ValueError(f"The labels hold {len(classes):,} classes, and the limit is {MAX_CLASSES:,}.")
+    order = np.argsort(classes)
+    return classes[order], np.argsort(order)[codes]
+
+
+def _weights(
+    classes: np.ndarray, codes: np.ndarray, sample_weight: Any, class_weight: ClassWeight
+) -> np.ndarray:
+    weights = np.ones(len(codes)) if sample_weight is None else np.array(sample_weight, np.float64)
+    if weights.ndim == 0:
+        weights = np.full(len(codes), weights)
+    if weights.shape != codes.shape:
+        raise ValueError(f"sample_weight has shape {weights.shape}, but there are {len(codes)} rows.")
+    if not (np.isfinite(weights) & (weights >= 0)).all():
+        raise ValueError("sample_weight must be finite and not negative.")
+    if not weights.any():
+        raise ValueError("Every sample weight is zero.")
+    # Weights that are shares must not make the data look scarcer than it is.
+    n_rows = max(weights.sum(), np.count_nonzero(weights))
+    if class_weight == "balanced":
+        weights /= np.maximum(np.bincount(codes, weights), 1e-300)[codes]
+    elif class_weight is not None:
+        factors = compute_sample_weight(class_weight, classes)
+        if not (np.isfinite(factors) & (factors >= 0)).all() or not (factors[codes] * weights).any():
+            raise ValueError("class_weight must be finite, not negative and not all zero.")
+        weights *= factors[codes]
+    return weights * (n_rows / weights.sum())
+
+
+def thin(
+    labels: np.ndarray, weights: np.ndarray, max_rows: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """About `max_rows` rows, with weights that make up for the rest. Rare classes and heavy rows stay."""
+    class_weights = np.bincount(labels, weights)
+    present = np.count_nonzero(class_weights)
+    quota = max_rows * (0.75 * class_weights / class_weights.sum() + 0.25 / present)
+    chances = np.minimum(weights * (quota / np.maximum(class_weights, 1e-300))[labels], 1.0)
+    chosen = rng.random(len(labels)) < chances
+    chosen[np.unique(labels, return_index=True)[1] if quota.min() < 20 else []] = True
+    kept = np.flatnonzero(chosen)
+    made_up = weights[kept] / chances[kept]
+    return kept, made_up * (class_weights / np.maximum(np.bincount(labels[kept], made_up), 1e-300))[
+        labels[kept]
+    ]

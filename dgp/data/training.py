@@ -1,0 +1,163 @@
+"""The training set as the searches see it: distinct rows of small codes, and the questions to ask of them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from dgp.data.columns import Column
+from dgp.data.questions import Question
+from dgp.data.table import Table
+from dgp.kernels.blocks import WORDS, count_blocks, new_blocks, pack
+from dgp.kernels.codes import CodeSets, fill_sets
+from dgp.kernels.walk import Answers
+
+MAX_CATEGORIES = 255  # rarer ones share a code
+
+FindCuts = Callable[[Column, np.ndarray, Table], Sequence[float]]
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """Distinct coded rows, sorted by class and then in an order that does not depend on the input's."""
+
+    columns: tuple[Column, ...]
+    classes: np.ndarray
+    target: str | None
+    code_values: tuple[np.ndarray, ...]  # for each column, a value that stands for each code; the last is NaN
+    codes: np.ndarray  # (columns, rows)
+    labels: np.ndarray
+    weights: np.ndarray
+    copies: np.ndarray  # how many of the user's rows each one stands for
+
+    def __deepcopy__(self, memo: Any) -> Training:
+        return self
+
+    @cached_property
+    def class_weights(self) -> np.ndarray:
+        return np.bincount(self.labels, self.weights, len(self.classes))
+
+    def values(self, column: int) -> np.ndarray:
+        """Encoded values that answer every question as the real ones do."""
+        return self.code_values[column][self.codes[column]]
+
+    def code_weights(self, column: int) -> np.ndarray:
+        return np.bincount(self.codes[column], self.weights, len(self.code_values[column]))
+
+    def category_question(
+        self, column: int, groups: Sequence[Sequence[int]], missing: int | None = None
+    ) -> Question:
+        """The question that splits a column's codes into these groups and the rest.
+
+        Unseen values go with the heaviest group, and so do missing ones, unless `missing` numbers a group.
+        """
+        values, weights = self.code_values[column][:-1].astype(int), self._code_weights[column][:-1]
+        members = [values[list(group)] for group in groups]
+        n_categories = len(self.columns[column].categories)
+        if n_categories > len(values):  # the last code stands for all the rare categories
+            rare = np.setdiff1d(np.arange(n_categories), values[:-1])
+            members = [np.union1d(group, rare) if values[-1] in group else group for group in members]
+        group_weights = [weights[list(group)].sum() for group in groups]
+        heaviest = int(np.argmax([weights.sum() - sum(group_weights), *group_weights])) - 1
+        order = list(range(len(groups) + 1))
+        if heaviest >= 0:
+            members.append(np.setdiff1d(np.arange(n_categories), np.concatenate(members)))
+            order = [group for group in order if group != heaviest and len(members[group])] + [heaviest]
+        listed = tuple(tuple(sorted(members[group].tolist())) for group in order[:-1])
+        return Question(
+            column, groups=listed, missing=len(listed) if missing is None else order.index(missing)
+        )
+
+    def cut_question(self, column: int, codes: Sequence[int], missing: int | None = None) -> Question:
+        """The question that cuts a column after these codes; by default, missing values follow the most rows."""
+        if missing is None:
+            weights = np.add.reduceat(self._code_weights[column][:-1], [0, *(code + 1 for code in codes)])
+            missing = int(weights.argmax())
+        return Question(column, cuts=tuple(self.code_values[column][list(codes)].tolist()), missing=missing)
+
+    @cached_property
+    def _code_weights(self) -> list[np.ndarray]:
+        return [self.code_weights(column) for column in range(len(self.columns))]
+
+
+def make_training(table: Table, find_cuts: FindCuts) -> Training:
+    """Code each column by its cuts or categories, and merge the rows that then are equal."""
+    codes = np.empty((len(table.columns), len(table.labels)), np.uint16)
+    code_values = []
+    signatures = np.zeros(len(table.labels), np.uint64)
+    for index, column in enumerate(table.columns):
+        values = table.values(index)
+        if column.kind == "category":
+            stand_ins, codes[index] = _code_categories(values, len(column.categories), table.weights)
+        else:
+            stand_ins = np.array([*find_cuts(column, values, table), math.inf, math.nan])
+            codes[index] = np.searchsorted(stand_ins, values)  # NaN sorts last
+        code_values.append(stand_ins)
+        signatures += np.random.default_rng(index).integers(2**64, size=len(stand_ins), dtype=np.uint64)[
+            codes[index]
+        ]
+
+    # The class takes a signature's top ten bits, so one sort orders by both.
+    signatures = table.labels.astype(np.uint64) << np.uint64(54) | signatures >> np.uint64(10)
+    order = np.argsort(signatures)
+    starts = np.flatnonzero(np.diff(signatures[order], prepend=~signatures[order[0]]))
+    distinct = order[starts]
+    return Training(
+        table.columns,
+        table.classes,
+        table.target,
+        tuple(code_values),
+        np.take(codes, distinct, axis=1),
+        table.labels[distinct],
+        np.add.reduceat(table.weights[order], starts)
+        .round(9)
+        .clip(1e-9),  # rounding hides the order of summing
+        np.diff(starts, append=len(order)),
+    )
+
+
+def _code_categories(
+    values: np.ndarray, n_categories: int, weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    positions = np.nan_to_num(values, nan=n_categories).astype(np.intp)
+    coded = np.arange(n_categories)
+    if n_categories > MAX_CATEGORIES:
+        frequencies = np.bincount(positions, weights, n_categories + 1)[:-1]
+        coded = np.argsort(-frequencies, kind="stable")[:MAX_CATEGORIES]
+    code_of = np.full(n_categories + 1, len(coded) - 1)
+    code_of[coded], code_of[-1] = np.arange(len(coded)), len(coded)
+    return np.append(coded, math.nan), code_of[positions]
+
+
+class Questionnaire:
+    """A list of questions, sorted by column, that can be put to coded rows."""
+
+    def __init__(self, training: Training, questions: Sequence[Question]) -> None:
+        self.questions = tuple(questions)
+        self.first_set = np.cumsum([0, *(question.n_branches - 1 for question in questions)], dtype=np.uint32)
+        columns, members = [], [np.empty(0, np.intp)]
+        for question in questions:
+            for branch in range(question.n_branches - 1):
+                columns.append(question.column)
+                members.append(np.flatnonzero(question.takes(branch, training.code_values[question.column])))
+        self._wanted = CodeSets(
+            np.array(columns, np.int64),
+            np.cumsum([len(codes) for codes in members]),
+            np.concatenate(members).astype(np.uint16),
+            np.array([len(values) for values in training.code_values]),
+        )
+
+    def __deepcopy__(self, memo: Any) -> Questionnaire:
+        return self
+
+    def answers(self, codes: np.ndarray, rows: np.ndarray) -> Answers:
+        """The answers of these rows of `codes` (columns, rows)."""
+        size = (count_blocks(len(rows)), len(self._wanted.column), WORDS)
+        sets = new_blocks(size[0] * size[1]).reshape(size)
+        fill_sets(codes, rows, self._wanted, new_blocks(int(self._wanted.n_codes.max())), sets)
+        return Answers(self.first_set, sets, pack(np.ones(len(rows), bool)))

@@ -1,0 +1,86 @@
+"""The Structural Evaluation Index of a set of leaves. Equation numbers are those of Zhang et al."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from dgp.kernels.jit import kernel, step
+
+PURE, LOPSIDED, CONFUSED = range(3)
+
+
+class Parameters(NamedTuple):
+    """The paper's R, kappa and lambda."""
+
+    lopsided: float
+    kappa: float = 1.0
+    transition: float = 1.0
+
+
+@step
+def _leaf(counts: np.ndarray, class_rows: np.ndarray, lopsided: float) -> tuple[int, float, float]:
+    """A leaf's kind, its samples, and its sample ratio (times N_T) times its discrimination ability."""
+    samples = most = ability = own_ability = 0.0
+    for label in range(len(counts)):
+        share = counts[label] * counts[label] / max(class_rows[label], 1e-300)
+        samples += counts[label]
+        ability += share
+        own_ability = share if counts[label] > most else own_ability
+        most = max(most, counts[label])
+    if samples == 0:
+        return CONFUSED, 0.0, 0.0
+    if most / samples >= lopsided:  # (7) and (8), which for a pure leaf are (3) and (4)
+        return PURE if most == samples else LOPSIDED, samples, most * (2 * own_ability - ability) / samples
+    entropy = 0.0
+    for count in counts:
+        if count > 0:
+            entropy -= count * math.log2(count / samples)  # (9) and (10)
+    return CONFUSED, samples, entropy
+
+
+@step
+def measure_leaves(
+    counts: np.ndarray,
+    levels: np.ndarray,
+    class_rows: np.ndarray,
+    parameters: Parameters,
+    leaves: np.ndarray,
+    sums: np.ndarray,
+) -> float:
+    """The index of `counts` (leaves, classes), whose last leaf holds the votes never cast and is confused.
+
+    `leaves` (leaves, 2) gets each one's kind and structural information, and `sums` (2, 3) the structural
+    information and the saliency factor of each kind.
+    """
+    n_samples = 0.0
+    for kind in range(3):
+        sums[0, kind] = sums[1, kind] = 0.0
+    for leaf in range(len(counts)):
+        kind, samples, information = _leaf(
+            counts[leaf], class_rows, parameters.lopsided if leaf < len(counts) - 1 else 2.0
+        )
+        if samples:
+            information *= (
+                2 / (1 + math.exp(parameters.kappa * (levels[leaf] - parameters.transition))) + 0.1
+            )  # (5)
+            sums[0, kind] += information
+            sums[1, kind] += samples
+            n_samples += samples
+        leaves[leaf, 0], leaves[leaf, 1] = kind, information
+    for leaf in range(len(counts)):
+        leaves[leaf, 1] /= n_samples
+    for kind in range(3):
+        sums[0, kind] /= n_samples
+        sums[1, kind] /= n_samples  # (11)
+    pure, lopsided = sums[0, PURE] * sums[1, PURE], sums[0, LOPSIDED] * sums[1, LOPSIDED]
+    return (math.exp(pure) + math.exp(lopsided)) / math.exp(sums[0, CONFUSED] * sums[1, CONFUSED])  # (2)
+
+
+@kernel
+def structural_index(
+    counts: np.ndarray, levels: np.ndarray, class_rows: np.ndarray, parameters: Parameters
+) -> tuple[float, np.ndarray, np.ndarray]:
+    """`measure_leaves`, for Python."""
+    leaves, sums = np.empty((len(counts), 2)), np.empty((2, 3))
+    return measure_leaves(counts, levels, class_rows, parameters, leaves, sums), leaves, sums

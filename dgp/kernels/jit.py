@@ -1,0 +1,38 @@
+"""How kernels are compiled: once, cached on disk, and without the GIL."""
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from numba import njit
+from numba.core import event
+
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Compile a function that Python calls."""
+    try:
+        return njit(cache=True, **_OPTIONS)(function)
+    except RuntimeError:  # no folder that numba knows of is writable
+        return njit(**_OPTIONS)(function)
+
+
+def step(function: Callable[..., Any]) -> Any:
+    """Compile a part of a kernel. It allocates nothing, so it need not count references to its arrays."""
+    return njit(_nrt=False, no_cpython_wrapper=True, fastmath={"reassoc", "contract"}, **_OPTIONS)(function)
+
+
+class _CompileNotice(event.Listener):
+    shown = False
+
+    def on_start(self, happening: Any) -> None:
+        if not self.shown and happening.data["dispatcher"].py_func.__module__.startswith("dgp."):
+            self.shown = True
+            print("dgp: compiling for this processor; later runs reuse the result.", file=sys.stderr)
+
+    def on_end(self, happening: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())

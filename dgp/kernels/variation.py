@@ -1,0 +1,72 @@
+"""Initialisation (section 3.1), crossover, mutation and tournaments (3.4), on rows of genes.
+
+Gene i takes the values 0 to `limits[i] - 1`. Rates are small, so the loops jump from one change to the next
+by geometric gaps.
+"""
+
+import math
+
+import numpy as np
+
+from dgp.kernels.chance import below, uniform
+from dgp.kernels.jit import kernel, step
+from dgp.kernels.walk import Shape
+
+
+@step
+def _gap(stream: np.ndarray, log_of_staying: float) -> int:
+    """How many places are passed over before the next change."""
+    if log_of_staying == 0:
+        return 2**40
+    return int(min(math.log(1.0 - uniform(stream)) / log_of_staying, 2.0**40))
+
+
+@kernel
+def mutate(population: np.ndarray, limits: np.ndarray, rate: float, stream: np.ndarray) -> None:
+    """Draw each gene anew with probability `rate`."""
+    log_of_staying = np.log1p(-rate)
+    for genes in population:
+        gene = _gap(stream, log_of_staying)
+        while gene < len(limits):
+            genes[gene] = below(stream, limits[gene])
+            gene += 1 + _gap(stream, log_of_staying)
+
+
+@kernel
+def exchange_nodes(population: np.ndarray, shape: Shape, rate: float, stream: np.ndarray) -> None:
+    """Within each pair of rows, swap each node and each entry of the root list with probability `rate`."""
+    log_of_staying = np.log1p(-rate)
+    for pair in range(0, len(population) - 1, 2):
+        unit = _gap(stream, log_of_staying)
+        while unit < shape.n_roots + shape.n_tests + shape.n_terminals:
+            test = unit - shape.n_roots
+            start = unit + min(max(test, 0), shape.n_tests) * shape.width
+            for gene in range(start, start + 1 + (shape.width if 0 <= test < shape.n_tests else 0)):
+                population[pair, gene], population[pair + 1, gene] = (
+                    population[pair + 1, gene],
+                    population[pair, gene],
+                )
+            unit += 1 + _gap(stream, log_of_staying)
+
+
+@kernel
+def tournaments(merits: np.ndarray, count: int, size: int, stream: np.ndarray) -> np.ndarray:
+    """The winners of `count` tournaments among `size` entrants drawn with replacement."""
+    winners = np.empty(count, np.int64)
+    for tournament in range(count):
+        winner = below(stream, len(merits))
+        for _ in range(size - 1):
+            entrant = below(stream, len(merits))
+            winner = entrant if merits[entrant] > merits[winner] else winner
+        winners[tournament] = winner
+    return winners
+
+
+@kernel
+def within_limits(population: np.ndarray, limits: np.ndarray) -> bool:
+    """Whether every (unsigned) gene is below its limit."""
+    outside = False
+    for graph in range(len(population)):
+        for gene in range(len(limits)):
+            outside |= population[graph, gene] >= limits[gene]
+    return not outside
