@@ -1,0 +1,121 @@
+"""The frozen graph that both methods end in."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from dgp.data.columns import Column
+from dgp.data.questions import Question
+
+MIN_SCALE, MAX_SCALE = 1e-4, 20.0
+TIE_STEP = 1e-9  # times a class's rank, this is far below one point at the least scale
+
+
+@dataclass(frozen=True)
+class Test:
+    """A root or internal node: a question, and the node that follows each branch (None: the next root)."""
+
+    __test__ = False  # not one of pytest's
+
+    question: Question
+    next: tuple[int | None, ...]
+
+    @property
+    def links(self) -> tuple[int | None, ...]:
+        return self.next
+
+
+@dataclass(frozen=True)
+class Terminal:
+    """A vote: whole points for each class, and the node that follows (None: the next root)."""
+
+    points: tuple[int, ...]
+    next: int | None = None
+
+    @property
+    def links(self) -> tuple[int | None, ...]:
+        return (self.next,)
+
+
+Node = Test | Terminal
+
+
+def relink(node: Node, links: Sequence[int | None]) -> Node:
+    """The same node, leading elsewhere."""
+    return Test(node.question, tuple(links)) if isinstance(node, Test) else Terminal(node.points, links[0])
+
+
+def preference(frequencies: Sequence[float] | np.ndarray) -> np.ndarray:
+    """The classes in the order in which they win ties: the more frequent first."""
+    return np.argsort(-np.asarray(frequencies), kind="stable")
+
+
+@dataclass(frozen=True)
+class Graph:
+    """A row starts at each root in turn and follows links until it meets a node for the second time, or a
+    link to nowhere. It stops when roots run out or it has passed `max_votes` terminals. Its score is `base`
+    plus the points of those terminals.
+    """
+
+    inputs: tuple[str, ...]  # all the training table's column names, to find columns that come without names
+    columns: tuple[Column, ...]  # those that questions refer to
+    classes: tuple[Any, ...]
+    frequencies: tuple[float, ...]  # of the classes in training
+    nodes: tuple[Node, ...]
+    roots: tuple[int, ...]
+    base: tuple[int, ...]
+    max_votes: int | None = None
+    scale: float = 1.0
+
+    @property
+    def n_tests(self) -> int:
+        """A test with k branches counts k - 1."""
+        return sum(len(node.links) - 1 for node in self.nodes)
+
+    @cached_property
+    def preference(self) -> list[int]:
+        return preference(self.frequencies).tolist()
+
+    @cached_property
+    def tie_offsets(self) -> np.ndarray:
+        """What is added to each class's scaled score, so that equal scores never give equal probabilities."""
+        return -TIE_STEP * np.argsort(self.preference)
+
+    def probabilities(self, scores: np.ndarray) -> np.ndarray:
+        """The softmax of `scores` (classes, rows), as (rows, classes)."""
+        odds = (scores - scores.max(axis=0)) * self.scale
+        odds += self.tie_offsets[:, None]
+        np.exp(odds, out=odds)
+        odds /= odds.sum(axis=0)
+        return odds.T
+
+    def walk(self, row: Sequence[float]) -> Iterator[tuple[int, int]]:
+        """The nodes that one encoded row passes, in order, each with the branch that it takes."""
+        seen: set[int] = set()
+        votes = 0
+        for root in self.roots:
+            number: int | None = root
+            while number is not None and number not in seen:
+                seen.add(number)
+                node = self.nodes[number]
+                if isinstance(node, Test):
+                    branch = node.question.branch(row[node.question.column])
+                    yield number, branch
+                    number = node.next[branch]
+                else:
+                    yield number, 0
+                    votes += 1
+                    if votes == self.max_votes:
+                        return
+                    number = node.next
+
+    def score(self, row: Sequence[float]) -> list[int]:
+        """One encoded row's points for each class."""
+        passed = [self.nodes[number] for number, _ in self.walk(row)]
+        votes = [node.points for node in passed if isinstance(node, Terminal)]
+        return list(map(sum, zip(self.base, *votes, strict=True)))
