@@ -1,0 +1,107 @@
+"""What the two classifiers share: everything but their toolbox."""
+
+from __future__ import annotations
+
+import inspect
+import math
+import time
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from dgp.data.frames import as_frame
+from dgp.evolution.base import Toolbox
+from dgp.evolution.loop import Interrupted, Result, evolve
+from dgp.evolution.settings import require_number
+
+_CELLS_A_SECOND = (
+    2_000_000  # a table this large for each second allowed is prepared in a fraction of the time
+)
+
+
+class GraphClassifier(ClassifierMixin, BaseEstimator):
+    """Builds a toolbox from its parameters, evolves it, and predicts by the resulting `Model`."""
+
+    _make_toolbox: Callable[..., Toolbox]
+
+    def _store(self, arguments: dict[str, Any]) -> None:
+        """Keep `__init__`'s arguments as they came, as scikit-learn asks."""
+        vars(self).update((name, value) for name, value in arguments.items() if name != "self")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Evolve a graph on a raw table. A row with weight w counts as w rows.
+
+        Ctrl-C leaves the estimator fitted with the best graph so far, and is then raised as usual.
+        """
+        started, frame, settings = time.monotonic(), as_frame(X), self.get_params(deep=False)
+        time_limit = settings["time_limit"]
+        if time_limit is not None:
+            require_number(0, math.inf, time_limit=time_limit)
+        if time_limit is not None and time_limit < math.inf:
+            settings["max_rows"] = max(5000, int(time_limit * _CELLS_A_SECOND / (frame.shape[1] + 1)))
+        accepted = inspect.signature(self._make_toolbox).parameters
+        toolbox = self._make_toolbox(
+            frame,
+            y,
+            sample_weight=sample_weight,
+            **{name: settings[name] for name in settings if name in accepted},
+        )
+        if self.customize is not None:
+            self.customize(toolbox)
+        try:
+            result = evolve(
+                toolbox,
+                self.generations,
+                time_limit=None
+                if time_limit is None
+                else max(0.0, time_limit - (time.monotonic() - started)),
+                checkpoint=self.checkpoint,
+                verbose=self.verbose,
+            )
+        except Interrupted as interruption:
+            if interruption.result is not None:
+                self._keep(frame, toolbox, interruption.result)
+            raise
+        self._keep(frame, toolbox, result)
+        return self
+
+    def _keep(self, frame: pd.DataFrame, toolbox: Toolbox, result: Result) -> None:
+        validate_data(self, frame, skip_check_array=True)
+        self._labels_of_columns = frame.columns.tolist()
+        self.classes_ = toolbox.training.classes
+        self.logbook_, self.hall_of_fame_, self.model_ = result.logbook, result.hall_of_fame, result.model
+        self.n_tests_ = self.model_.n_tests
+        importances = self.model_.importances
+        self.feature_importances_ = np.array(
+            [importances.get(name, 0.0) for name in self.model_.graph.inputs]
+        )
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Each row's label."""
+        rows = self._checked(X)
+        return self.classes_.take(self.model_.predictor.winners(rows))
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Each row's probability of each class in `classes_`."""
+        rows = self._checked(X)
+        return self.model_.predict_proba(rows)
+
+    def _checked(self, X: Any) -> Any:
+        """The rows, once their columns are known to be those of training. The usual cases are seen at once."""
+        if not hasattr(self, "model_"):
+            check_is_fitted(self)
+        if isinstance(X, pd.DataFrame):
+            if X.columns.tolist() == self._labels_of_columns:
+                return X
+        elif getattr(X, "shape", ())[1:] == (self.n_features_in_,) and not hasattr(self, "feature_names_in_"):
+            return X
+        return validate_data(self, as_frame(X), reset=False, skip_check_array=True)

@@ -1,0 +1,71 @@
+"""The two decision-graph classifiers."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+
+from dgp.data.table import ClassWeight
+from dgp.estimators.base import GraphClassifier
+from dgp.evolution.base import Seed, Toolbox
+from dgp.evolution.fitness import FitnessChoice
+from dgp.evolution.toolbox import make_toolbox
+
+
+class DecisionGraphClassifier(GraphClassifier):
+    """The evolutionary decision graph of Mabu, Obayashi and Kuremoto, by default at their Table 2's settings.
+
+    Parameters
+    ----------
+    n_roots, n_internal, n_terminals : the number of root, internal and transient terminal nodes.
+    n_votes : a row's walk ends after this many terminals.
+    population_size, generations : the size of the search.
+    crossover_rate, mutation_rate : P_c for each node, and P_m for each gene.
+    fitness : "accuracy", "sei", "balanced_accuracy", or a function to maximise. It is called with the
+        reached terminals' class counts (terminals, classes), their levels (terminals,) and the confusion
+        matrix (true, predicted).
+    branching : "binary" for yes/no tests, or "multiway" for a branch to each interval or value.
+    resample : whether each generation is scored on a new sample.
+    tournament_size : the entrants of each tournament.
+    class_weight : None, "balanced", or a weight for each label.
+    customize : a function that is given the toolbox before the run, and may change it.
+    time_limit : seconds that `fit` may take.
+    checkpoint : a folder from which a stopped run resumes.
+    random_state : a seed, which fixes the result whatever `n_jobs` is.
+    n_jobs : threads; -1 for all cores.
+    verbose : whether to show a progress bar.
+
+    Attributes
+    ----------
+    model_ : the `Model`, to read, explain, save and export.
+    n_tests_ : its size.
+    logbook_, hall_of_fame_ : DEAP's records of the run.
+    classes_, feature_importances_, n_features_in_, feature_names_in_ : as elsewhere in scikit-learn.
+    """
+
+    _make_toolbox = staticmethod(make_toolbox)
+
+    def __init__(
+        self,
+        *,
+        n_roots: int = 50,
+        n_internal: int = 50,
+        n_terminals: int = 100,
+        n_votes: int = 10,
+        population_size: int = 503,
+        generations: int = 2000,
+        crossover_rate: float = 0.1,
+        mutation_rate: float = 0.02,
+        fitness: FitnessChoice = "accuracy",
+        branching: str = "binary",
+        resample: bool = True,
+        tournament_size: int = 7,
+        class_weight: ClassWeight = None,
+        customize: Callable[[Toolbox], object] | None = None,
+        time_limit: float | None = None,
+        checkpoint: str | os.PathLike[str] | None = None,
+        random_state: Seed = None,
+        n_jobs: int | None = 1,
+        verbose: bool = False,
+    ) -> None:
+        self._store(locals())

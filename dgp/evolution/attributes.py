@@ -1,0 +1,50 @@
+"""The attributes that the published method's nodes judge: MDL intervals and nominal values."""
+
+from functools import partial
+
+import numpy as np
+
+from dgp.data.cuts import entropy_cuts, quantile_cuts
+from dgp.data.mdl import split_pays
+from dgp.data.questions import Question
+from dgp.data.table import Table
+from dgp.data.training import Training, make_training
+
+_FALLBACK_BINS = 4
+
+
+def discretise(table: Table) -> Training:
+    """Code the table by MDL cuts, or by quartiles if no column tells anything alone, as in XOR."""
+    training = make_training(table, entropy_cuts)
+    if any(_is_informative(training, column) for column in range(len(training.columns))):
+        return training
+    return make_training(table, partial(quantile_cuts, n_bins=_FALLBACK_BINS))
+
+
+def _is_informative(training: Training, column: int) -> bool:
+    n_codes, n_classes = len(training.code_values[column]), len(training.classes)
+    if training.columns[column].kind != "category":
+        return n_codes > 2
+    pairs = training.codes[column].astype(np.intp) * n_classes + training.labels
+    counts = np.bincount(pairs, training.weights, n_codes * n_classes).reshape(n_codes, n_classes)[:-1]
+    whole = counts.sum(axis=0)
+    return any(0 < part.sum() < whole.sum() and split_pays(whole, part, whole - part) for part in counts)
+
+
+def make_questions(training: Training, multiway: bool) -> list[Question]:
+    """Figure 4: one k-way question a column, or one yes/no question for each cut and each nominal value."""
+    questions = []
+    for index, column in enumerate(training.columns):
+        n_values = len(training.code_values[index]) - 1
+        if n_values < 2:
+            continue
+        if column.kind != "category":
+            cuts = range(n_values - 1)
+            questions += [
+                training.cut_question(index, codes) for codes in ([cuts] if multiway else zip(cuts))
+            ]
+        elif multiway or n_values == 2:
+            questions.append(training.category_question(index, [[code] for code in range(n_values - 1)]))
+        else:
+            questions += [training.category_question(index, [[code]]) for code in range(n_values)]
+    return questions or [Question(0)]  # constant columns leave a question with one answer

@@ -1,0 +1,72 @@
+"""A name for everything that decides a run's course: data, settings and the user's own code."""
+
+from functools import partial
+from types import CodeType, FunctionType, MethodType, ModuleType
+from typing import Any
+
+import joblib
+import numpy as np
+
+from dgp.evolution.base import Toolbox
+from dgp.evolution.operators import Operator
+
+_DEPTH = 8  # far enough for a decorated operator that calls helpers
+
+
+def fingerprint(toolbox: Toolbox, *more_settings: Any) -> str:
+    """The same in any process for the same run, and different for another."""
+    training = toolbox.training
+    data = (
+        repr(training.columns),
+        training.classes.tolist(),
+        training.codes,
+        training.labels,
+        training.weights,
+    )
+    operators = {name: function for name, function in toolbox.operators().items() if name != "map"}
+    settings = _describe((toolbox.settings, operators, more_settings), _DEPTH + 3)
+    return str(joblib.hash((repr(settings), repr(data[:2]), *data[2:], *training.code_values), "sha1"))
+
+
+def _describe(thing: Any, depth: int) -> Any:
+    """Plain values that change when `thing` would behave otherwise."""
+    if isinstance(thing, np.generic):
+        return thing.item()
+    if thing is None or isinstance(thing, bool | int | float | str | bytes):
+        return thing
+    if isinstance(thing, np.ndarray):
+        return joblib.hash(thing)
+    if isinstance(thing, type | ModuleType):
+        return thing.__name__
+    if depth == 0 or isinstance(thing, Toolbox | Operator):
+        return type(thing).__name__
+    return [
+        getattr(thing, "__qualname__", type(thing).__name__),
+        *(_describe(part, depth - 1) for part in _parts(thing)),
+    ]
+
+
+def _parts(thing: Any) -> list[Any]:
+    if isinstance(thing, partial):
+        return [thing.func, thing.args, thing.keywords]
+    if isinstance(thing, MethodType):
+        return [thing.__self__, None if isinstance(thing.__self__, Toolbox) else thing.__func__]
+    if isinstance(thing, FunctionType):
+        cells = [cell.cell_contents for cell in thing.__closure__ or ()]
+        names = [name for name in thing.__code__.co_names if name in thing.__globals__]
+        return [
+            thing.__code__,
+            thing.__defaults__,
+            thing.__kwdefaults__,
+            *cells,
+            *map(thing.__globals__.get, names),
+        ]
+    if isinstance(thing, CodeType):
+        return [thing.co_code, *thing.co_consts, *thing.co_names]
+    if isinstance(thing, dict):
+        return [part for item in thing.items() for part in item]
+    if isinstance(thing, set | frozenset):
+        return sorted(map(repr, thing))
+    if isinstance(thing, list | tuple):
+        return list(thing)
+    return [getattr(thing, "__dict__", None), type(thing).__call__ if callable(thing) else None]

@@ -1,0 +1,51 @@
+"""Sharing kernel work between threads, within a time limit."""
+
+import math
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
+from joblib import effective_n_jobs
+
+
+class OutOfTime(Exception):
+    """The run's time limit has passed."""
+
+
+class Workers:
+    """Runs a job over a range in pieces, so that Ctrl-C and the deadline are noticed between pieces."""
+
+    def __init__(self, n_jobs: int | None) -> None:
+        self.n_threads = effective_n_jobs(n_jobs)
+        self.deadline = math.inf  # on `time.monotonic`
+
+    def check_time(self) -> None:
+        if time.monotonic() > self.deadline:
+            raise OutOfTime
+
+    def run(self, job: Callable[[slice], object], count: int, piece: int) -> None:
+        """Call `job` on slices of at most `piece` items that cover `count`. No thread outlives the call."""
+        n_threads = max(1, min(self.n_threads, count))
+        piece = max(1, min(piece, count if n_threads == 1 else -(-count // (4 * n_threads))))
+        waiting = [slice(start, start + piece) for start in reversed(range(0, count, piece))]
+
+        def work() -> None:
+            try:
+                while True:
+                    try:
+                        part = waiting.pop()
+                    except IndexError:
+                        return
+                    self.check_time()
+                    job(part)
+            finally:
+                waiting.clear()  # one thread's error stops the others
+
+        if n_threads == 1:
+            return work()
+        with ThreadPoolExecutor(n_threads - 1) as pool:
+            helpers = [pool.submit(work) for _ in range(n_threads - 1)]
+            work()
+        for helper in helpers:
+            helper.result()
+        return None

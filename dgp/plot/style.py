@@ -1,0 +1,26 @@
+"""What all pictures share."""
+
+import io
+from typing import Any
+
+from matplotlib.figure import Figure
+
+# Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#F0E442", "#777777")
+
+
+class _InlineFigure(Figure):
+    def _repr_png_(self) -> bytes:
+        buffer = io.BytesIO()
+        self.savefig(buffer, format="png")
+        return buffer.getvalue()
+
+
+def new_figure(width: float, height: float) -> Figure:
+    """A figure that shows in a notebook but is unknown to pyplot, so it needs no screen and no closing."""
+    return _InlineFigure((width, height), layout="constrained")
+
+
+def literal(text: Any) -> str:
+    """The user's text, which matplotlib must not read as mathematics."""
+    return str(text).replace("$", r"\$")
