@@ -1,0 +1,39 @@
+"""Tables of results, as Markdown that also reads well in a terminal."""
+
+from pathlib import Path
+
+import pandas as pd
+
+
+def markdown(table: pd.DataFrame, corner: str = "") -> str:
+    """The table, with its index as first column."""
+    rows = [
+        [corner, *table.columns],
+        *([name, *row] for name, row in zip(table.index, table.values, strict=True)),
+    ]
+    cells = [[str(cell).replace("|", r"\|") for cell in row] for row in rows]
+    widths = [max(3, *map(len, column)) for column in zip(*cells, strict=True)]
+    cells.insert(1, ["-" * widths[0], *("-" * (width - 1) + ":" for width in widths[1:])])
+    lines = [[row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])] for row in cells]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def by_dataset(
+    results: pd.DataFrame, measure: str, factor: float = 1, digits: int = 1, errors: bool = False
+) -> pd.DataFrame:
+    """Each model's mean over folds on each set and over all sets, optionally with standard errors."""
+    folds = results.groupby(["dataset", "model"], sort=False)[measure]
+    order = {"index": results["dataset"].unique(), "columns": results["model"].unique()}
+    means, spreads = (factor * part.unstack().reindex(**order) for part in (folds.mean(), folds.sem()))
+    spreads.loc["mean"] = (spreads**2).sum() ** 0.5 / len(spreads)
+    means.loc["mean"] = means.mean(skipna=False)
+    text = means.map(lambda mean: "" if pd.isna(mean) else f"{mean:,.{digits}f}")
+    return text + spreads.map(lambda spread: f" ± {spread:.{digits}f}") if errors else text
+
+
+def publish(sections: list[str], out: Path) -> None:
+    """Print the report and write it to results.md."""
+    report = "\n\n".join(sections) + "\n"
+    out.mkdir(parents=True, exist_ok=True)
+    (out / "results.md").write_text(report, encoding="utf-8")
+    print(f"{report}\nWritten to {out}")
