@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -13,7 +14,8 @@ import pyarrow.compute as pc
 from dgp.data.files.options import MAX_CATEGORIES
 from dgp.data.files.words import NO_VALUE, fold, no_category, tidy, truth
 
-_SAMPLE = 50
+_SAMPLE = 40
+_SPOTS = np.sort(np.random.default_rng(0).random(_SAMPLE))
 _GAPS = [spell(word) for word in NO_VALUE for spell in (str.lower, str.upper, str.title)]
 
 
@@ -27,8 +29,9 @@ class Cells:
     @cached_property
     def sample(self) -> list[str]:
         """Some distinct words from all over the column, none of which stands for a missing value."""
-        places = np.random.default_rng(0).integers(len(self.text) or 1, size=_SAMPLE)
-        cells = self.text if len(self.text) <= _SAMPLE else self.text.take(np.sort(places))
+        cells = (
+            self.text.take((_SPOTS * len(self.text)).astype(int)) if len(self.text) > _SAMPLE else self.text
+        )
         words = [word for word in map(tidy, cells.unique().drop_null().to_pylist()) if is_value(word)]
         return words or list(filter(is_value, self.words))[:_SAMPLE]
 
@@ -68,11 +71,11 @@ class Cells:
 
     def cast(self, quickly: Callable[[pa.ChunkedArray], np.ndarray]) -> np.ndarray | None:
         """The column through one of Arrow's casts, or None if the cast does not take it."""
-        try:
-            quickly(self.trimmed[:_SAMPLE])  # a cast is slow to fail, so try a little first
-            return quickly(self.trimmed)
-        except pa.ArrowInvalid:
-            return None
+        for form in (lambda: self.text, lambda: self.trimmed):
+            with suppress(pa.ArrowInvalid):
+                quickly(form()[:_SAMPLE])  # a cast is slow to fail, so try a little first
+                return np.require(quickly(form()), requirements="W")  # Arrow's memory is read-only
+        return None
 
     def convert(self, parse: Callable[[str], Any], kind: str) -> list[Any]:
         """Each word's value, None where it is missing. Any other word is an error."""
@@ -81,8 +84,8 @@ class Cells:
             if value is None and is_value(word):
                 raise self.error(
                     word,
-                    f"is not {kind}; correct it, list it in the missing option, or give the column another "
-                    "type in the types option",
+                    f"is not {kind}; correct it, list it in the missing option or, for training, set the "
+                    "column's type in the types option",
                 )
         return values
 
@@ -110,7 +113,12 @@ class Cells:
             slips = sum(group[word] for word in others)
             # Slips are rare, and in words; codes made of a letter or two (Aa, AaBb) may differ by case alone.
             is_code = len(set(filter(str.isalpha, fold(usual)))) in (1, 2)
-            if others and case is None and is_code and (len(groups) == 1 or slips > max(1, group[usual] / 20)):
+            if (
+                others
+                and case is None
+                and is_code
+                and (len(groups) == 1 or slips > max(1, group[usual] / 20))
+            ):
                 fault = f"differs from {usual!r} only in case; set the case option to 'keep' or 'merge'"
                 raise self.error(others[0], fault)
             spelling |= dict.fromkeys(group, usual)

@@ -11,16 +11,20 @@ from dgp.data.files.cells import Cells, is_value
 from dgp.data.files.layout import is_positional
 from dgp.data.files.notation import Notation
 from dgp.data.files.numbers import parse_number
-from dgp.data.files.options import Options, either
+from dgp.data.files.options import Options
 from dgp.data.files.source import Source
 from dgp.data.files.words import fold, matcher, name_matcher, no_category, truth
 
 
 class Chunk(NamedTuple):
-    """Some rows of a file: its `cells` as text under its own header, and the model's columns as `features`."""
+    """Some rows of a file: its `cells` as text under its own header, and the model's columns as `features`.
+
+    The last chunk's `notes` tell of any title or footer that was skipped.
+    """
 
     cells: pd.DataFrame
     features: pd.DataFrame
+    notes: tuple[str, ...]
 
 
 def read_chunks(
@@ -44,7 +48,7 @@ def read_chunks(
     header = [source.names[at] if source.header is None else source.header[at].strip() for at in used]
     finders = {column.name: _category_matcher(column, source.options.case) for column in columns}
     start = 0
-    for table, rows in source.blocks():
+    for table, rows in source.blocks(keep_empty=True):
         features = {}
         for column, at in zip(columns, places, strict=True):
             cells = Cells(column.name, table[at], rows, source.options.missing)
@@ -53,8 +57,9 @@ def read_chunks(
             else:
                 features[column.name] = notation.read(cells, column.kind)
         index = pd.RangeIndex(start, start := start + len(rows))
-        carried = table.select(used).to_pandas(types_mapper=pd.ArrowDtype)
-        yield Chunk(carried.set_axis(header, axis=1).set_axis(index), pd.DataFrame(features, index))
+        carried = table.select(used).to_pandas(types_mapper=lambda _: pd.StringDtype("pyarrow"))
+        carried.index, carried.columns = index, header
+        yield Chunk(carried, pd.DataFrame(features, index), tuple(source.notes))
 
 
 def _places(names: list[str], source: Source, fitted_on: Sequence[str]) -> list[int]:
@@ -71,7 +76,7 @@ def _places(names: list[str], source: Source, fitted_on: Sequence[str]) -> list[
     places = list(map(name_matcher(present), names))
     for name, place in zip(names, places, strict=True):
         if place is None or (places.count(place) > 1 and present[place] != name):
-            found = "has no header" if source.header is None else f"has no such column: not {either(present)}"
+            found = "has no header" if source.header is None else "has none of that name"
             raise ValueError(f"The model needs the column {name!r}, but the file {found}.")
     return [place for place in places if place is not None]
 

@@ -6,6 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 _MONTH_NAMES = "january february march april may june july august september october november december"
 _MONTHS = {name[:end]: month for month, name in enumerate(_MONTH_NAMES.split(), 1) for end in (3, 4, None)}
@@ -39,7 +40,9 @@ def parse_date(word: str, order: str) -> datetime | None:
     hour = int(time["hour"])
     if time["half"]:
         hour = hour % 12 + 12 * (time["half"] == "pm")
-    zone = int(f"{time['sign']}1") * (60 * int(time["hours"]) + int(time["minutes"] or 0)) if time["sign"] else 0
+    zone = (
+        int(f"{time['sign']}1") * (60 * int(time["hours"]) + int(time["minutes"] or 0)) if time["sign"] else 0
+    )
     clock = timedelta(hours=hour, minutes=int(time["minute"]) - zone, seconds=float(time["second"] or 0))
     try:
         return day + clock if hour < 24 else None
@@ -53,8 +56,9 @@ def is_date(word: str) -> bool:
 
 
 def cast_dates(cells: pa.ChunkedArray, order: str | None) -> np.ndarray:
-    """The quick way, for ISO 8601 with no zone, whatever the order; others raise `ArrowInvalid`."""
-    return cells.cast(pa.timestamp("us")).to_numpy()
+    """The quick way, for ISO 8601 whatever the order; others raise `ArrowInvalid`."""
+    zoned = pc.any(pc.match_substring_regex(cells[:100], r":\d\d.*[-+Z]")).as_py()
+    return cells.cast(pa.timestamp("us", "UTC" if zoned else None)).to_numpy()
 
 
 @lru_cache(maxsize=1 << 16)  # many moments share a day

@@ -6,11 +6,12 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from itertools import chain, islice, takewhile
+from itertools import chain, islice, takewhile, zip_longest
 from typing import TextIO
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from dgp.data.files.grid import Block, Grid, Row, check_width, gather
@@ -99,6 +100,8 @@ def _plain_table(text: str, separator: str, width: int) -> pa.Table | None:
         return None
     if quoted and (len(table) != text.count("\n") or "\n" in table[-1][-1].as_py()):
         return None
+    if width > 1 and pc.min(pc.binary_length(table[0])).as_py() == 0 and "\n\n" in "\n" + text:
+        return None  # Arrow makes a blank line a row of empty cells
     return table
 
 
@@ -123,7 +126,9 @@ def _separated(separator: str, lines: Iterable[str], first: int, enough: float =
             if number - first >= enough:
                 return
     except csv.Error:
-        fault = "a quote that is never closed" if len(taken) > 1 else f"a cell of over {MAX_CELL:,} characters"
+        fault = (
+            "a quote that is never closed" if len(taken) > 1 else f"a cell of over {MAX_CELL:,} characters"
+        )
         raise ValueError(f"Row {number} has {fault}.") from None
 
 
@@ -131,14 +136,12 @@ def _aligned(head: list[str]) -> Callable[[Iterable[str], int], Iterator[Row]]:
     """A splitter at every run of spaces or, where cells are blank or hold spaces, at the gaps that lines share."""
     lines = [line.expandtabs().rstrip() for line in head if not is_comment([line])]
     title = len(list(takewhile(bool, lines[:4])))
-    lines = list(filter(None, lines[title:] if title < 4 and sum(map(bool, lines[title:])) > title else lines))
-    cuts: list[int] = []
-    if len({len(_WORD.findall(line)) for line in lines}) > 1:
-        padded = [line.ljust(max(map(len, lines))) for line in lines]
-        inked = "".join("x" if "".join(place).strip() else " " for place in zip(*padded, strict=True))
-        spans = [slice(*found.span()) for found in re.finditer("x+", inked)]
-        filled = [span for span in spans if any(line[span].strip() for line in lines[1:])]
-        cuts = [span.start for span in filled[1:] if lines[0][span].strip()]
+    lines = list(
+        filter(None, lines[title:] if title < 4 and sum(map(bool, lines[title:])) > title else lines)
+    )
+    n_names, *n_values = [len(_WORD.findall(line)) for line in lines] or [0]
+    regular = set(n_values) <= {n_names} or set(n_values) == {n_names + 1}
+    cuts = [] if regular else _shared_gaps(lines)
 
     def split(line: str) -> list[str]:
         line = line.expandtabs()
@@ -149,8 +152,25 @@ def _aligned(head: list[str]) -> Callable[[Iterable[str], int], Iterator[Row]]:
     return lambda lines, first: (Row(number, split(line)) for number, line in enumerate(lines, first))
 
 
+def _shared_gaps(lines: list[str]) -> list[int]:
+    """Where columns start: after the widest gap between two stretches that have a name and values."""
+    inked = "".join("x" if "".join(place).strip() else " " for place in zip_longest(*lines, fillvalue=""))
+    cuts, gaps = [], list[tuple[int, int]]()
+    for found in re.finditer("( *)(x+)", inked):
+        gaps.append((len(found[1]), found.start(2)))
+        name, *values = (line[slice(*found.span(2))].strip() for line in lines)
+        if name and any(values):
+            cuts.append(max(gaps)[1])
+            gaps = []
+    return cuts[1:]
+
+
 def _uncommented(rows: Iterable[Row], width: int) -> Iterator[Row]:
-    return (row for row in rows if row.cells and (len(row.cells) == width or not is_comment(row.cells)))
+    """Without comments and blank lines, though in a table of one column a blank line is a missing value."""
+    for row in rows:
+        blank = len(row.cells) < 2 and not "".join(row.cells).strip()
+        if len(row.cells) == width or not (is_comment(row.cells) or (blank and width > 1)):
+            yield row
 
 
 def _whole(rows: Iterable[Row], width: int) -> Iterator[Row]:

@@ -42,7 +42,9 @@ def read_grid(path: Path, options: Options) -> Grid:
     if not start.strip():
         raise ValueError("The file is empty.")
     if _NOT_A_TABLE.match(start):
-        raise ValueError("The file is not a table in CSV, TSV, aligned text, ARFF, xlsx or Parquet.")
+        raise ValueError(
+            "The file is not a table in CSV, TSV, aligned text, ARFF, xlsx or Parquet, or it needs the encoding option."
+        )
     return _arff(opener) if _ARFF.match(start) else read_delimited(opener, head, options)
 
 
@@ -73,7 +75,13 @@ def _arff(opener: Opener) -> Grid:
 
     declared: list[str] = []
     names = next(rows()).cells
-    kinds = {"numeric": "number", "real": "number", "integer": "number", "category": "category", "date": "date"}
+    kinds = {
+        "numeric": "number",
+        "real": "number",
+        "integer": "number",
+        "category": "category",
+        "date": "date",
+    }
     types = {position: kinds[kind] for position, kind in enumerate(declared) if kind in kinds}
     return Grid(lambda first, width: gather(islice(rows(), 1, None), width), names=names, types=types)
 
@@ -85,15 +93,19 @@ def _workbook(path: Path, wanted: str | None) -> Grid:
         with open_bytes(path) as file:
             book = CalamineWorkbook.from_filelike(file)
         if wanted is None:
-            names = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
+            names = [
+                sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible
+            ]
         elif not (names := [name for name in book.sheet_names if name.casefold() == wanted.casefold()]):
-            raise ValueError(f"There is no sheet {wanted!r}; set the sheet option to {either(book.sheet_names)}.")
-        sheets = [sheet for sheet in map(book.get_sheet_by_name, names) if sheet.height]
+            raise ValueError(
+                f"There is no sheet {wanted!r}; set the sheet option to {either(book.sheet_names)}."
+            )
+        sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in names]
     except CalamineError:
         raise ValueError("The file is not a workbook, or is damaged or locked with a password.") from None
     if len(tables := [sheet.name for sheet in sheets if min(sheet.height, sheet.width) > 1]) > 1:
         raise ValueError(f"The workbook has several tables; set the sheet option to {either(tables)}.")
-    if not sheets:
+    if not any(sheet.height for sheet in sheets):
         raise ValueError("The file is empty.")
     sheet = max(sheets, key=lambda sheet: (sheet.name in tables, sheet.height))
 
@@ -129,6 +141,10 @@ def _parquet(path: Path) -> Grid:
                 yield Block(table, np.arange(first, first + len(table)))
                 first += len(table)
 
-    kinds = {pa.types.is_dictionary: "category", pa.types.is_integer: "number", pa.types.is_floating: "number"}
+    kinds = {
+        pa.types.is_dictionary: "category",
+        pa.types.is_integer: "number",
+        pa.types.is_floating: "number",
+    }
     types = {at: kind for at, field in enumerate(fields) for fits, kind in kinds.items() if fits(field.type)}
     return Grid(blocks, names=[field.name for field in fields], types=types)

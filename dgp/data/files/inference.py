@@ -20,7 +20,7 @@ def infer_type(cells: Cells) -> str:
         return type_of_words(cells)
     for kind, fits in (("number", is_number), ("date", is_date)):
         fitting = list(map(fits, sample))
-        if all(fitting) and len(sample) > 20:
+        if all(fitting) and (len(sample) > 20 or cells.n_distinct > MAX_CATEGORIES):
             return kind
         if any(fitting) and (cells.n_distinct <= MAX_CATEGORIES or np.mean(fitting) > 0.5):
             if _are_strays(cells, np.array([fits(word) for word in cells.words])):

@@ -28,7 +28,7 @@ class Layout(NamedTuple):
 
 def is_comment(cells: Sequence[str]) -> bool:
     """Whether a row starts as comments and code fences do."""
-    return bool(cells and _COMMENT.match(cells[0]))
+    return bool(_COMMENT.match(",".join(cells[:2])))
 
 
 def positional_name(position: int) -> str:
@@ -73,12 +73,18 @@ def find_layout(head: Sequence[Row], options: Options, expected: Sequence[str] =
     if header is None:
         body = rows if options.skip is not None else _without_title(rows, columns)
         top = body[0]
-        width = Counter(len(row.cells) for row in body if len(row.cells) >= len(top.cells)).most_common(1)[0][0]
+        width = Counter(len(row.cells) for row in body if len(row.cells) >= len(top.cells)).most_common(1)[0][
+            0
+        ]
         return Layout(None, width, top.number, _skipped(everything, top))
 
     names, notes = list(header.cells), _skipped(everything, header)
     body = [row for row in rows if row.number > header.number]
-    if body and all(len(row.cells) == len(names) + 1 for row in body) and any(row.cells[-1].strip() for row in body):
+    if (
+        body
+        and all(len(row.cells) == len(names) + 1 for row in body)
+        and any(row.cells[-1].strip() for row in body)
+    ):
         if len({row.cells[0] for row in body}) == len(body) > 1:
             names.insert(0, "")  # R leaves the column of row names out of the header
     last = header
@@ -127,16 +133,15 @@ class _Columns:
         return bare and not values and bool(words or "-" in map(tidy, row.cells))
 
     def are_labels(self, row: Row) -> bool:
-        """Whether a row's numbers rise, as years or wavelengths do in a header, and no other row's do."""
+        """Whether a row's numbers rise, as years or wavelengths do in a header, and those of most rows do not."""
 
         def rise(row: Row) -> bool:
             numbers = [parse_number(value, ".") or 0 for value in self.over_values(row)[1]]
             return len(numbers) > 1 and all(low < high for low, high in pairwise(numbers))
 
-        numbers = self.over_values(row)[1]
-        counts_up = len(numbers) > 2 and numbers[:3] == ["0", "1", "2"] or len(numbers) > 7
-        hinted = counts_up or self.over_words(row)[0] > 0
-        return hinted and rise(row) and sum(map(rise, self.rows[:_TOP])) <= len(self.rows[:_TOP]) / 2
+        numbers, others = self.over_values(row)[1], [other for other in self.rows[:_TOP] if other is not row]
+        beyond_chance = len(numbers) > 7 or numbers[:4] == ["0", "1", "2", "3"] or self.over_words(row)[0] > 0
+        return beyond_chance and rise(row) and sum(map(rise, others)) <= len(others) / 3
 
 
 def _find_header(rows: list[Row], everything: list[Row], columns: _Columns, options: Options) -> Row | None:
@@ -147,7 +152,7 @@ def _find_header(rows: list[Row], everything: list[Row], columns: _Columns, opti
         top = fullest if len(words) > len(values) else _first_full(rows)
     if options.header or _is_header(top, columns):
         return top
-    above = [row for row in everything if row.number == top.number - 1 and _filled(row) == _filled(top)]
+    above = [row for row in everything if row.number == top.number - 1 and _filled(row) == len(top.cells)]
     return above[0] if above and _is_header(above[0], columns) else None  # numpy starts a header with #
 
 

@@ -25,7 +25,13 @@ class _Kind(NamedTuple):
 
 _KINDS = {
     "number": _Kind(
-        "a number", "decimal", (".", ","), "a decimal mark or a thousands mark", parse_number, cast_numbers, "f8"
+        "a number",
+        "decimal",
+        (".", ","),
+        "a decimal mark or a thousands mark",
+        parse_number,
+        cast_numbers,
+        "f8",
     ),
     "date": _Kind(
         "a date", "dates", ("dmy", "mdy"), "the day or the month first", parse_date, cast_dates, "M8[us]"
@@ -45,7 +51,7 @@ class Notation:
         """The cells as floats if `kind_name` is "number", or as moments if it is "date"."""
         kind = _KINDS[kind_name]
         way = getattr(self._source.options, kind.option) or self._by_column.get(cells.name)
-        way = way or _shown_way(cells.sample, kind)
+        way = way or _compare(cells.sample, kind)[0]
         values = cells.cast(lambda text: kind.cast(text, way))
         if values is None and way is None and (way := self._settle(cells, kind)):
             values = cells.cast(lambda text: kind.cast(text, way))
@@ -61,7 +67,8 @@ class Notation:
     def _settle(self, cells: Cells, kind: _Kind) -> str | None:
         """The way to read a column whose sample does not show it; None if it makes no difference."""
         words = list(filter(is_value, cells.words))
-        if (way := _shown_way(words, kind)) or not (doubtful := _doubtful(words, kind)):
+        way, doubtful = _compare(words, kind)
+        if way or not doubtful:
             return way
         separator = self._source.separator
         if kind.option not in self._by_file:
@@ -69,7 +76,7 @@ class Notation:
             self._by_file[kind.option] = self._survey(kind) if separator or kind.option == "dates" else None
         if way := self._by_file[kind.option]:
             return way
-        if kind.option == "decimal" and "." in doubtful and separator != ";":
+        if kind.option == "decimal" and "." in doubtful and not _points_may_group(words, separator):
             return "."
         ways = f"{kind.ways[0]!r} or {kind.ways[1]!r}"
         raise cells.error(doubtful, f"could have {kind.doubt}; set the {kind.option} option to {ways}")
@@ -77,24 +84,32 @@ class Notation:
     def _survey(self, kind: _Kind) -> str | None:
         """The way that the file's columns agree on, in the first block in which any of them shows one."""
         for table, rows in self._blocks():
-            samples = (Cells("", text, rows, self._source.options.missing).sample for text in table.columns)
-            shown = {(_shown_way(words, kind), tuple(words)) for words in samples}
-            ways = {way for way, words in shown if way and all(kind.parse(word, way) is not None for word in words)}
+            ways = set()
+            for text in table.columns:
+                words = Cells("", text, rows, self._source.options.missing).sample
+                way = _compare(words, kind)[0]
+                if way and all(kind.parse(word, way) is not None for word in words):
+                    ways.add(way)
             if ways:
                 return ways.pop() if len(ways) == 1 else None
         return None
 
 
-def _shown_way(words: list[str], kind: _Kind) -> str | None:
-    """The way that reads more of the words than the other does."""
-    first, second = (sum(kind.parse(word, way) is not None for word in words) for way in kind.ways)
-    return None if first == second else kind.ways[second > first]
+def _compare(words: list[str], kind: _Kind) -> tuple[str | None, str | None]:
+    """The way that reads more of the words than the other does, and the first word on which they differ."""
+    lead, doubtful = 0, None
+    for word in words:
+        first, second = kind.parse(word, kind.ways[0]), kind.parse(word, kind.ways[1])
+        if first != second:
+            lead += (first is not None) - (second is not None)
+            doubtful = doubtful or word
+    return kind.ways[lead < 0] if lead else None, doubtful
 
 
-def _doubtful(words: list[str], kind: _Kind) -> str | None:
-    """The first word whose value depends on the way."""
-    first, second = kind.ways
-    return next((word for word in words if kind.parse(word, first) != kind.parse(word, second)), None)
+def _points_may_group(words: list[str], separator: str | None) -> bool:
+    """Whether 1.200 may be over a thousand: semicolons hint at decimal commas, as does 950 beside it."""
+    padded = any("." in word and word.endswith("0") for word in words)
+    return separator == ";" or (separator == "\t" and padded and any(map(str.isdigit, words)))
 
 
 def _check_units(cells: Cells) -> None:

@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -22,6 +23,7 @@ _PATTERNS = {
 _TO_PLAIN = {mark: str.maketrans(mark, ".", f"{group} '’") for mark, group in (".,", ",.")}
 
 
+@lru_cache(maxsize=1024)  # a column's sample is asked more than once
 def parse_number(word: str, mark: str) -> float | None:
     """The finite number that a word spells with this decimal mark, or None."""
     if not _PATTERNS[mark].fullmatch(word):
@@ -39,7 +41,7 @@ def parse_number(word: str, mark: str) -> float | None:
 
 def is_number(word: str) -> bool:
     """Whether a word is a number under either decimal mark."""
-    return any(parse_number(word, mark) is not None for mark in _PATTERNS)
+    return parse_number(word, ".") is not None or parse_number(word, ",") is not None
 
 
 def unit_of(word: str) -> str:
@@ -59,9 +61,11 @@ def cast_numbers(cells: pa.ChunkedArray, mark: str | None) -> np.ndarray:
     return numbers
 
 
-def are_codes(digits: pa.ChunkedArray) -> bool:
-    """Whether these are labels: they are padded with zeros, or too long for a float to hold."""
-    lengths = pc.binary_length(digits)
+def are_codes(cells: pa.ChunkedArray) -> bool:
+    """Whether digits are labels: they are padded with zeros, or too long for a float to hold."""
+    lengths = pc.binary_length(cells)
     shortest, longest = pc.min_max(lengths).as_py().values()
-    padded = pc.mean(pc.and_(pc.starts_with(digits, "0"), pc.greater(lengths, 1))).as_py()
-    return shortest > 15 or padded > (0 if shortest == longest else 0.05)
+    padded = pc.and_(pc.starts_with(cells, "0"), pc.greater(lengths, 1))
+    if shortest <= 15 and pc.mean(padded).as_py() <= (0 if shortest == longest else 0.05):
+        return False
+    return bool(pc.all(pc.ascii_is_alnum(cells)).as_py())

@@ -54,7 +54,9 @@ class Options:
             raise ValueError("The skip option cannot be negative.")
         separator = {"tab": "\t", "\\t": "\t", "space": " ", None: None}.get(self.separator, self.separator)
         if separator is not None and (len(separator) != 1 or separator in '"\r\n' or not separator.isascii()):
-            raise ValueError(f"The separator option takes one character, 'tab' or 'space', not {separator!r}.")
+            raise ValueError(
+                f"The separator option takes one character, 'tab' or 'space', not {separator!r}."
+            )
         try:
             codecs.lookup(self.encoding or "utf-8")
         except LookupError:

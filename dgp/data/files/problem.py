@@ -16,7 +16,9 @@ _ID_NAME = re.compile(
     r"(row|record|case|sample|serial|account|customer|client|patient|employee|member|order|invoice|ticket|phone)"
     r"( code)? ?(id|no|nr|num|number|#)"
 )
-_COUNTED = re.compile(r"\b(age|second|minute|hour|day|week|month|year|time|step|dose|size|count|rank|x|t)s?\b")
+_COUNTED = re.compile(
+    r"\b(age|second|minute|hour|day|week|month|year|time|step|dose|size|count|rank|x|t)s?\b"
+)
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,11 @@ def make_problem(table: pd.DataFrame, target: str | int | None = None) -> Proble
     left_out = {
         name: reason
         for name, cells in table.items()
-        if (reason := _useless(cells[labelled]) or (name not in chosen or _is_text(cells)) and _identifying(cells))
+        if (
+            reason := _useless(cells[labelled])
+            or (name not in chosen or _is_text(cells))
+            and _identifying(cells)
+        )
     }
     features = table.drop(columns=list(left_out))[labelled]
     if features.columns.empty:
@@ -135,7 +141,7 @@ def _identifying(cells: pd.Series) -> str | None:
     varied = n_distinct > max(4, n_filled / 2)
     if varied and cells.dropna().head(200).astype(str).str.count(" ").mean() >= 3:
         return "free text"
-    if varied and (named_id or n_distinct > 0.9 * n_filled):
+    if varied and (named_id or n_distinct > min(50, 0.9 * n_filled)):
         return "an ID or a name, different in most rows"
     if n_distinct > MAX_CATEGORIES:
         return f"more than {MAX_CATEGORIES:,} categories"

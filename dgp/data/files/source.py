@@ -19,7 +19,7 @@ from dgp.data.files.numbers import is_number
 from dgp.data.files.options import MAX_CELL, Options
 from dgp.data.files.words import tidy
 
-_TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|average|mean):?", re.IGNORECASE)
+_TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt):?", re.IGNORECASE)
 _FOOT_ROWS = 10
 
 
@@ -40,19 +40,18 @@ class Source:
         self.separator = self._grid.separator
         self.types = self._grid.types
 
-    def blocks(self) -> Iterator[Block]:
-        """The rows of data, in at least one block, read afresh at each call."""
-        held = Block(make_table([pa.array([], pa.string())] * len(self.names)), np.zeros(0, int))
-        loose = self._grid.names is None  # typed by people, so that not every row is data
+    def blocks(self, keep_empty: bool = False) -> Iterator[Block]:
+        """The rows of data, in at least one block, read afresh at each call.
+
+        With `keep_empty`, a line of bare separators is a row of missing values unless it follows the last data.
+        """
         with _plain_errors():
-            for block in self._grid.blocks(self._first, len(self.names)):
-                _check_cells(block)
-                block = self._without_filler(block) if loose else block
-                if len(block.rows):
-                    if len(held.rows):
-                        yield held
-                    held = block
-        yield self._without_footer(held) if loose else held
+            blocks: Iterator[Block] = map(_checked, self._grid.blocks(self._first, len(self.names)))
+            if self._grid.names is None:  # typed by people, so that not every row is data
+                blocks = self._data_only(blocks, keep_empty and self.separator is not None)
+            no_rows = Block(make_table([pa.array([], pa.string())] * len(self.names)), np.zeros(0, int))
+            yield next(blocks, no_rows)
+            yield from blocks
 
     def used_columns(self, blocks: Iterable[Block]) -> list[int]:
         """The positions of all columns but those with neither a name nor a value."""
@@ -63,33 +62,44 @@ class Source:
         used = [at for at in range(len(self.names)) if at not in idle]
         return used if self.header else list(range(max(used, default=0) + 1))
 
-    def _without_filler(self, block: Block) -> Block:
-        """Without empty rows, and without the header again where files were joined."""
-        block = block.keep(~_rows_where(block.table, lambda at, cells: _is_blank(cells)))
-        if (header := self.header) and len(header) > 1:
-            return block.keep(~_rows_where(block.table, lambda at, cells: pc.equal(cells, header[at])))
-        return block
+    def _data_only(self, blocks: Iterator[Block], keep_empty: bool) -> Iterator[Block]:
+        """Without empty rows, a footer, or the header again where files were joined."""
+        header = self.header or ()
+        held: list[Block] = []  # the last block with data, and those after it
+        last = None
+        for block in blocks:
+            if len(header) > 1:
+                block = block.keep(~_rows_where(block.table, lambda at, cells: pc.equal(cells, header[at])))
+            data = block.keep(~_rows_where(block.table, lambda at, cells: _is_blank(cells)))
+            if len(data.rows):
+                yield from held
+                held, last = [], data
+            held.append(block if keep_empty else data)
+        if last is None:
+            yield from held
+            return
+        if (footer := _footer_start(last)) < len(last.rows):
+            note = f"The table ends at row {last.rows[footer - 1]}; the text below it was skipped."
+            self.notes += [note] * (note not in self.notes)
+        yield held[0].keep(held[0].rows <= last.rows[footer - 1])
 
-    def _without_footer(self, block: Block) -> Block:
-        """Without the remarks that follow an empty row at the end, and without a last row of totals."""
-        foot = [[tidy(cell) for cell in row.values()] for row in block.table[-_FOOT_ROWS:].to_pylist()]
-        filled = [list(filter(None, cells)) for cells in foot]
-        numbers = block.rows[-_FOOT_ROWS:]
-        end = len(foot)
-        for at in reversed(range(1, len(foot))):
-            if len(filled[at]) > 1 or is_number(filled[at][0]) or max(map(len, filled)) == 1:
-                break
-            if numbers[at] > numbers[at - 1] + 1 and " " in filled[at][0] or filled[at] == ["```"]:
-                end = at
-        if end > 1:
-            label, *rest = filled[end - 1]
-            if _TOTAL.fullmatch(label) and rest and all(map(is_number, rest)):
-                column = block.table[foot[end - 1].index(label)]
-                end -= pc.sum(pc.equal(pc.utf8_trim_whitespace(column), label)).as_py() == 1
-        if end == len(foot):
-            return block
-        self.notes.append(f"Row {numbers[end]} ({filled[end][0]!r}) and any below it were skipped as a footer.")
-        return block.keep(block.rows < numbers[end])
+
+def _footer_start(block: Block) -> int:
+    """The position of a last row of totals, or of the remarks that follow an empty row at the end."""
+    foot = [[tidy(cell) for cell in row.values()] for row in block.table[-_FOOT_ROWS:].to_pylist()]
+    filled = [list(filter(None, cells)) or [""] for cells in foot]
+    numbers = block.rows[-_FOOT_ROWS:]
+    end = len(foot)
+    for at in reversed(range(1, len(foot))):
+        if len(filled[at]) > 1 or max(map(len, filled)) == 1:
+            break
+        if (numbers[at] > numbers[at - 1] + 1 and " " in filled[at][0]) or filled[at] == ["```"]:
+            end = at
+    label, *rest = filled[end - 1]
+    if end > 1 and _TOTAL.fullmatch(label) and rest and all(map(is_number, rest)):
+        column = block.table[foot[end - 1].index(label)]
+        end -= pc.sum(pc.equal(pc.utf8_trim_whitespace(column), label)).as_py() == 1  # not a category
+    return len(block.rows) - len(foot) + end
 
 
 def _rows_where(table: pa.Table, test: Callable[[int, pa.ChunkedArray], pa.ChunkedArray]) -> np.ndarray:
@@ -106,12 +116,13 @@ def _is_blank(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.or_(pc.equal(pc.binary_length(cells), 0), pc.utf8_is_space(cells))
 
 
-def _check_cells(block: Block) -> None:
+def _checked(block: Block) -> Block:
     for cells in block.table.columns:
         if cells.nbytes > MAX_CELL and pc.max(pc.binary_length(cells)).as_py() > MAX_CELL:
             too_long = block.rows[pc.utf8_length(cells).to_numpy() > MAX_CELL]
             if len(too_long):
                 raise ValueError(f"Row {too_long[0]} has a cell of over {MAX_CELL:,} characters.")
+    return block
 
 
 @contextmanager

@@ -11,6 +11,7 @@ import charset_normalizer
 from dgp.data.files.options import MAX_LINE
 
 _SAMPLE_BYTES = 1 << 18
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # strictest first: almost any bytes pass for the last
 
 
 def open_bytes(path: Path) -> IO[bytes]:
@@ -23,14 +24,16 @@ def open_bytes(path: Path) -> IO[bytes]:
 def find_encoding(path: Path) -> str:
     """UTF-8, UTF-16 or Windows text, judged by the first stretch that is not plain ASCII."""
     with open_bytes(path) as file:
-        while (sample := file.read(_SAMPLE_BYTES)) and sample.isascii() and b"\0" not in sample:
+        while (sample := file.read(_SAMPLE_BYTES)) and sample.isascii():
             pass
-        sample += file.readline(MAX_LINE) * (b"\0" not in sample)  # do not end inside a UTF-8 character
-    known = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
-    match = charset_normalizer.from_bytes(sample, cp_isolation=known, threshold=1.0).best()
-    if match is None:
-        raise ValueError("The file is not UTF-8, UTF-16 or Windows text; if it is text, set the encoding option.")
-    return match.encoding
+        sample += file.readline(MAX_LINE)  # so as not to end inside a character
+        sample += file.read(1) if sample.startswith(b"\xff\xfe") else b""
+    matches = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1.0)
+    if not matches:
+        raise ValueError(
+            "The file is not UTF-8, UTF-16 or Windows text; if it is text, set the encoding option."
+        )
+    return min((match.encoding for match in matches), key=_ENCODINGS.index)
 
 
 def open_text(path: Path, encoding: str) -> TextIO:

@@ -1,5 +1,6 @@
 """Reading a whole file into a typed frame."""
 
+from concurrent.futures import ThreadPoolExecutor
 from os import PathLike
 from typing import Any
 
@@ -37,24 +38,28 @@ def read_table(path: str | PathLike[str], **options: Any) -> pd.DataFrame:
         raise ValueError("The file has column names but no rows.")
     notation = Notation(source, lambda: [block])
     chosen = {_position(name, source.names): kind for name, kind in source.options.types.items()}
-    columns, answers = {}, {}
-    for at in source.used_columns([block]):
+    answers = {}
+
+    def read(at: int) -> tuple[str, Any]:
         cells = Cells(source.names[at], block.table[at], block.rows, source.options.missing)
-        kind, case = chosen.get(at) or source.types.get(at), source.options.case
-        if kind == "category" and at not in chosen:  # declared by the file, whose spellings are deliberate
-            kind, case = "boolean" if type_of_words(cells) == "boolean" else kind, case or "keep"
-        match kind or infer_type(cells):
+        kind, case = chosen.get(at) or source.types.get(at) or infer_type(cells), source.options.case
+        if at not in chosen and source.types.get(at) == "category":  # declared, so its spellings are meant
+            kind, case = type_of_words(cells), case or "keep"
+        match kind:
             case "number":
-                columns[cells.name] = _whole_if_possible(notation.read(cells, "number"))
+                return cells.name, _whole_if_possible(notation.read(cells, kind))
             case "date":
-                columns[cells.name] = notation.read(cells, "date")
+                return cells.name, notation.read(cells, kind)
             case "boolean":
-                columns[cells.name], answers[cells.name] = cells.as_booleans(), _answers(cells)
+                answers[cells.name] = _answers(cells)
+                return cells.name, cells.as_booleans()
             case "category":
-                columns[cells.name] = cells.as_categories(case)
-            case _:
-                columns[cells.name] = cells.as_text()
-    table = pd.DataFrame(columns, copy=False)
+                return cells.name, cells.as_categories(case)
+        return cells.name, cells.as_text()
+
+    # Arrow lets go of the interpreter's lock, which pays on long columns only.
+    with ThreadPoolExecutor(pa.cpu_count() if len(block.rows) > 50_000 else 1) as pool:
+        table = pd.DataFrame(dict(pool.map(read, source.used_columns([block]))), copy=False)
     table.attrs = {"notes": source.notes, "chosen": [source.names[at] for at in chosen], "answers": answers}
     return table
 
@@ -66,11 +71,10 @@ def _position(name: str, names: list[str]) -> int:
 
 
 def _whole_if_possible(numbers: np.ndarray) -> np.ndarray:
-    """Integers if none is missing, and in any case an array that may be written to, unlike Arrow's."""
-    for part in (numbers[:100], numbers):
-        if not ((part == np.trunc(part)) & (np.abs(part) <= 2**53)).all():
-            return np.require(numbers, requirements="W")
-    return numbers.astype(np.int64)
+    whole = all(
+        ((part == np.trunc(part)) & (np.abs(part) <= 2**53)).all() for part in (numbers[:99], numbers)
+    )
+    return numbers.astype(np.int64) if whole else numbers
 
 
 def _answers(cells: Cells) -> tuple[str, ...]:

@@ -7,8 +7,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-_FORMULA = r"^\s*[-=+@＝＋－＠]|^[\t\r]"
+_FORMULA = r"^\s*[-=+@]|^[\t\r]"
 _HARMLESS = r"^\s*(-+|\+|[-+][$€£¥]?[0-9.,'’ \x{a0}\x{202f}]+([eE][-+]?[0-9]+)?[%$€£¥]?)\s*$"
+_QUOTED = '",;\t\r\n'  # a spreadsheet may split at semicolons or tabs too, and find a formula after one
 
 
 def write_csv(frames: Iterable[pd.DataFrame], file: TextIO) -> None:
@@ -18,24 +19,23 @@ def write_csv(frames: Iterable[pd.DataFrame], file: TextIO) -> None:
     """
     for count, frame in enumerate(frames):
         if count == 0:
-            file.write(_lines([_fields(pd.Series([str(name)])) for name in frame.columns]))
-        file.write(_lines([_fields(cells) for _, cells in frame.items()]))
-
-
-def _lines(fields: list[pa.Array]) -> str:
-    lines = pc.binary_join_element_wise(*fields, ",").to_pylist()
-    return "".join((line or '""') + "\n" for line in lines)
+            file.write(",".join(_fields(frame.columns.astype(str).to_series()).to_pylist()) + "\n")
+        lines = pc.binary_join_element_wise(*(_fields(cells) for _, cells in frame.items()), ",")
+        file.write("".join(f"{line}\n" if line else '""\n' for line in lines.to_pylist()))
 
 
 def _fields(cells: pd.Series) -> pa.Array:
     if cells.dtype.kind in "fiu":
         return pa.array(cells).cast(pa.string()).fill_null("")
-    text = pa.array(cells if cells.dtype.kind == "U" else cells.astype("string")).cast(pa.string()).fill_null("")
-    if pc.any(risky := pc.match_substring_regex(text, _FORMULA)).as_py():
-        risky = pc.and_not(risky, pc.match_substring_regex(text, _HARMLESS))
+    text = pa.array(cells.astype(pd.StringDtype("pyarrow"))).cast(pa.string()).fill_null("")
+    text = text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
+    content = bytes(text.buffers()[-1] or b"")  # one look at all the cells spares most columns the patterns
+    if any(sign in content for sign in (b"=", b"+", b"-", b"@", b"\t", b"\r")):
+        risky = pc.and_not(
+            pc.match_substring_regex(text, _FORMULA), pc.match_substring_regex(text, _HARMLESS)
+        )
         text = pc.if_else(risky, pc.binary_join_element_wise("'", text, ""), text)
-    # A spreadsheet may split at semicolons or tabs too, and so start a cell in the middle of this one.
-    if pc.any(special := pc.match_substring_regex(text, '[",;\t\r\n]')).as_py():
+    if any(sign in content for sign in _QUOTED.encode()):
         quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
-        text = pc.if_else(special, quoted, text)
+        text = pc.if_else(pc.match_substring_regex(text, f"[{_QUOTED}]"), quoted, text)
     return text
