@@ -1,7 +1,7 @@
 """Tables in files: read whole to train on, or in chunks to predict on.
 
-A format (`delimited`, `formats`) gives rows of text, `layout` and `source` find the table among them, and
-`cells` types its columns with the help of `numbers`, `dates` and `words`.
+`formats` turns a file into a grid of text, and `source` finds the table in it. `inference` says which type a
+column has, and `cells` and `notation` read it as that type. `whole` and `chunks` put these steps together.
 """
 
 from dgp.data.files.chunks import Chunk, read_chunks

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dgp.data.files.options import MAX_CATEGORIES
-from dgp.data.files.words import NO_VALUE, fold, no_category, tidy, truth
+from dgp.data.files.words import NO_VALUE, fold, is_present, no_category, tidy, truth
 
 _SAMPLE = 40
 _SPOTS = np.sort(np.random.default_rng(0).random(_SAMPLE))
@@ -32,12 +32,12 @@ class Cells:
         cells = (
             self.text.take((_SPOTS * len(self.text)).astype(int)) if len(self.text) > _SAMPLE else self.text
         )
-        words = [word for word in map(tidy, cells.unique().drop_null().to_pylist()) if is_value(word)]
-        return words or list(filter(is_value, self.words))[:_SAMPLE]
+        words = [word for word in map(tidy, cells.unique().drop_null().to_pylist()) if is_present(word)]
+        return words or list(filter(is_present, self.words))[:_SAMPLE]
 
     @cached_property
     def trimmed(self) -> pa.ChunkedArray:
-        """The cells as a column of numbers or dates has them: no spaces around them, and null where missing."""
+        """The cells without the spaces around them, and null where a number or date is missing."""
         return _null_where(self.text, _GAPS)
 
     @cached_property
@@ -79,9 +79,9 @@ class Cells:
 
     def convert(self, parse: Callable[[str], Any], kind: str) -> list[Any]:
         """Each word's value, None where it is missing. Any other word is an error."""
-        values = [parse(word) if is_value(word) else None for word in self.words]
+        values = [parse(word) if is_present(word) else None for word in self.words]
         for word, value in zip(self.words, values, strict=True):
-            if value is None and is_value(word):
+            if value is None and is_present(word):
                 raise self.error(
                     word,
                     f"is not {kind}; correct it, list it in the missing option or, for training, set the "
@@ -107,7 +107,7 @@ class Cells:
         for word, count in zip(self.words, self.counts, strict=True):
             if word not in missing:
                 groups[word if case == "keep" else fold(word)][word] += count
-        spelling = {}
+        spelling: dict[str, str] = {}
         for group in groups.values():
             usual, *others = sorted(group, key=group.__getitem__, reverse=True)
             slips = sum(group[word] for word in others)
@@ -130,11 +130,6 @@ class Cells:
         position = {category: at for at, category in enumerate(categories)}
         codes = np.array([position.get(value, -1) for value in values], np.int32)
         return pd.Categorical.from_codes(codes[self.codes], categories, validate=False)
-
-
-def is_value(word: str) -> bool:
-    """Whether a word in a column of numbers or dates stands for more than a missing value."""
-    return word.lower() not in NO_VALUE
 
 
 def _null_where(text: pa.ChunkedArray, words: Sequence[str]) -> pa.ChunkedArray:

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from dgp.data.columns import Column, as_text
-from dgp.data.files.cells import Cells, is_value
-from dgp.data.files.layout import is_positional
+from dgp.data.files.cells import Cells
+from dgp.data.files.names import are_positional, name_matcher
 from dgp.data.files.notation import Notation
 from dgp.data.files.numbers import parse_number
 from dgp.data.files.options import Options
 from dgp.data.files.source import Source
-from dgp.data.files.words import fold, matcher, name_matcher, no_category, truth
+from dgp.data.files.words import fold, is_present, matcher, no_category, truth
 
 
 class Chunk(NamedTuple):
@@ -65,12 +65,12 @@ def read_chunks(
 def _places(names: list[str], source: Source, fitted_on: Sequence[str]) -> list[int]:
     """Where in the file each of the model's columns is."""
     present = source.names
-    if source.header is None and fitted_on and all(map(is_positional, fitted_on)):
+    if source.header is None and are_positional(fitted_on):
         widths = (len(fitted_on), len(fitted_on) + 1)
         if len(present) not in widths:
             raise ValueError(
-                f"The file has no header and {len(present)} columns, but the model was fitted on {widths[0]}, "
-                f"or {widths[1]} with the class."
+                f"The file has no header and {len(present)} columns, but the model was fitted on "
+                f"{widths[0]}, or {widths[1]} with the class."
             )
         present = list(fitted_on) if len(present) == widths[0] else present
     places = list(map(name_matcher(present), names))
@@ -100,7 +100,7 @@ def _categories(cells: Cells, column: Column, find: Callable[[str], int | None])
     def category(word: str) -> Any:
         if (at := find(word)) is not None:
             return column.categories[at]
-        return None if word in missing or (numeric and not is_value(word)) else word
+        return None if word in missing or (numeric and not is_present(word)) else word
 
     values = list(map(category, cells.words))
     return cells.spread(values, pd.Index([v for v in dict.fromkeys(values) if v is not None], dtype=object))

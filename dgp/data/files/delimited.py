@@ -4,9 +4,9 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import chain, islice, takewhile, zip_longest
+from itertools import chain, islice
 from typing import TextIO
 
 import numpy as np
@@ -14,41 +14,39 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
+from dgp.data.files.aligned import make_splitter, whole_rows
 from dgp.data.files.grid import Block, Grid, Row, check_width, gather
 from dgp.data.files.layout import is_comment
 from dgp.data.files.options import MAX_CELL, Options
-from dgp.data.files.text import lines_of
+from dgp.data.files.text import Opener, lines_of
 
 _BLOCK_CHARACTERS = 1 << 22
 _SEPARATORS = "\t;|,"  # the first wins a tie, since a comma is the likeliest to sit inside a value
 _QUOTED = re.compile(r'"[^"]*"')
 _SPACED_DECIMAL = re.compile(r"(?<!\S)[-+]?[\d.]+,\d+(?!\S)")
-_WORD = re.compile(r'"([^"]*)"(?!\S)|(\S+)')
-
-Opener = Callable[[], TextIO]
 
 
 def read_delimited(opener: Opener, head: list[str], options: Options) -> Grid:
-    """The grid of a text file whose first lines are `head`."""
-    head = head[options.skip or 0 :]
-    told = re.fullmatch(r'"?sep=(.)"?\n', head[0]) if head else None
+    """The grid of a text file whose first lines, past any that are to be skipped, are `head`."""
+    told = re.fullmatch(r'"?sep=(.)"?\n', head[0])
     separator = options.separator or (told[1] if told else _find_separator(head))
-    rows_of = _aligned(head) if separator == " " else partial(_separated, separator)
+    rows_of = make_splitter(head) if separator == " " else partial(_separated, separator)
+    skip = (options.skip or 0) + bool(told)
     with opener() as file:
-        rows = list(islice(rows_of(lines_of(file), 1), (options.skip or 0) + len(head)))
+        rows = list(islice(rows_of(islice(lines_of(file), skip, None), skip + 1), len(head)))
     check_width(max((len(row.cells) for row in rows), default=0))
 
     def blocks(first: int, width: int) -> Iterator[Block]:
         with opener() as file:
             lines = lines_of(file)
-            for _ in islice(lines, first - 1):
-                pass
+            for _ in range(first - 1):
+                next(lines, None)
             if separator == " ":
-                yield from gather(_whole(_uncommented(rows_of(lines, first), width), width), width)
+                yield from gather(whole_rows(_uncommented(rows_of(lines, first), width), width), width)
             else:
                 yield from _separated_blocks(file, separator, first, width)
 
-    return Grid(blocks, rows[bool(told) :], separator=separator)
+    return Grid(blocks, rows, separator=separator)
 
 
 def _find_separator(head: list[str]) -> str:
@@ -61,10 +59,15 @@ def _find_separator(head: list[str]) -> str:
         return max(Counter(filter(None, counts)).values(), default=0)
 
     best = max(_SEPARATORS, key=lambda separator: agreement(line.count(separator) for line in lines))
+    if best == "\t" and len({len(line.split()) for line in lines}) == 1:
+        uneven = len({line.count("\t") for line in lines}) > 1
+        if uneven or all(re.search(r"\S {2,}\S", line) for line in lines):
+            return " "  # the tabs only line the columns up
     if sum(best in line for line in lines) >= len(lines) / 2:
         return best
     if len(lines[0].split()) > 1 and sum(" " in line for line in lines) >= 0.8 * len(lines):
         return " "
+    # Either a long title stands above a short table, or there is one column.
     return best if agreement(line.count(best) for line in lines[-2:]) == 2 else ","
 
 
@@ -79,7 +82,7 @@ def _separated_blocks(file: TextIO, separator: str, first: int, width: int) -> I
         stretch = io.StringIO(text).readlines()
         rows = list(_separated(separator, chain(stretch, lines), first, len(stretch)))
         yield from gather(_uncommented(rows, width), width)
-        first = rows[-1].number + 1 + sum(cell.count("\n") for cell in rows[-1].cells)
+        first = rows[-1].next_number
 
 
 def _plain_table(text: str, separator: str, width: int) -> pa.Table | None:
@@ -106,7 +109,7 @@ def _plain_table(text: str, separator: str, width: int) -> pa.Table | None:
 
 
 def _separated(separator: str, lines: Iterable[str], first: int, enough: float = np.inf) -> Iterator[Row]:
-    """Rows, until `enough` lines are read. One that spans lines must be quoted strictly, or it swallows others."""
+    """Rows by the csv module, until `enough` lines are read."""
     taken: list[str] = []
     split = partial(csv.reader, delimiter=separator, skipinitialspace=True)
 
@@ -118,9 +121,9 @@ def _separated(separator: str, lines: Iterable[str], first: int, enough: float =
     number = first
     try:
         for cells in split(noted()):
-            if len(taken) > 1:
+            if len(taken) > 1:  # a stray quote would swallow the rows below it
                 next(split(taken, strict=True))
-            yield Row(number, cells)
+            yield Row(number, cells, len(taken))
             number += len(taken)
             taken.clear()
             if number - first >= enough:
@@ -132,52 +135,9 @@ def _separated(separator: str, lines: Iterable[str], first: int, enough: float =
         raise ValueError(f"Row {number} has {fault}.") from None
 
 
-def _aligned(head: list[str]) -> Callable[[Iterable[str], int], Iterator[Row]]:
-    """A splitter at every run of spaces or, where cells are blank or hold spaces, at the gaps that lines share."""
-    lines = [line.expandtabs().rstrip() for line in head if not is_comment([line])]
-    title = len(list(takewhile(bool, lines[:4])))
-    lines = list(
-        filter(None, lines[title:] if title < 4 and sum(map(bool, lines[title:])) > title else lines)
-    )
-    n_names, *n_values = [len(_WORD.findall(line)) for line in lines] or [0]
-    regular = set(n_values) <= {n_names} or set(n_values) == {n_names + 1}
-    cuts = [] if regular else _shared_gaps(lines)
-
-    def split(line: str) -> list[str]:
-        line = line.expandtabs()
-        if not cuts or any(" " not in line[cut - 1 : cut + 1] for cut in cuts if cut < len(line) - 1):
-            return [quoted or bare for quoted, bare in _WORD.findall(line)]
-        return [line[start:end].strip() for start, end in zip([0, *cuts], [*cuts, None], strict=True)]
-
-    return lambda lines, first: (Row(number, split(line)) for number, line in enumerate(lines, first))
-
-
-def _shared_gaps(lines: list[str]) -> list[int]:
-    """Where columns start: after the widest gap between two stretches that have a name and values."""
-    inked = "".join("x" if "".join(place).strip() else " " for place in zip_longest(*lines, fillvalue=""))
-    cuts, gaps = [], list[tuple[int, int]]()
-    for found in re.finditer("( *)(x+)", inked):
-        gaps.append((len(found[1]), found.start(2)))
-        name, *values = (line[slice(*found.span(2))].strip() for line in lines)
-        if name and any(values):
-            cuts.append(max(gaps)[1])
-            gaps = []
-    return cuts[1:]
-
-
 def _uncommented(rows: Iterable[Row], width: int) -> Iterator[Row]:
     """Without comments and blank lines, though in a table of one column a blank line is a missing value."""
     for row in rows:
         blank = len(row.cells) < 2 and not "".join(row.cells).strip()
         if len(row.cells) == width or not (is_comment(row.cells) or (blank and width > 1)):
             yield row
-
-
-def _whole(rows: Iterable[Row], width: int) -> Iterator[Row]:
-    for row in rows:
-        if len(row.cells) != width:
-            raise ValueError(
-                f"Row {row.number} has {len(row.cells)} values between spaces, but the table has {width} columns; "
-                "write ? for a missing value and put quotes around one with spaces, or set the separator option."
-            )
-        yield row

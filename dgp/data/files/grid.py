@@ -18,6 +18,12 @@ class Row(NamedTuple):
 
     number: int
     cells: Sequence[str]
+    n_lines: int = 1
+
+    @property
+    def next_number(self) -> int:
+        """The number of the row that follows."""
+        return self.number + self.n_lines
 
 
 class Block(NamedTuple):
@@ -54,7 +60,7 @@ def make_table(columns: Sequence[pa.Array | pa.ChunkedArray]) -> pa.Table:
 def gather(rows: Iterator[Row], width: int) -> Iterator[Block]:
     """Rows as blocks of `width` columns. Cells left off the end of a row are empty."""
     numbers, flat = [], list[str]()
-    for number, cells in rows:
+    for number, cells, _ in rows:
         if len(cells) != width:
             if any(cell.strip() for cell in cells[width:]):
                 raise ValueError(

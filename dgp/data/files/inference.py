@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from dgp.data.files.cells import Cells, is_value
+from dgp.data.files.cells import Cells
 from dgp.data.files.dates import is_date
 from dgp.data.files.numbers import are_codes, is_number
 from dgp.data.files.options import MAX_CATEGORIES
-from dgp.data.files.words import are_yes_and_no, no_category
+from dgp.data.files.words import are_yes_and_no, is_present, no_category
 
 _STRAY_SHARE = 0.05
 
@@ -22,9 +22,9 @@ def infer_type(cells: Cells) -> str:
         fitting = list(map(fits, sample))
         if all(fitting) and (len(sample) > 20 or cells.n_distinct > MAX_CATEGORIES):
             return kind
-        if any(fitting) and (cells.n_distinct <= MAX_CATEGORIES or np.mean(fitting) > 0.5):
-            if _are_strays(cells, np.array([fits(word) for word in cells.words])):
-                return kind
+        worth_a_look = any(fitting) and (cells.n_distinct <= MAX_CATEGORIES or np.mean(fitting) > 0.5)
+        if worth_a_look and _are_strays(cells, np.array([fits(word) for word in cells.words])):
+            return kind
     return type_of_words(cells)
 
 
@@ -37,7 +37,7 @@ def type_of_words(cells: Cells) -> str:
 
 def _are_strays(cells: Cells, fits: np.ndarray) -> bool:
     """Whether the words that do not fit are slips among values, unlike `5more` among 2, 3 and 4."""
-    strays = ~fits & np.array([is_value(word) for word in cells.words])
+    strays = ~fits & np.array([is_present(word) for word in cells.words])
     n_strays, n_values = cells.counts[strays].sum(), cells.counts[fits].sum()
     if not n_strays:
         return True

@@ -6,15 +6,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from dgp.data.files.cells import Cells, is_value
+from dgp.data.files.cells import Cells
 from dgp.data.files.dates import cast_dates, parse_date
 from dgp.data.files.grid import Block
 from dgp.data.files.numbers import cast_numbers, parse_number, unit_of
 from dgp.data.files.source import Source
+from dgp.data.files.words import is_present
 
 
 class _Kind(NamedTuple):
-    noun: str
     option: str
     ways: tuple[str, str]
     doubt: str
@@ -24,18 +24,8 @@ class _Kind(NamedTuple):
 
 
 _KINDS = {
-    "number": _Kind(
-        "a number",
-        "decimal",
-        (".", ","),
-        "a decimal mark or a thousands mark",
-        parse_number,
-        cast_numbers,
-        "f8",
-    ),
-    "date": _Kind(
-        "a date", "dates", ("dmy", "mdy"), "the day or the month first", parse_date, cast_dates, "M8[us]"
-    ),
+    "number": _Kind("decimal", (".", ","), "a decimal or a thousands mark", parse_number, cast_numbers, "f8"),
+    "date": _Kind("dates", ("dmy", "mdy"), "the day or the month first", parse_date, cast_dates, "M8[us]"),
 }
 
 
@@ -59,14 +49,14 @@ class Notation:
             self._by_column[cells.name] = way
         if values is not None:
             return values
-        parsed = cells.convert(lambda word: kind.parse(word, way or kind.ways[0]), kind.noun)
+        parsed = cells.convert(lambda word: kind.parse(word, way or kind.ways[0]), f"a {kind_name}")
         if kind_name == "number":
             _check_units(cells)
         return np.array(parsed, kind.dtype)[cells.codes]
 
     def _settle(self, cells: Cells, kind: _Kind) -> str | None:
         """The way to read a column whose sample does not show it; None if it makes no difference."""
-        words = list(filter(is_value, cells.words))
+        words = list(filter(is_present, cells.words))
         way, doubtful = _compare(words, kind)
         if way or not doubtful:
             return way

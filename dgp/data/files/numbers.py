@@ -13,13 +13,9 @@ _CURRENCY = "[$€£¥₹]"
 _UNITS = "[kmμ]?g|lbs?|[kcm]?m|ft|in|mi|m?l|m?s|min|h|°[CF]|days|months|years|USD|EUR|GBP|CHF"
 _UNIT = re.compile(rf"^(?P<sign>[-+(]?){_CURRENCY} ?|(?: ?(?:{_CURRENCY}|%)| (?:{_UNITS}))(?P<end>\)?)$")
 _SIGNED = re.compile(r"\((?P<owed>.+)\)|(?P<trailing>.+)-")
-_PATTERNS = {
-    mark: re.compile(
-        rf"[-+]?(?:[0-9]*|[1-9][0-9]{{0,2}}(?:(?:[{group} '’][0-9]{{3}})+|(?:,[0-9]{{2}})+[{group}][0-9]{{3}}))"
-        rf"(?:[{mark}][0-9]*)?(?:[eE][-+]?[0-9]+)?"
-    )
-    for mark, group in (".,", ",.")
-}
+_GROUPED = "[1-9][0-9]{0,2}(?:(?:[G '’][0-9]{3})+|(?:,[0-9]{2})+[G][0-9]{3})"  # 1,234,567 or 12,34,567
+_NUMBER = f"[-+]?(?:[0-9]*|{_GROUPED})(?:[M][0-9]*)?(?:[eE][-+]?[0-9]+)?"
+_PATTERNS = {mark: re.compile(_NUMBER.replace("M", mark).replace("G", group)) for mark, group in (".,", ",.")}
 _TO_PLAIN = {mark: str.maketrans(mark, ".", f"{group} '’") for mark, group in (".,", ",.")}
 
 

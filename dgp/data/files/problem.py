@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from dgp.data.columns import as_text
+from dgp.data.files.names import name_matcher
 from dgp.data.files.options import MAX_CATEGORIES, either
-from dgp.data.files.words import name_matcher
 
 _MAX_NUMERIC_CLASSES = 30
 _ID_NAME = re.compile(
@@ -54,24 +54,20 @@ class Problem:
 def make_problem(table: pd.DataFrame, target: str | int | None = None) -> Problem:
     """Split a table from `read_table` into features and labels.
 
-    `target` is a column's name in any letter case, or its position counted from 1; by default the last column.
+    `target` is a column's name in any letter case, or its position from 1; by default the last column.
     A column that was given a type other than text in the `types` option is never taken for an ID.
     """
-    notes, chosen, answers = (table.attrs.get(key, ()) for key in ("notes", "chosen", "answers"))
+    notes, chosen, answers = (table.attrs.get(key, {}) for key in ("notes", "chosen", "answers"))
     table = pd.DataFrame(dict(table.items()), copy=False)  # pandas would copy `attrs` at every step
     name = _target_name(list(table.columns), target)
     labels = table.pop(name)
     labelled = labels.notna()
-    labels = _classes(labels[labelled], answers[name] if name in answers else None)
-    left_out = {
-        name: reason
-        for name, cells in table.items()
-        if (
-            reason := _useless(cells[labelled])
-            or (name not in chosen or _is_text(cells))
-            and _identifying(cells)
-        )
-    }
+    labels = _classes(labels[labelled], answers.get(name))
+    left_out = {}
+    for other, cells in table.items():
+        trusted = other in chosen and not _is_text(cells)
+        if reason := _useless(cells[labelled]) or (None if trusted else _identifying(cells)):
+            left_out[other] = reason
     features = table.drop(columns=list(left_out))[labelled]
     if features.columns.empty:
         why = "".join(f"; {name!r}: {reason}" for name, reason in list(left_out.items())[:3])
@@ -104,10 +100,9 @@ def _classes(labels: pd.Series, answers: tuple[str, str] | None) -> pd.Series:
     elif kind == "M":
         fault = "holds dates, not classes"
     elif kind in "fiu" and (scattered or len(distinct) > (_MAX_NUMERIC_CLASSES if whole else 10)):
-        raise ValueError(
-            f"The target {labels.name!r} is continuous, with {len(distinct):,} different numbers, but dgp predicts "
-            "classes; name another column in the target option or, if these are classes, make it a category in "
-            "the types option."
+        fault = (
+            f"is continuous, with {len(distinct):,} different numbers, but dgp predicts classes (if "
+            "they are classes, make it a category in the types option)"
         )
     elif _is_text(labels) and scattered:
         fault = f"has {len(distinct):,} different values in {len(labels):,} rows, too many to be classes"

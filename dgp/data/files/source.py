@@ -14,12 +14,14 @@ import pyarrow.compute as pc
 
 from dgp.data.files.formats import read_grid
 from dgp.data.files.grid import Block, check_width, make_table
-from dgp.data.files.layout import find_layout, name_columns
+from dgp.data.files.layout import find_layout
+from dgp.data.files.names import name_columns
 from dgp.data.files.numbers import is_number
 from dgp.data.files.options import MAX_CELL, Options
 from dgp.data.files.words import tidy
 
 _TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt):?", re.IGNORECASE)
+_REMARK = re.compile(r"(sources?|notes?): |\(\d+ rows|```|\x1a", re.IGNORECASE)
 _FOOT_ROWS = 10
 
 
@@ -43,7 +45,7 @@ class Source:
     def blocks(self, keep_empty: bool = False) -> Iterator[Block]:
         """The rows of data, in at least one block, read afresh at each call.
 
-        With `keep_empty`, a line of bare separators is a row of missing values unless it follows the last data.
+        With `keep_empty`, a line of bare separators is a row of missing values if data follows it.
         """
         with _plain_errors():
             blocks: Iterator[Block] = map(_checked, self._grid.blocks(self._first, len(self.names)))
@@ -85,7 +87,7 @@ class Source:
 
 
 def _footer_start(block: Block) -> int:
-    """The position of a last row of totals, or of the remarks that follow an empty row at the end."""
+    """The position of a last row of totals, or of the remarks at the end."""
     foot = [[tidy(cell) for cell in row.values()] for row in block.table[-_FOOT_ROWS:].to_pylist()]
     filled = [list(filter(None, cells)) or [""] for cells in foot]
     numbers = block.rows[-_FOOT_ROWS:]
@@ -93,7 +95,7 @@ def _footer_start(block: Block) -> int:
     for at in reversed(range(1, len(foot))):
         if len(filled[at]) > 1 or max(map(len, filled)) == 1:
             break
-        if (numbers[at] > numbers[at - 1] + 1 and " " in filled[at][0]) or filled[at] == ["```"]:
+        if (numbers[at] > numbers[at - 1] + 1 and " " in filled[at][0]) or _REMARK.match(filled[at][0]):
             end = at
     label, *rest = filled[end - 1]
     if end > 1 and _TOTAL.fullmatch(label) and rest and all(map(is_number, rest)):

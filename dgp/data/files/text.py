@@ -2,7 +2,7 @@
 
 import gzip
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO, TextIO
 
@@ -12,6 +12,8 @@ from dgp.data.files.options import MAX_LINE
 
 _SAMPLE_BYTES = 1 << 18
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # strictest first: almost any bytes pass for the last
+
+Opener = Callable[[], TextIO]
 
 
 def open_bytes(path: Path) -> IO[bytes]:
@@ -27,7 +29,7 @@ def find_encoding(path: Path) -> str:
         while (sample := file.read(_SAMPLE_BYTES)) and sample.isascii():
             pass
         sample += file.readline(MAX_LINE)  # so as not to end inside a character
-        sample += file.read(1) if sample.startswith(b"\xff\xfe") else b""
+        sample += file.read(1) if sample.startswith(b"\xff\xfe") else b""  # a UTF-16 newline's other byte
     matches = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1.0)
     if not matches:
         raise ValueError(

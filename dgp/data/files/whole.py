@@ -11,10 +11,11 @@ import pyarrow as pa
 from dgp.data.files.cells import Cells
 from dgp.data.files.grid import Block
 from dgp.data.files.inference import infer_type, type_of_words
+from dgp.data.files.names import name_matcher
 from dgp.data.files.notation import Notation
 from dgp.data.files.options import Options, either
 from dgp.data.files.source import Source
-from dgp.data.files.words import name_matcher, truth
+from dgp.data.files.words import truth
 
 
 def read_table(path: str | PathLike[str], **options: Any) -> pd.DataFrame:

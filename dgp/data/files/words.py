@@ -27,6 +27,11 @@ def fold(word: str) -> str:
     return unicodedata.normalize("NFKC", word).casefold().removesuffix(".")
 
 
+def is_present(word: str) -> bool:
+    """Whether a word among numbers, dates or answers stands for more than a missing value."""
+    return word.lower() not in NO_VALUE
+
+
 def no_category(words: Iterable[str]) -> set[str]:
     """The spellings that mean missing in a column of categories that holds these words."""
     others = set(words) - _NO_CATEGORY
@@ -50,18 +55,14 @@ def are_yes_and_no(words: Iterable[str]) -> bool:
 
 def matcher(names: Sequence[str], *keys: Callable[[str], Hashable]) -> Callable[[str], int | None]:
     """A look-up of a word's position in `names`: by itself, or else by the first key that fits just one."""
-    tables: list[tuple[Callable[[str], Hashable], dict[Hashable, list[int]]]] = []
+    tables: dict[Callable[[str], Hashable], dict[Hashable, list[int]]] = {}
     for key in (str, tidy, *keys):
-        tables.append((key, defaultdict(list)))
+        tables[key] = defaultdict(list)
         for position, name in enumerate(names):
-            tables[-1][1][key(name)].append(position)
+            tables[key][key(name)].append(position)
 
     def find(word: str) -> int | None:
-        return next((found[0] for key, table in tables if len(found := table.get(key(word), ())) == 1), None)
+        fits = (table.get(key(word), []) for key, table in tables.items())
+        return next((positions[0] for positions in fits if len(positions) == 1), None)
 
     return find
-
-
-def name_matcher(names: Sequence[str]) -> Callable[[str], int | None]:
-    """A look-up of columns, for which `Blood pressure` is `blood_pressure`."""
-    return matcher(names, lambda name: re.sub(r"[\s_-]", "", fold(name)))

@@ -66,6 +66,7 @@ SAME = {
     "totals and source": CLEAN + "Total,230202.25,,,,,\n\nSource: the ledger\n",
     "code fence": f"```csv\n{CLEAN}```\n",
     "left-aligned": aligned(str.ljust),
+    "aligned with comments": "# two words\n" + aligned(str.ljust) + "# and three more\n",
     "right-aligned with a title": "Our customers\n\n" + aligned(str.rjust),
     "single spaces": CLEAN.replace("\n,", "\n?,").replace("New York", '"New York"').replace(",", " "),
     "aligned decimal commas": aligned(str.rjust).replace(".", ","),
@@ -84,6 +85,7 @@ def test_workbook_with_a_title_and_a_cover_sheet(tmp_path):
         pd.DataFrame({"Read me": ["See the next sheet"]}).to_excel(book, sheet_name="Cover", index=False)
         EXPECTED.to_excel(book, sheet_name="Data", index=False, startrow=3, startcol=2)
         book.sheets["Data"]["C2"] = "Customers"
+        book.sheets["Data"]["C4"] = "age\n"
     assert_frame_equal(dgp.read_table(path), EXPECTED)
 
 
@@ -147,9 +149,9 @@ def test_encoding_is_judged_where_ascii_ends_and_can_be_named(read):
 @pytest.mark.parametrize(
     "content, message",
     [
-        ("", "empty"),
+        ("", "no rows"),
         ("a,b\n", "no rows"),
-        ('[{"a": 1, "b": 2}]', "not a table"),
+        ('[{"a": 1, "b": 2}]', "not CSV"),
         (bytes(range(256)), "encoding option"),
         (b"PK\x03\x04 not a workbook", "damaged"),
         (b"PAR1 not Parquet", "damaged"),
