@@ -2,15 +2,27 @@
 
 from __future__ import annotations
 
+import os
+from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from dgp.data.columns import Column
+from dgp.export import export
+from dgp.graph import file
+from dgp.graph.atomic import write_atomically
+from dgp.graph.explain import Explanation, explain
 from dgp.graph.nodes import Graph
 from dgp.graph.predict import Predictor
 from dgp.graph.record import Record
+from dgp.graph.rules import headline, rules
+
+if TYPE_CHECKING:
+    from dgp.plot.picture import Picture
+
+Path = str | os.PathLike[str]
 
 
 class Model:
@@ -32,6 +44,12 @@ class Model:
 
     def __hash__(self) -> int:
         return hash(self.graph)
+
+    def __repr__(self) -> str:
+        return f"<{headline(self.graph, self.record)}>"
+
+    def __str__(self) -> str:
+        return self.rules()
 
     @cached_property
     def predictor(self) -> Predictor:
@@ -65,3 +83,47 @@ class Model:
     def predict_proba(self, rows: Any) -> np.ndarray:
         """Each row's probability of each class, as (rows, classes)."""
         return self.predictor.probabilities(rows)
+
+    def rules(self) -> str:
+        """The model as a scorecard, from which any row's prediction can be worked out by hand."""
+        return rules(self.graph, self.record)
+
+    def explain(self, row: Any) -> Explanation:
+        """The tests that one row passes, and its points. A row is a dict, a Series, a list or a one-row table."""
+        return explain(self.predictor, row)
+
+    def plot(self, path: Any = None, row: Any = None) -> Picture:
+        """Draw the graph, with a row's walk lit up if one is given, and save it if a path is given."""
+        from dgp.plot.picture import Picture
+
+        if path is not None and not isinstance(path, str | os.PathLike):  # `plot(row)`
+            path, row = None, path
+        picture = Picture(self.graph, self.record, None if row is None else self.explain(row))
+        if path is not None:
+            picture.save(path)
+        return picture
+
+    def report(self, path: Path | None = None, frame: Any = None, labels: Any = None) -> str:
+        """One self-contained HTML page, which is also written to `path` if one is given.
+
+        Its confusion matrix is of `frame` and `labels`, or without them of the training rows.
+        """
+        from dgp.plot.report import report
+
+        page = report(self.predictor, self.record, frame, labels)
+        if path is not None:
+            write_atomically(path, page.encode())
+        return page
+
+    def export(self, language: str, table: str | Sequence[str] = "data") -> str:
+        """The model as "sql", "python", "javascript" or "dot" text. SQL reads from `table`."""
+        return export(self.graph, self.record, language, table)
+
+    def save(self, path: Path) -> None:
+        """Write the model as JSON, for `dgp.load`. If writing fails, an older file stays as it was."""
+        file.save(self.graph, self.record, path)
+
+
+def load(path: Path) -> Model:
+    """Read a model that `Model.save` wrote. Nothing in the file is run, and all of it is checked."""
+    return Model(*file.load(path))

@@ -1,0 +1,69 @@
+"""Python and JavaScript: the graph as a table, set into a short program that walks it."""
+
+import json
+from collections.abc import Callable, Iterable
+from importlib.resources import files
+from typing import Any
+
+from dgp.data.columns import Column, Scalar, as_text
+from dgp.graph.nodes import Graph, Node, Terminal
+
+
+def to_python(graph: Graph) -> str:
+    """A module with `predict(row)` and `predict_proba(row)`. It is ASCII, so any encoding can hold it."""
+    return _fill("runtime.py", "MODEL: dict[str, Any] = ", _table(graph, plain_labels(graph)), ascii)
+
+
+def to_javascript(graph: Graph) -> str:
+    """A script with `predict(row)` and `predictProba(row)`, which is safe inside a page's script element."""
+    # JavaScript would round the labels beyond 2**53.
+    labels = [str(x) if isinstance(x, int) and abs(x) > 2**53 else x for x in plain_labels(graph)]
+    return _fill("runtime.js", "const MODEL = ", _table(graph, labels), _javascript)
+
+
+def plain_labels(graph: Graph) -> list[Scalar]:
+    """The labels, as text where no other language has their type."""
+    return [label if isinstance(label, Scalar) else str(label) for label in graph.classes]
+
+
+def _spellings(column: Column, group: Iterable[int]) -> list[str]:
+    """The texts that match a group of categories."""
+    categories = [column.categories[place] for place in group]
+    return [*map(as_text, categories), *(str(int(x)) for x in categories if isinstance(x, bool))]
+
+
+def _table(graph: Graph, labels: list[Scalar]) -> dict[str, Any]:
+    def describe(node: Node) -> dict[str, Any]:
+        if isinstance(node, Terminal):
+            return {"points": list(node.points), "next": node.next}
+        question, column = node.question, graph.columns[node.question.column]
+        groups = [_spellings(column, group) for group in question.groups]
+        asked = {"groups": groups} if groups else {"cuts": list(question.cuts)}
+        return {"column": column.name, **asked, "missing": question.missing, "next": list(node.next)}
+
+    return {
+        "classes": labels,
+        "preference": graph.preference,
+        "ties": graph.tie_offsets.tolist(),
+        "scale": graph.scale,
+        "base": list(graph.base),
+        "max_votes": graph.max_votes,
+        "roots": list(graph.roots),
+        "columns": [[column.name, column.kind] for column in graph.columns],
+        "nodes": list(map(describe, graph.nodes)),
+    }
+
+
+def _fill(runtime: str, assignment: str, table: dict[str, Any], literal: Callable[[Any], str]) -> str:
+    def spread(key: str, value: Any) -> str:
+        if key in ("columns", "nodes"):
+            return "[\n" + "".join(f"        {literal(item)},\n" for item in value) + "    ]"
+        return literal(value)
+
+    fields = "".join(f"    {literal(key)}: {spread(key, value)},\n" for key, value in table.items())
+    template = files(__package__).joinpath(runtime).read_text("utf-8")
+    return template.replace(assignment + "{}", assignment + "{\n" + fields + "}", 1)
+
+
+def _javascript(value: Any) -> str:
+    return json.dumps(value).replace("<", "\\u003c")

@@ -1,0 +1,134 @@
+"""Why one row got its prediction."""
+
+from __future__ import annotations
+
+import html
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from dgp.graph.nodes import Graph, Test
+from dgp.graph.predict import Predictor
+from dgp.graph.rules import decision, rule_names
+from dgp.graph.wording import condition, forks, has_one_score, moment, name, number, vote, wrap
+
+
+class Step(NamedTuple):
+    """A test that the row passed, and the points that followed; or points that came without a test."""
+
+    rule: str  # as named in the rules
+    column: str | None
+    value: Any
+    condition: str
+    points: tuple[int, ...] | None  # None: no vote was cast
+
+
+@dataclass(frozen=True, repr=False)
+class Explanation:
+    """One row's walk. The points of its `steps` add up to `totals`, and the largest total is the `prediction`."""
+
+    graph: Graph
+    row: list[float]  # encoded
+    steps: tuple[Step, ...]
+
+    @property
+    def totals(self) -> dict[Any, int]:
+        """Each label's points."""
+        return dict(zip(self.graph.classes, self.graph.score(self.row), strict=True))
+
+    @property
+    def probabilities(self) -> dict[Any, float]:
+        """Each label's probability."""
+        shares = self.graph.probabilities(np.array([self.graph.score(self.row)]).T)[0]
+        return dict(zip(self.graph.classes, shares.tolist(), strict=True))
+
+    @property
+    def prediction(self) -> Any:
+        """The predicted label."""
+        return max(self.probabilities.items(), key=lambda pair: pair[1])[0]
+
+    @property
+    def verdict(self) -> str:
+        """The prediction and its probability, in words."""
+        return f"Prediction: {name(self.prediction)} (probability {self.probabilities[self.prediction]:.3f})"
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each step: rule, column, value, condition, `points_<label>` and the running `total_<label>`."""
+        labels = self.graph.classes
+        points = pd.DataFrame([step.points or (0,) * len(labels) for step in self.steps], columns=labels)
+        steps = pd.DataFrame(self.steps, dtype=object).drop(columns="points")
+        return pd.concat([steps, points.add_prefix("points_"), points.cumsum().add_prefix("total_")], axis=1)
+
+    def __repr__(self) -> str:
+        rows = []
+        for rule, text, value, points in self._table():
+            first, *more = wrap(text, 64)
+            rows += [(rule, first, value, points), *(("", line, "", "") for line in more)]
+        widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
+        table = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+        return "\n".join([self.verdict, "", *table, "", decision(self.graph)])
+
+    def _repr_html_(self) -> str:
+        header, *rows = self._table()
+        table = pd.DataFrame(rows, columns=header).to_html(index=False, border=0)
+        return f"<p><b>{html.escape(self.verdict)}</b></p>{table}<p>{html.escape(decision(self.graph))}</p>"
+
+    def _table(self) -> list[tuple[str, str, str, str]]:
+        classes, one_score = self.graph.classes, has_one_score(self.graph)
+        values = {
+            column.name: _shown(column.kind, value)
+            for column, value in zip(self.graph.columns, self.row, strict=True)
+        }
+        rows = [
+            (
+                step.rule,
+                step.condition,
+                "" if step.column is None else values[step.column] or name(step.value),
+                "" if step.points is None else vote(classes, step.points, one_score),
+            )
+            for step in self.steps
+        ]
+        header = ("rule", "condition", "value", f"points for {name(classes[1])}" if one_score else "points")
+        return [header, *rows, ("", "total", "", vote(classes, self.graph.score(self.row), one_score))]
+
+
+def _shown(kind: str, value: float) -> str | None:
+    """An encoded value in words; None for a category, which its code does not always name."""
+    if math.isnan(value):
+        return "missing"
+    return None if kind == "category" else moment(value) if kind == "date" else number(value)
+
+
+def explain(predictor: Predictor, row: Any) -> Explanation:
+    """Walk one row: a dict, a Series, a list of cells, or a table of one row."""
+    graph, cells = predictor.graph, _cells(predictor, row)
+    encoded, names, rule = predictor.encode_row(cells), rule_names(graph), ""
+    steps = [Step("", None, None, "start", graph.base)]
+    for place, branch in graph.walk(encoded):
+        node, rule = graph.nodes[place], names.get(place, rule)
+        if isinstance(node, Test):
+            column = graph.columns[node.question.column]
+            met = condition(column, node.question, forks(node)[node.next[branch]])
+            steps.append(Step(rule, column.name, cells[node.question.column], met, None))
+        elif place not in names and steps[-1].points is None:
+            steps[-1] = steps[-1]._replace(points=node.points)
+        else:
+            steps.append(Step(rule, None, None, "always", node.points))
+    return Explanation(graph, encoded, tuple(steps))
+
+
+def _cells(predictor: Predictor, row: Any) -> list[Any]:
+    if isinstance(row, pd.Series):
+        row = row.to_frame().T
+    elif isinstance(row, tuple) and hasattr(row, "_asdict"):  # from `itertuples`
+        row = row._asdict()
+    elif not isinstance(row, Mapping) and np.ndim(row) == 1 and not any(isinstance(x, Mapping) for x in row):
+        row = [list(row)]
+    rows = predictor.cells(row)
+    if len(rows) != 1:
+        raise ValueError(f"One row is needed, but there are {len(rows):,}.")
+    return rows[0]

@@ -1,0 +1,246 @@
+"""The model file: JSON with a node to a line, checked in full before a kernel sees any of it."""
+
+import hashlib
+import json
+import math
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, Struct
+
+from dgp.data.columns import Column, Kind, Scalar, as_text
+from dgp.data.questions import Question
+from dgp.graph.atomic import write_atomically
+from dgp.graph.nodes import MAX_SCALE, MIN_SCALE, Graph, Terminal, Test
+from dgp.graph.record import Record
+
+FORMAT, VERSION = "dgp-model", 1
+MAX_BYTES = 64 * 2**20
+MAX_NODES, MAX_TESTS, MAX_BRANCHES = 30_000, 100_000, 1000
+MAX_POINTS = 30_000  # so that the difference of two scores fits in 32 bits
+_YEAR_1, _YEAR_10000 = -62_135_596_800, 253_402_300_800
+_AS_IN_GRAPH = ("classes", "frequencies", "inputs", "base", "scale", "max_votes", "roots")
+
+_Finite = Annotated[float, Meta(ge=-sys.float_info.max, le=sys.float_info.max)]
+_Share = Annotated[float, Meta(ge=0, le=sys.float_info.max)]
+_Count = Annotated[int, Meta(ge=0, le=2**53)]
+_Points = tuple[Annotated[int, Meta(ge=-MAX_POINTS, le=MAX_POINTS)], ...]
+
+
+class _Part(Struct, forbid_unknown_fields=True, omit_defaults=True):
+    pass
+
+
+class _Column(_Part):
+    name: str
+    kind: Kind
+    importance: _Share
+    categories: tuple[Scalar, ...] = ()
+
+
+class _Test(_Part, tag_field="node", tag="test", kw_only=True):
+    column: str
+    cuts: tuple[_Finite, ...] = ()
+    groups: tuple[Annotated[tuple[_Count, ...], Meta(min_length=1)], ...] = ()
+    missing: _Count
+    next: Annotated[tuple[_Count | None, ...], Meta(min_length=2, max_length=MAX_BRANCHES)]
+    rows: tuple[_Count, ...]
+
+
+class _Terminal(_Part, tag_field="node", tag="terminal"):
+    points: _Points
+    next: _Count | None
+    rows: _Count
+
+
+class _File(_Part):
+    format: str
+    version: int
+    target: str | None
+    classes: Annotated[tuple[Scalar, ...], Meta(min_length=2, max_length=1000)]
+    frequencies: tuple[_Share, ...]
+    inputs: tuple[str, ...]
+    columns: tuple[_Column, ...]
+    base: _Points
+    scale: Annotated[float, Meta(ge=MIN_SCALE, le=MAX_SCALE)]
+    max_votes: Annotated[int, Meta(ge=1, le=MAX_NODES)] | None
+    roots: Annotated[tuple[_Count, ...], Meta(max_length=MAX_NODES)]
+    nodes: Annotated[tuple[_Test | _Terminal, ...], Meta(max_length=MAX_NODES)]
+    confusion: tuple[tuple[_Count, ...], ...]
+    history: dict[str, tuple[_Finite | None, ...]]
+    checksum: str
+
+
+def save(graph: Graph, record: Record, path: str | os.PathLike[str]) -> None:
+    """Write the file, whole or not at all, and only if it will load."""
+    try:
+        if not all(isinstance(label, Scalar) for label in graph.classes):
+            raise ValueError("its labels are not text, numbers or booleans")
+        file = msgspec.convert(msgspec.to_builtins(_describe(graph, record)), _File)
+        file.checksum = _checksum(file)
+        content = _layout(msgspec.to_builtins(file)).encode(errors="backslashreplace")
+        _parse(content)
+    except ValueError as error:
+        raise ValueError(f"The model cannot be saved: {error}.") from None
+    write_atomically(path, content)
+
+
+def load(path: str | os.PathLike[str]) -> tuple[Graph, Record]:
+    """Read a file that `save` wrote."""
+    with open(path, "rb") as file:
+        content = file.read(MAX_BYTES + 1)
+    try:
+        return _parse(content)
+    except ValueError as error:
+        raise ValueError(f"{os.fspath(path)} cannot be loaded: {error}.") from None
+
+
+def _describe(graph: Graph, record: Record) -> _File:
+    nodes = [
+        _Test(
+            column=graph.columns[node.question.column].name,
+            cuts=node.question.cuts,
+            groups=node.question.groups,
+            missing=node.question.missing,
+            next=node.next,
+            rows=rows,
+        )
+        if isinstance(node, Test)
+        else _Terminal(node.points, node.next, rows[0])
+        for node, rows in zip(graph.nodes, record.traffic, strict=True)
+    ]
+    columns = [
+        _Column(column.name, column.kind, importance, column.categories)
+        for column, importance in zip(graph.columns, record.importances, strict=True)
+    ]
+    history = {
+        field: tuple(value if math.isfinite(value) else None for value in values)
+        for field, values in record.history.items()
+    }
+    return _File(
+        format=FORMAT,
+        version=VERSION,
+        target=record.target,
+        columns=tuple(columns),
+        nodes=tuple(nodes),
+        confusion=record.confusion,
+        history=history,
+        checksum="",
+        **{field: getattr(graph, field) for field in _AS_IN_GRAPH},
+    )
+
+
+def _layout(fields: dict[str, Any]) -> str:
+    line = json.JSONEncoder(ensure_ascii=False).encode
+
+    def spread(key: str, value: Any) -> str:
+        if key == "history" and value:
+            return "{\n    " + ",\n    ".join(line({name: value[name]})[1:-1] for name in value) + "\n  }"
+        if key in ("columns", "nodes", "confusion") and value:
+            return "[\n    " + ",\n    ".join(map(line, value)) + "\n  ]"
+        return line(value)
+
+    return "{\n" + ",\n".join(f'  "{key}": {spread(key, value)}' for key, value in fields.items()) + "\n}\n"
+
+
+def _checksum(file: _File) -> str:
+    """Of the content and not of its spelling, so that a formatter or a change of line ends does no harm."""
+    fields = msgspec.to_builtins(msgspec.structs.replace(file, checksum=""))
+    return hashlib.sha256(json.dumps(fields, sort_keys=True).encode()).hexdigest()
+
+
+def _parse(content: bytes) -> tuple[Graph, Record]:
+    if len(content) > MAX_BYTES:
+        raise ValueError(f"it is larger than the limit of {MAX_BYTES >> 20} MiB")
+    try:
+        fields = json.loads(content)
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"it is cut off or is not JSON ({error})") from None
+    if not isinstance(fields, dict) or fields.get("format") != FORMAT:
+        raise ValueError("it is not a dgp model")
+    if type(version := fields.get("version")) is int and version > VERSION:
+        raise ValueError(
+            f"its format version, {version}, needs a newer dgp; this one reads version {VERSION}"
+        )
+    file = msgspec.convert(fields, _File)
+    for holds, fault in _checks(file):
+        if not holds:
+            raise ValueError(fault)
+    return _build(file)
+
+
+def _checks(file: _File) -> Iterator[tuple[bool, str]]:
+    """What types cannot say. Each check may rely on those before it."""
+    n_classes, columns = len(file.classes), {column.name: column for column in file.columns}
+    yield file.version == VERSION, f"there is no format version {file.version}"
+    yield _are_values(file.classes), "its classes are not distinct values of one type"
+    per_class = [file.frequencies, file.base, file.confusion, *file.confusion]
+    yield (
+        all(len(part) == n_classes for part in per_class),
+        "base, frequencies or confusion do not fit its classes",
+    )
+    yield len(set(file.inputs)) == len(file.inputs), "an input is named twice"
+    yield len(columns) == len(file.columns), "a column is named twice"
+    yield columns.keys() <= set(file.inputs), "a column is not among its inputs"
+    for column in file.columns:
+        fitting = _are_values(column.categories) if column.kind == "category" else not column.categories
+        yield fitting, f"column {column.name!r} has categories that repeat or do not fit its kind"
+    yield all(root < len(file.nodes) for root in file.roots), "a root is not one of its nodes"
+    for number, node in enumerate(file.nodes):
+        links = node.next if isinstance(node, _Test) else [node.next]
+        yield all(link is None or link < len(file.nodes) for link in links), f"node {number} links to no node"
+        if isinstance(node, _Terminal):
+            yield len(node.points) == n_classes, f"node {number} does not have points for each class"
+            continue
+        yield node.column in columns, f"node {number} tests a column that is not listed"
+        yield (
+            _can_ask(node, columns[node.column]),
+            f"node {number} has cuts or groups that do not fit its column",
+        )
+        otherwise = len(node.cuts) + len(node.groups)
+        matched = len(node.next) == len(node.rows) == max(otherwise, node.missing) + 1 <= otherwise + 2
+        yield matched, f"node {number} does not have one link and one count of rows for each branch"
+    n_tests = sum(len(node.next) - 1 for node in file.nodes if isinstance(node, _Test))
+    yield n_tests <= MAX_TESTS, f"it has more than the limit of {MAX_TESTS:,} tests"
+    yield len({len(values) for values in file.history.values()}) <= 1, "its history's fields differ in length"
+    yield file.checksum == _checksum(file), "it was changed after it was saved (its checksum differs)"
+
+
+def _are_values(values: Sequence[Scalar]) -> bool:
+    kinds = {float if type(value) is int else type(value) for value in values}
+    finite = all(math.isfinite(value) for value in values if isinstance(value, float))
+    return len(kinds) <= 1 and finite and len(set(map(as_text, values))) == len(values)
+
+
+def _can_ask(test: _Test, column: _Column) -> bool:
+    if column.kind == "category":
+        members = [place for group in test.groups for place in group]
+        known = all(place < len(column.categories) for place in members)
+        return not test.cuts and known and len(set(members)) == len(members)
+    in_range = column.kind == "number" or all(_YEAR_1 <= cut + 1 < _YEAR_10000 for cut in test.cuts)
+    return not test.groups and in_range and all(low < high for low, high in pairwise(test.cuts))
+
+
+def _build(file: _File) -> tuple[Graph, Record]:
+    places = {column.name: place for place, column in enumerate(file.columns)}
+    graph = Graph(
+        columns=tuple(Column(column.name, column.kind, column.categories) for column in file.columns),
+        nodes=tuple(
+            Test(Question(places[node.column], node.cuts, node.groups, node.missing), node.next)
+            if isinstance(node, _Test)
+            else Terminal(node.points, node.next)
+            for node in file.nodes
+        ),
+        **{field: getattr(file, field) for field in _AS_IN_GRAPH},
+    )
+    history = {
+        field: tuple(math.nan if value is None else value for value in values)
+        for field, values in file.history.items()
+    }
+    traffic = tuple(node.rows if isinstance(node, _Test) else (node.rows,) for node in file.nodes)
+    importances = tuple(column.importance for column in file.columns)
+    return graph, Record(file.target, traffic, file.confusion, importances, history)

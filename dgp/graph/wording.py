@@ -1,0 +1,123 @@
+"""Conditions and points in the user's own words. Nothing here is rounded."""
+
+from __future__ import annotations
+
+import re
+import textwrap
+from collections.abc import Collection, Iterable, Sequence
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+
+from dgp.data.columns import Column, as_text
+from dgp.data.questions import Question
+from dgp.graph.nodes import Graph, Terminal, Test
+
+_MISREADABLE = re.compile(r"""^['"]|,( |$)|  |(^|[ (])(is|or|nor|not|neither|of|missing|unseen)($|[ )])""")
+_SHORT_LIST = 12
+
+
+def name(thing: Any) -> str:
+    """A column, category or label; in quotes where it could be taken for part of the sentence around it."""
+    text = as_text(thing)
+    plain = text and text == text.strip() and text.isprintable() and not _MISREADABLE.search(text)
+    return text if plain else repr(text)
+
+
+def number(value: float) -> str:
+    """The fewest digits that give exactly this float."""
+    return repr(float(value)).removesuffix(".0")
+
+
+def moment(seconds: float) -> str:
+    """An encoded date, with as much of its time of day as is not zero."""
+    text = str(np.datetime64(int(seconds), "s")).replace("T", " ")
+    return text.removesuffix(":00").removesuffix(" 00:00")
+
+
+def count(amount: int, noun: str) -> str:
+    """As in "1 test" and "2 tests"."""
+    return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
+
+
+def wrap(text: str, width: int, indent: str = "") -> list[str]:
+    """Lines that break only at spaces, all but the first set in."""
+    return textwrap.wrap(
+        text,
+        width,
+        initial_indent=indent,
+        subsequent_indent=" " * (len(indent) + 3),
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+
+
+def forks(test: Test) -> dict[int | None, list[int]]:
+    """Where a test leads, and by which branches."""
+    branches: dict[int | None, list[int]] = {}
+    for branch, link in enumerate(test.next):
+        branches.setdefault(link, []).append(branch)
+    return branches
+
+
+def condition(column: Column, question: Question, branches: Collection[int]) -> str:
+    """What is true of the rows that take one of these branches, as in "age <= 54 (or missing)"."""
+    values = predicate(column, question, branches)
+    if not values:
+        return f"{name(column.name)} is missing"
+    return f"{name(column.name)} {values}{' (or missing)' if question.missing in branches else ''}"
+
+
+def predicate(column: Column, question: Question, branches: Collection[int], at_most: str = "<=") -> str:
+    """Which of a column's values take these branches, missing values aside; empty where none does."""
+    taken = [branch in branches for branch in range(question.otherwise + 1)]
+    if not any(taken):
+        return ""
+    if all(taken):
+        return "is not missing"
+    if question.groups:
+        return _membership(column, question.groups, taken)
+    edges = [None, *question.cuts, None]
+    runs = [list(run) for is_taken, run in groupby(range(len(taken)), taken.__getitem__) if is_taken]
+    return " or ".join(_interval(column, edges[run[0]], edges[run[-1] + 1], at_most) for run in runs)
+
+
+def _interval(column: Column, low: float | None, high: float | None, at_most: str) -> str:
+    if column.kind == "date":
+        ends = [("is on or after", low), ("is before", high)]
+        return " and ".join(f"{word} {moment(cut // 1 + 1)}" for word, cut in ends if cut is not None)
+    return " and ".join(
+        f"{sign} {number(cut)}" for sign, cut in [(">", low), (at_most, high)] if cut is not None
+    )
+
+
+def _membership(column: Column, groups: Sequence[Sequence[int]], taken: Sequence[bool]) -> str:
+    *of_group, negated = taken
+    listed = {place for group, own in zip(groups, of_group, strict=True) if own != negated for place in group}
+    if len(listed) > max(_SHORT_LIST, 2 * (len(column.categories) - len(listed))):
+        rest = [name(category) for place, category in enumerate(column.categories) if place not in listed]
+        return _one_of([*rest, "unseen"], not negated)
+    return _one_of([name(column.categories[place]) for place in sorted(listed)], negated)
+
+
+def _one_of(names: Sequence[str], negated: bool) -> str:
+    if len(names) == 1:
+        return f"is not {names[0]}" if negated else f"is {names[0]}"
+    if len(names) == 2:
+        return f"is neither {names[0]} nor {names[1]}" if negated else f"is {names[0]} or {names[1]}"
+    return f"is {'none' if negated else 'one'} of {', '.join(names)}"
+
+
+def has_one_score(graph: Graph) -> bool:
+    """Whether there are two classes and all points go to the second, so that one sum decides."""
+    votes = [graph.base, *(node.points for node in graph.nodes if isinstance(node, Terminal))]
+    return len(graph.classes) == 2 and not any(points[0] for points in votes)
+
+
+def vote(labels: Iterable[Any], points: Sequence[int], one_score: bool) -> str:
+    """A terminal's points, as "+3" or as "setosa +3, virginica -1"."""
+    if one_score:
+        return f"{points[1]:+}" if points[1] else "0"
+    given = [f"{name(label)} {amount:+}" for label, amount in zip(labels, points, strict=True) if amount]
+    return ", ".join(given) or "0"

@@ -1,0 +1,119 @@
+import datetime
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+
+from dgp.data.columns import Column
+from dgp.data.questions import Question
+from dgp.graph.nodes import Graph, Terminal, Test
+from tests.awkward import as_model, as_table, awkward_model, edge_rows
+from tests.strategies import seeds
+
+NODE_PROGRAM = """
+const attempt = (run) => { try { return run(); } catch (error) { return error.message; } };
+const jobs = JSON.parse(require("fs").readFileSync(0, "utf8"));
+console.log(JSON.stringify(jobs.map(([path, rows]) => {
+  const { classes, predict, predictProba } = require(path);
+  return rows.map((row) => attempt(() => [predict(row), classes.map((label) => predictProba(row)[label])]));
+})));
+"""
+# "late" if the number is above 1 and the date is in 2020 or after.
+LATE = as_model(
+    Graph(
+        inputs=("x", "when"),
+        columns=(Column("x", "number"), Column("when", "date")),
+        classes=("early", "late"),
+        frequencies=(2.0, 1.0),
+        nodes=(
+            Test(Question(0, cuts=(1.0,)), (None, 1)),
+            Test(Question(1, cuts=(1_577_836_799.0,)), (None, 2)),
+            Terminal((0, 1)),
+        ),
+        roots=(0,),
+        base=(0, 0),
+    )
+)
+DATES = ["2020-01-01", "2019-12-31 23:59:59.9", "2020-01-01T01:00+02:00", "2019-12-31T23:00:00-01", None]
+SPELLED = [{"x": x, "when": when} for x in ("1.5", " 1e0 ", True) for when in DATES]
+BAD = [
+    {"x": 2},
+    *({"x": x, "when": None} for x in ("", "abc", "inf", "0x10")),
+    *({"x": 2, "when": when} for when in ("01/02/2020", "2020-02-30", 20200101)),
+]
+
+
+def python_module(model):
+    namespace = {}
+    exec(model.export("python").encode("ascii"), namespace)
+    return namespace
+
+
+@pytest.fixture
+def node(tmp_path):
+    if not shutil.which("node"):
+        pytest.skip("node is not installed")
+
+    def run(jobs):
+        paths = [tmp_path / f"model{number}.js" for number in range(len(jobs))]
+        for path, (model, _) in zip(paths, jobs, strict=True):
+            path.write_text(model.export("javascript"), "ascii")
+        given = [[str(path), rows] for path, (_, rows) in zip(paths, jobs, strict=True)]
+        output = subprocess.check_output(
+            ["node", "-e", NODE_PROGRAM],
+            input=json.dumps(given, default=datetime.datetime.isoformat).encode(),
+            env={**os.environ, "TZ": "Asia/Kolkata"},
+        )
+        return json.loads(output)
+
+    return run
+
+
+@given(seeds)
+def test_python_gives_predicts_answers(seed):
+    model = awkward_model(seed)
+    module, rows = python_module(model), edge_rows(model.graph, 60)
+    labels = model.predict(as_table(rows)).tolist()
+    assert [repr(module["predict"](row)) for row in rows] == list(map(repr, labels))
+    shares = [[module["predict_proba"](row)[label] for label in model.graph.classes] for row in rows]
+    np.testing.assert_allclose(shares, model.predict_proba(as_table(rows)), rtol=1e-12)
+
+
+def test_javascript_gives_predicts_answers(node):
+    jobs = [(model, edge_rows(model.graph, 60)) for model in map(awkward_model, range(60))]
+    for (model, rows), results in zip([*jobs, (LATE, SPELLED)], node([*jobs, (LATE, SPELLED)]), strict=True):
+        labels, shares = zip(*results, strict=True)
+        assert list(labels) == model.predict(as_table(rows)).tolist()
+        np.testing.assert_allclose(shares, model.predict_proba(as_table(rows)), rtol=1e-12)
+
+
+def test_python_takes_cells_as_pandas_and_text_files_give_them():
+    cells = [pd.NaT, pd.NA, np.nan, pd.Timestamp("2020-01-01", tz="Asia/Tokyo"), np.datetime64("2020-01-01")]
+    rows = [*SPELLED, *({"x": np.float32(2), "when": cell} for cell in [*cells, datetime.date(2020, 1, 1)])]
+    predict = python_module(LATE)["predict"]
+    assert [predict(row) for row in rows] == [LATE.predict(row)[0] for row in rows]
+
+
+@pytest.mark.parametrize("row", BAD, ids=str)
+def test_python_refuses_what_predict_refuses(row):
+    for predict in (LATE.predict, python_module(LATE)["predict"]):
+        with pytest.raises(ValueError, match="'x'|'when'"):
+            predict(row)
+
+
+def test_javascript_refuses_what_predict_refuses(node):
+    for message in node([(LATE, BAD)])[0]:
+        assert "should hold" in message or "lacks" in message
+
+
+def test_python_runs_with_no_installed_package(tmp_path):
+    (tmp_path / "model.py").write_text(
+        LATE.export("python") + "print(predict({'x': 2, 'when': '2021-01-01'}))"
+    )
+    assert subprocess.check_output([sys.executable, "-IS", tmp_path / "model.py"], text=True) == "late\n"
