@@ -7,10 +7,15 @@ __version__ = "0.1.0"
 
 # Names load on first use, so that `dgp --help` and `dgp.load` do not wait for scikit-learn.
 _HOMES = {
+    "sei_from_leaves": "structure.index",
+    "make_compact_toolbox": "compact.toolbox",
+    "CompactGraph": "compact.genome",
+    "CompactGraphClassifier": "estimators.classifiers",
     "DecisionGraph": "evolution.genome",
     "DecisionGraphClassifier": "estimators.classifiers",
     "Model": "model",
     "evolve": "evolution.loop",
+    "load": "model",
     "make_toolbox": "evolution.toolbox",
     "mdl_cuts": "data.mdl",
     "plot_logbook": "plot.logbook",
@@ -19,14 +24,19 @@ _HOMES = {
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
+    from dgp.compact.genome import CompactGraph as CompactGraph
+    from dgp.compact.toolbox import make_compact_toolbox as make_compact_toolbox
     from dgp.data.files import read_table as read_table
     from dgp.data.mdl import mdl_cuts as mdl_cuts
+    from dgp.estimators.classifiers import CompactGraphClassifier as CompactGraphClassifier
     from dgp.estimators.classifiers import DecisionGraphClassifier as DecisionGraphClassifier
     from dgp.evolution.genome import DecisionGraph as DecisionGraph
     from dgp.evolution.loop import evolve as evolve
     from dgp.evolution.toolbox import make_toolbox as make_toolbox
     from dgp.model import Model as Model
+    from dgp.model import load as load
     from dgp.plot.logbook import plot_logbook as plot_logbook
+    from dgp.structure.index import sei_from_leaves as sei_from_leaves
 
 
 def __getattr__(name: str) -> Any:

@@ -33,7 +33,11 @@ def quantile_cuts(column: Column, values: np.ndarray, table: Table, n_bins: int)
     ordered, shares = values[order], np.cumsum(table.weights[order])
     gaps = np.flatnonzero(ordered[1:] > ordered[:-1])
     if len(gaps) >= n_bins:
-        below = (shares[gaps] / shares[-1]).round(12)
+        # No one value takes more than a bin's share, or a column of mostly zeros would get few cuts.
+        masses = np.diff(shares[gaps], prepend=0, append=shares[-1]).round(6).clip(1e-9)
+        for _ in range(4):
+            masses = np.minimum(masses, masses.sum() / n_bins)
+        below = (masses.cumsum() / masses.sum())[:-1].round(9)
         gaps = gaps[np.unique(np.searchsorted(below, np.arange(1, n_bins) / n_bins).clip(max=len(gaps) - 1))]
     between = _round_moment if column.kind == "date" else round_number
     return [

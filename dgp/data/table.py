@@ -21,13 +21,14 @@ ClassWeight = Mapping[Any, float] | str | None
 
 @dataclass(frozen=True)
 class Table:
-    """Labelled rows. A row's weight is how many rows it counts as."""
+    """Labelled rows. Whole sample weights are counts of rows; other weights only matter relative to each other."""
 
     frame: pd.DataFrame
     columns: tuple[Column, ...]
     classes: np.ndarray
     labels: np.ndarray  # (rows,) positions in `classes`
-    weights: np.ndarray  # (rows,) all positive
+    weights: np.ndarray  # (rows,) all positive; they add up to the copies
+    copies: np.ndarray  # (rows,) how many observations each row is
     target: str | None
     kept: np.ndarray | slice  # the rows of `frame` that are in use
 
@@ -55,17 +56,18 @@ def make_table(
                 f"0 {things} (shape={frame.shape}) while a minimum of 1 is required."
             )
     classes, codes = encode_labels(labels, len(frame))
-    weights = _weights(classes, codes, sample_weight, class_weight)
-    if not weights.all():
-        frame, codes, weights = frame[weights > 0], codes[weights > 0], weights[weights > 0]
+    weights, copies = _weights(classes, codes, sample_weight, class_weight)
+    if not (used := weights > 0).all():
+        frame, codes, weights, copies = frame[used], codes[used], weights[used], copies[used]
     if codes.min() == codes.max():
         raise ValueError(f"The labels hold only one class, {classes.tolist()[codes[0]]!r}; two are needed.")
     columns = tuple(infer_column(name, frame.iloc[:, i]) for i, name in enumerate(column_names(frame)))
     kept: np.ndarray | slice = slice(None)
     if max_rows is not None and len(frame) > max_rows:
-        kept, weights = thin(codes, weights, max_rows, np.random.default_rng(0))
-    name = getattr(labels, "name", None)
-    return Table(frame, columns, classes, codes[kept], weights, None if name is None else str(name), kept)
+        kept, weights = _thin(codes, weights, max_rows)
+    weights = weights * (copies[kept].sum() / weights.sum())
+    target = None if getattr(labels, "name", None) is None else str(labels.name)
+    return Table(frame, columns, classes, codes[kept], weights, copies[kept], target, kept)
 
 
 def encode_labels(labels: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
@@ -97,7 +99,7 @@ def encode_labels(labels: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
 
 def _weights(
     classes: np.ndarray, codes: np.ndarray, sample_weight: Any, class_weight: ClassWeight
-) -> np.ndarray:
+) -> tuple[np.ndarray, np.ndarray]:
     weights = np.ones(len(codes)) if sample_weight is None else np.array(sample_weight, np.float64)
     if weights.ndim == 0:
         weights = np.full(len(codes), weights)
@@ -107,8 +109,8 @@ def _weights(
         raise ValueError("sample_weight must be finite and not negative.")
     if not weights.any():
         raise ValueError("Every sample weight is zero.")
-    # Weights that are shares must not make the data look scarcer than it is.
-    n_rows = max(weights.sum(), np.count_nonzero(weights))
+    are_counts = weights.sum() < 2**40 and (weights == weights.round()).all()
+    copies = weights.astype(np.int64) if are_counts else np.ones(len(codes), np.int64)
     if class_weight == "balanced":
         weights /= np.maximum(np.bincount(codes, weights), 1e-300)[codes]
     elif class_weight is not None:
@@ -116,21 +118,14 @@ def _weights(
         if not (np.isfinite(factors) & (factors >= 0)).all() or not (factors[codes] * weights).any():
             raise ValueError("class_weight must be finite, not negative and not all zero.")
         weights *= factors[codes]
-    return weights * (n_rows / weights.sum())
+    return weights, copies
 
 
-def thin(
-    labels: np.ndarray, weights: np.ndarray, max_rows: int, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    """About `max_rows` rows, with weights that make up for the rest. Rare classes and heavy rows stay."""
-    class_weights = np.bincount(labels, weights)
-    present = np.count_nonzero(class_weights)
-    quota = max_rows * (0.75 * class_weights / class_weights.sum() + 0.25 / present)
-    chances = np.minimum(weights * (quota / np.maximum(class_weights, 1e-300))[labels], 1.0)
-    chosen = rng.random(len(labels)) < chances
-    chosen[np.unique(labels, return_index=True)[1] if quota.min() < 20 else []] = True
-    kept = np.flatnonzero(chosen)
-    made_up = weights[kept] / chances[kept]
-    return kept, made_up * (class_weights / np.maximum(np.bincount(labels[kept], made_up), 1e-300))[
-        labels[kept]
-    ]
+def _thin(labels: np.ndarray, weights: np.ndarray, max_rows: int) -> tuple[np.ndarray, np.ndarray]:
+    """About `max_rows` rows, with weights that make up for the rest. Rare classes keep more of theirs."""
+    sizes = np.bincount(labels)
+    quotas = np.maximum(max_rows * sizes / len(labels), max(30, max_rows / 20 / len(sizes)))
+    chances = (quotas / np.maximum(sizes, 1))[labels]
+    kept = np.flatnonzero(np.random.default_rng(0).random(len(labels)) < chances)
+    lost = np.bincount(labels, weights)[labels[kept]] / np.bincount(labels[kept], weights[kept])[labels[kept]]
+    return kept, weights[kept] * lost

@@ -49,6 +49,12 @@ class Training:
     def code_weights(self, column: int) -> np.ndarray:
         return np.bincount(self.codes[column], self.weights, len(self.code_values[column]))
 
+    def class_counts(self, column: int) -> np.ndarray:
+        """The weight of each code and class, as (codes, classes)."""
+        size = (len(self.code_values[column]), len(self.classes))
+        pairs = self.codes[column].astype(np.intp) * size[1] + self.labels
+        return np.bincount(pairs, self.weights, size[0] * size[1]).reshape(size)
+
     def category_question(
         self, column: int, groups: Sequence[Sequence[int]], missing: int | None = None
     ) -> Question:
@@ -74,7 +80,7 @@ class Training:
         )
 
     def cut_question(self, column: int, codes: Sequence[int], missing: int | None = None) -> Question:
-        """The question that cuts a column after these codes; by default, missing values follow the most rows."""
+        """The question that cuts a column after these codes. By default, missing values follow most rows."""
         if missing is None:
             weights = np.add.reduceat(self._code_weights[column][:-1], [0, *(code + 1 for code in codes)])
             missing = int(weights.argmax())
@@ -117,7 +123,7 @@ def make_training(table: Table, find_cuts: FindCuts) -> Training:
         np.add.reduceat(table.weights[order], starts)
         .round(9)
         .clip(1e-9),  # rounding hides the order of summing
-        np.diff(starts, append=len(order)),
+        np.add.reduceat(table.copies[order], starts),
     )
 
 

@@ -30,7 +30,7 @@ class GraphClassifier(ClassifierMixin, BaseEstimator):
 
     def _store(self, arguments: dict[str, Any]) -> None:
         """Keep `__init__`'s arguments as they came, as scikit-learn asks."""
-        vars(self).update((name, value) for name, value in arguments.items() if name != "self")
+        self.__dict__.update((name, value) for name, value in arguments.items() if name != "self")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -96,7 +96,7 @@ class GraphClassifier(ClassifierMixin, BaseEstimator):
         return self.model_.predict_proba(rows)
 
     def _checked(self, X: Any) -> Any:
-        """The rows, once their columns are known to be those of training. The usual cases are seen at once."""
+        """The rows, once their columns are known to be those of training. The usual cases are quick."""
         if not hasattr(self, "model_"):
             check_is_fitted(self)
         if isinstance(X, pd.DataFrame):

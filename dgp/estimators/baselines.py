@@ -19,7 +19,7 @@ class OneHot(TransformerMixin, BaseEstimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         frame = as_frame(X)
         self.columns_ = [infer_column(name, frame.iloc[:, i]) for i, name in enumerate(column_names(frame))]
-        self.typical_ = []
+        self.typical_: list[Any] = []
         for place, column in enumerate(self.columns_):
             values = pd.Series(column.encode(frame.iloc[:, place])).dropna()
             if column.kind == "category":

@@ -4,11 +4,17 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
+from typing import Any
 
+import pandas as pd
+
+from dgp.compact.toolbox import make_compact_toolbox
 from dgp.data.table import ClassWeight
 from dgp.estimators.base import GraphClassifier
 from dgp.evolution.base import Seed, Toolbox
 from dgp.evolution.fitness import FitnessChoice
+from dgp.evolution.individual import best
+from dgp.evolution.loop import Result
 from dgp.evolution.toolbox import make_toolbox
 
 
@@ -69,3 +75,45 @@ class DecisionGraphClassifier(GraphClassifier):
         verbose: bool = False,
     ) -> None:
         self._store(locals())
+
+
+class CompactGraphClassifier(GraphClassifier):
+    """A decision graph that fits on a page: a few tests, shared nodes, and votes in whole points.
+
+    Parameters
+    ----------
+    max_tests : the most tests that the model may have. It has fewer where more would not help.
+    population_size, generations : the size of the search.
+    crossover_share : the share of each generation that is bred by crossover.
+    tournament_size, class_weight, customize, time_limit, checkpoint, random_state, n_jobs, verbose :
+        as in `DecisionGraphClassifier`.
+
+    Attributes
+    ----------
+    front_ : models of each size up to `model_`, the smallest first; `dgp.plot_front` draws them.
+    The others are those of `DecisionGraphClassifier`.
+    """
+
+    _make_toolbox = staticmethod(make_compact_toolbox)
+
+    def __init__(
+        self,
+        max_tests: int = 16,
+        *,
+        population_size: int = 12,
+        generations: int = 30,
+        crossover_share: float = 0.33,
+        tournament_size: int = 2,
+        class_weight: ClassWeight = None,
+        customize: Callable[[Toolbox], object] | None = None,
+        time_limit: float | None = None,
+        checkpoint: str | os.PathLike[str] | None = None,
+        random_state: Seed = None,
+        n_jobs: int | None = 1,
+        verbose: bool = False,
+    ) -> None:
+        self._store(locals())
+
+    def _keep(self, frame: pd.DataFrame, toolbox: Any, result: Result) -> None:
+        super()._keep(frame, toolbox, result)
+        self.front_ = [*toolbox.smaller_models(best(result.population, 1)[0], self.n_tests_), self.model_]

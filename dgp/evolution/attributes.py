@@ -2,8 +2,6 @@
 
 from functools import partial
 
-import numpy as np
-
 from dgp.data.cuts import entropy_cuts, quantile_cuts
 from dgp.data.mdl import split_pays
 from dgp.data.questions import Question
@@ -22,11 +20,9 @@ def discretise(table: Table) -> Training:
 
 
 def _is_informative(training: Training, column: int) -> bool:
-    n_codes, n_classes = len(training.code_values[column]), len(training.classes)
     if training.columns[column].kind != "category":
-        return n_codes > 2
-    pairs = training.codes[column].astype(np.intp) * n_classes + training.labels
-    counts = np.bincount(pairs, training.weights, n_codes * n_classes).reshape(n_codes, n_classes)[:-1]
+        return len(training.code_values[column]) > 2
+    counts = training.class_counts(column)[:-1]
     whole = counts.sum(axis=0)
     return any(0 < part.sum() < whole.sum() and split_pays(whole, part, whole - part) for part in counts)
 

@@ -88,7 +88,8 @@ class Toolbox(base.Toolbox, ABC):
 
     def _population(self, n: int | None = None) -> list[Any]:
         """A list of `n` new graphs; by default, `population_size` of them."""
-        return [self.individual() for _ in range(self.settings["population_size"] if n is None else n)]
+        size: Any = self.settings["population_size"] if n is None else n
+        return [self.individual() for _ in range(size)]
 
     def _resample(self, elite: Any) -> None:
         """Draw the next generation's sample, if samples change."""

@@ -78,7 +78,8 @@ class Individual:
         self, genes: np.ndarray | Individual, layout: Layout | None = None, fitness: Any = None
     ) -> None:
         if isinstance(genes, Individual):
-            genes, layout, fitness = genes.genes.copy(), genes.layout, Fitness((), genes.fitness.weights)
+            layout, fitness = genes.layout, Fitness((), genes.fitness.weights)
+            genes = genes.genes.copy()
         if layout is None:
             raise TypeError("Give another individual to copy, such as `toolbox.individual()`.")
         self.genes, self.layout = genes, layout

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import islice, pairwise
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ import pandas as pd
 
 from dgp.data.frames import as_frame, column_names, default_names, locate
 from dgp.graph.nodes import Graph, Terminal, Test
-from dgp.kernels.blocks import ROWS, WORDS, count_blocks, new_blocks, pack, unpack
+from dgp.kernels.blocks import ROWS, WORDS, count_blocks, new_blocks, pack
 from dgp.kernels.walk import Answers, Shape, visit
 
 _CHUNK = 128 * ROWS  # rows at a time: a column's share stays in the cache
@@ -114,22 +115,27 @@ class Predictor:
 
     def scores(self, values: Values, n_rows: int) -> np.ndarray:
         """The points of encoded rows, as (classes, rows)."""
-        return np.hstack([self._visit(chunk, size, False)[0] for chunk, size in _chunks(values, n_rows)])
+        return np.hstack([self._visit(self.answers(chunk, size), False)[0][:, :size] for chunk, size in _chunks(values, n_rows)])
 
     def traffic(self, values: Values, copies: np.ndarray) -> tuple[tuple[int, ...], ...]:
         """How many rows take each branch of each node."""
-        counts = [np.zeros(len(node.links), int) for node in self.graph.nodes]
+        first_set = dict(zip(self.questions, self._first_set.tolist(), strict=False))
+        slots, sets = [], []  # for each branch, the rows at its node that take it or an earlier one
+        for number, node in enumerate(self.graph.nodes):
+            first = first_set[node.question] if isinstance(node, Test) else 0
+            slots += [self.slot[number]] * len(node.links)
+            sets += [*range(first, first + len(node.links) - 1), -1]
+        counts = np.zeros(len(slots), np.int64)
         for (*chunk, chunk_copies), size in _chunks([*values, copies], len(copies)):
-            seen = self._visit(chunk, size, True)[1]
-            for number, node in enumerate(self.graph.nodes):
-                here = chunk_copies * unpack(seen[:, self.slot[number]], size)
-                taken = [
-                    here @ node.question.takes(branch, chunk[node.question.column])
-                    for branch in range(len(node.links) - 1)
-                    if isinstance(node, Test)
-                ]
-                counts[number] += np.diff([0, *taken, here.sum()])
-        return tuple(tuple(branches.tolist()) for branches in counts)
+            answers = self.answers(chunk, size)
+            rows = np.concatenate([answers.sets, answers.rows[:, None]], axis=1)[:, sets]
+            rows &= self._visit(answers, True)[1][:, slots]
+            for plane in range(int(chunk_copies.max()).bit_length()):
+                counted = rows & pack(chunk_copies >> plane & 1 > 0)[:, None]
+                counts += np.bitwise_count(counted).sum(axis=(0, 2), dtype=np.int64) << plane
+        running = iter(counts.tolist())
+        totals = [[0, *islice(running, len(node.links))] for node in self.graph.nodes]
+        return tuple(tuple(after - before for before, after in pairwise(node)) for node in totals)
 
     def answers(self, values: Values, n_rows: int) -> Answers:
         """Encoded rows as the kernels take them."""
@@ -148,14 +154,13 @@ class Predictor:
             for column, cells in zip(self.graph.columns, chunk, strict=True):
                 if column.kind == "number" and np.isinf(cells).any():
                     raise column.refuse_infinity()
-            yield self._visit(chunk, size, False)[0]
+            yield self._visit(self.answers(chunk, size), False)[0][:, :size]
 
-    def _visit(self, values: Values, n_rows: int, keep_seen: bool) -> tuple[np.ndarray, np.ndarray]:
-        answers = self.answers(values, n_rows)
+    def _visit(self, answers: Answers, keep_seen: bool) -> tuple[np.ndarray, np.ndarray]:
         scores = np.repeat(np.array(self.graph.base, np.int32)[:, None], len(answers.rows) * ROWS, axis=1)
         seen = np.empty((len(answers.rows) * keep_seen, len(self.slot), WORDS), np.uint64)
         visit(self.genes, self.shape, answers, self._points, scores, seen)
-        return scores[:, :n_rows], seen
+        return scores, seen
 
     def _locate(self, rows: Any) -> tuple[pd.DataFrame | np.ndarray, list[int]]:
         if (

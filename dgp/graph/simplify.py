@@ -86,7 +86,7 @@ def _is_last_vote(graph: Graph, passed: frozenset[int]) -> bool:
 
 
 def _drop_impossible_branches(graph: Graph) -> Graph:
-    """Cut links to nodes that a row has surely passed, and let impossible branches copy a possible one."""
+    """Cut links to nodes that a row has surely passed; let impossible branches copy a possible one."""
     branch_cells = _branch_cells(graph)
     nodes = list(graph.nodes)
     for number, (cells, passed) in _arrivals(graph, branch_cells).items():
@@ -103,7 +103,7 @@ def _drop_impossible_branches(graph: Graph) -> Graph:
 
 
 def _skip_idle_nodes(graph: Graph) -> Graph:
-    """Skip tests with one outcome, and whatever leads to no points. Points that every row gets join the base."""
+    """Skip tests with one outcome, and what leads to no points. Points that all rows get join the base."""
     nodes, base = list(graph.nodes), graph.base
     if graph.max_votes is None:
         for root in graph.roots:

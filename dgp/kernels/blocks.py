@@ -125,6 +125,32 @@ def add_to_rows(typing: Any, array: Any, index: Any, word: Any, amount: Any) -> 
     return types.void(array, index, types.uint64, types.int32), emit
 
 
+@intrinsic
+def plane_of(typing: Any, array: Any, index: Any, plane: Any) -> Any:
+    """One bit of each of the `index`-th 64 entries of a `uint8` array, as a word."""
+    lanes = ir.VectorType(ir.IntType(8), 64)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        numbers = builder.load(_address(context, builder, signature, args, lanes), align=1)
+        bits = builder.and_(numbers, _repeat(builder, builder.shl(args[2].type(1), args[2]), 64))
+        return builder.bitcast(builder.icmp_unsigned("!=", bits, ir.Constant(lanes, None)), _WORD)
+
+    return types.uint64(array, index, types.uint8), emit
+
+
+@intrinsic
+def subtract_multiple(typing: Any, array: Any, target: Any, source: Any, factor: Any) -> Any:
+    """Take `factor` times the `source`-th eight entries of a `float64` array from the `target`-th eight."""
+    lanes = ir.VectorType(ir.DoubleType(), WORDS)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        changed, other = (_address(context, builder, signature, (args[0], i), lanes) for i in args[1:3])
+        product = builder.fmul(builder.load(other, align=8), _repeat(builder, args[3], WORDS))
+        builder.store(builder.fsub(builder.load(changed, align=8), product), changed, align=8)
+
+    return types.void(array, types.int64, types.int64, types.float64), emit
+
+
 def _define_operator(emit: Callable[..., Any], n_operands: int, *symbols: Callable[..., Any]) -> None:
     def result_type(*operands: Any) -> Any:
         return block if all(operand == block for operand in operands) else None

@@ -42,7 +42,8 @@ class Details(NamedTuple):
 def new_sample(labels: np.ndarray, copies: np.ndarray, preference: np.ndarray) -> Sample:
     """The sample of rows with these sorted labels and whole numbers of copies."""
     n_planes = int(copies.max()).bit_length()
-    return Sample(*_pack_sample(labels, copies, n_planes, len(preference)), preference)
+    planes, classes, span, class_rows = _pack_sample(labels, copies, n_planes, len(preference))
+    return Sample(planes, classes, span, class_rows, preference)
 
 
 @kernel

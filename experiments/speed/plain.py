@@ -13,7 +13,7 @@ from dgp.evolution.individual import Fitness
 def accuracy(
     roots: Any, tests: Any, terminals: Any, answers: Any, labels: Any, n_classes: int, n_votes: int
 ) -> float:
-    """Walk row by row, once, noting the terminals; then set their classes and vote. Runs plain or compiled."""
+    """Walk each row once, noting its terminals; then set their classes and vote."""
     n_tests = len(tests)
     last_row_at = [-1] * (n_tests + len(terminals))
     counts, visits, n_visits = (

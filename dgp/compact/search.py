@@ -1,0 +1,87 @@
+"""The compact graph's kernels, bound to the rows that they learn from."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from dgp.data.training import Questionnaire
+from dgp.kernels.blocks import ROWS, WORDS, new_blocks
+from dgp.kernels.chance import new_stream
+from dgp.kernels.search import Menu, Plan, breed_child
+from dgp.kernels.surrogate import expand
+from dgp.kernels.votes import Fit, Lesson, fit_votes
+
+_RIDGE = 0.05
+_BOLDNESS = (0.0, 0.5, 1.0)
+_DEPTH = 6.0
+_TEMPERATURE = 1e-3  # of the parent's loss
+_ROUNDS = 8
+_REMEMBERED = 64
+MOVES = 200
+SHARING = True
+KNOBS = np.zeros(30); KNOBS[:10] = [.15, 16, .2, .5, .3, 12, .3, .5, 4, 0]; KNOBS[20:] = (2, 2, 2, .3, .7, 1, .3, 1, 1, 1)
+SHAKES = (-3, -2, -1, 0, 1, 2, 3)
+
+
+class Search:
+    """Fits and varies rows of genes on coded rows with weighted class shares."""
+
+    def __init__(
+        self, questionnaire: Questionnaire, codes: np.ndarray, targets: np.ndarray, price: float, importances: np.ndarray
+    ) -> None:
+        self.price, self.weight = price, float(targets.sum())
+        answers = questionnaire.answers(codes, np.arange(len(targets)))
+        n_blocks, n_questions = answers.sets.shape[:2]
+        by_question = new_blocks(n_questions * n_blocks).reshape(n_questions, n_blocks, WORDS)
+        by_question[:] = answers.sets.transpose(1, 0, 2)
+        padded = np.zeros((targets.shape[1], n_blocks * ROWS), np.float32)
+        padded[:, : len(targets)] = targets.T
+        self.lesson = Lesson(by_question, answers.rows, padded, _RIDGE)
+
+        columns = np.array([question.column for question in questionnaire.questions])
+        family = np.column_stack([columns.searchsorted(columns), columns.searchsorted(columns, "right")])
+        chances = (importances + 1 / len(importances))[columns] / (family[:, 1] - family[:, 0])
+        draws = np.arange(n_questions).repeat(np.ceil(8 * n_questions * chances / chances.sum()).astype(int))
+        self.menu = Menu(draws, family, np.full(n_questions, price))
+        self._fits: dict[bytes, Fit] = {}
+
+    def __deepcopy__(self, memo: Any) -> Search:
+        return self
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_fits": {}}
+
+    def fit(self, genes: np.ndarray) -> Fit:
+        """A rough fit of the votes. It is remembered, since a scored child is the next generation's parent."""
+        key = genes.tobytes()
+        fit = self._fits.get(key)
+        if fit is None:
+            fit = fit_votes(genes, self.lesson, _ROUNDS, 1e-4 * self.weight)
+            if len(self._fits) >= _REMEMBERED:
+                self._fits = dict(list(self._fits.items())[_REMEMBERED // 2 :])
+            self._fits[key] = fit
+        return fit
+
+    def exact_fit(self, genes: np.ndarray) -> Fit:
+        return fit_votes(genes, self.lesson, 5 * _ROUNDS, 1e-6 * self.weight)
+
+    def cost(self, genes: np.ndarray) -> float:
+        """The mean log loss, with a price for each test."""
+        fit = self.fit(genes)
+        return (fit.loss + self.price * fit.size) / self.weight
+
+    def child(
+        self, genes: np.ndarray, rng: np.random.Generator, donor: np.ndarray | None = None, shake: int | None = None, max_tests: int | None = None
+    ) -> np.ndarray:
+        """The genes after one local search, from a graft of the donor's or else from a shake."""
+        fit, child = self.fit(genes), genes.copy()
+        surrogate = expand(fit, self.lesson.targets, _RIDGE, _BOLDNESS[rng.integers(len(_BOLDNESS))], _DEPTH)
+        if shake is None:
+            shake = SHAKES[rng.integers(len(SHAKES))] if donor is None else 0
+        plan = Plan(len(genes) // 4 if max_tests is None else max_tests, shake, MOVES, _TEMPERATURE * fit.loss, SHARING, KNOBS)
+        graft = genes[:0] if donor is None else donor[: 4 * self.fit(donor).size]
+        breed_child(child, graft, self.lesson, surrogate, self.menu, plan, new_stream(rng))
+        return child
