@@ -23,6 +23,8 @@ _TO_PLAIN = {mark: str.maketrans(mark, ".", f"{group} '’") for mark, group in 
 def parse_number(word: str, mark: str) -> float | None:
     """The finite number that a word spells with this decimal mark, or None."""
     if not _PATTERNS[mark].fullmatch(word):
+        if not word.lstrip("-").strip("0123456789.,"):  # there is no sign or unit to take off
+            return None
         word = _UNIT.sub(r"\g<sign>\g<end>", unicodedata.normalize("NFKC", word).replace("−", "-"))
         if signed := _SIGNED.fullmatch(word):
             word = "-" + (signed["owed"] or signed["trailing"])

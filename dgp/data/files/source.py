@@ -120,7 +120,7 @@ def _is_blank(cells: pa.ChunkedArray) -> pa.ChunkedArray:
 
 def _checked(block: Block) -> Block:
     for cells in block.table.columns:
-        if cells.nbytes > MAX_CELL and pc.max(pc.binary_length(cells)).as_py() > MAX_CELL:
+        if cells.get_total_buffer_size() > MAX_CELL and pc.max(pc.binary_length(cells)).as_py() > MAX_CELL:
             too_long = block.rows[pc.utf8_length(cells).to_numpy() > MAX_CELL]
             if len(too_long):
                 raise ValueError(f"Row {too_long[0]} has a cell of over {MAX_CELL:,} characters.")
