@@ -7,6 +7,12 @@ __version__ = "0.1.0"
 
 # Names load on first use, so that `dgp --help` and `dgp.load` do not wait for scikit-learn.
 _HOMES = {
+    "plot_front": "plot.front",
+    "plot_leaves": "plot.leaves",
+    "HSOMTreeClassifier": "estimators.hsom",
+    "SEISelector": "estimators.selection",
+    "sei_scorer": "estimators.judging",
+    "sei": "estimators.judging",
     "sei_from_leaves": "structure.index",
     "make_compact_toolbox": "compact.toolbox",
     "CompactGraph": "compact.genome",
@@ -30,11 +36,17 @@ if TYPE_CHECKING:
     from dgp.data.mdl import mdl_cuts as mdl_cuts
     from dgp.estimators.classifiers import CompactGraphClassifier as CompactGraphClassifier
     from dgp.estimators.classifiers import DecisionGraphClassifier as DecisionGraphClassifier
+    from dgp.estimators.hsom import HSOMTreeClassifier as HSOMTreeClassifier
+    from dgp.estimators.judging import sei as sei
+    from dgp.estimators.judging import sei_scorer as sei_scorer
+    from dgp.estimators.selection import SEISelector as SEISelector
     from dgp.evolution.genome import DecisionGraph as DecisionGraph
     from dgp.evolution.loop import evolve as evolve
     from dgp.evolution.toolbox import make_toolbox as make_toolbox
     from dgp.model import Model as Model
     from dgp.model import load as load
+    from dgp.plot.front import plot_front as plot_front
+    from dgp.plot.leaves import plot_leaves as plot_leaves
     from dgp.plot.logbook import plot_logbook as plot_logbook
     from dgp.structure.index import sei_from_leaves as sei_from_leaves
 

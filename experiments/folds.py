@@ -8,14 +8,15 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import joblib
+import numpy as np
 import pandas as pd
 from sklearn.base import clone
-from sklearn.metrics import accuracy_score, balanced_accuracy_score, log_loss
 from sklearn.model_selection import StratifiedKFold
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 import dgp
+from dgp.evolution.cluster import on_cluster, sent_once
 from dgp.graph.atomic import write_atomically
 from experiments.datasets import Dataset
 
@@ -40,6 +41,7 @@ def make_parser(description: str | None, out: str) -> argparse.ArgumentParser:
     parser.add_argument("--quick", action="store_true", help="a shorter run, whose figures are rougher")
     parser.add_argument("--seed", type=int, default=0, help="of the folds and the models")
     parser.add_argument("--jobs", type=int, default=-1, help="folds at a time; default: one a core")
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="run the folds on this Dask cluster")
     return parser
 
 
@@ -79,16 +81,22 @@ def run_jobs(jobs: list[Job], describe: Describe, options: argparse.Namespace) -
         return table
 
     calls = [
-        joblib.delayed(_run_job)(number, *job, describe)
+        joblib.delayed(_run_job)(
+            number, job.names, job.estimator, *job.dataset, job.train, job.test, describe
+        )
         for number, job in enumerate(jobs)
         if number not in rows
     ]
     try:
-        finished = joblib.Parallel(options.jobs, return_as="generator_unordered", batch_size=1)(calls)
-        for number, row in tqdm(finished, "folds", len(jobs), initial=len(rows), unit="fit"):
-            rows[number] = row
-            write_atomically(paths[number], json.dumps(row).encode())
-            save_table()
+        with (
+            on_cluster(options.scheduler),
+            sent_once(*(part for dataset in tables.values() for part in dataset)),
+        ):
+            finished = joblib.Parallel(options.jobs, return_as="generator_unordered", batch_size=1)(calls)
+            for number, row in tqdm(finished, "folds", len(jobs), initial=len(rows), unit="fit"):
+                rows[number] = row
+                write_atomically(paths[number], json.dumps(row).encode())
+                save_table()
     except KeyboardInterrupt:
         raise SystemExit(
             f"Stopped. {len(rows)} finished fits are kept; the same command carries on."
@@ -100,25 +108,26 @@ def _run_job(
     number: int,
     names: dict[str, Any],
     estimator: Any,
-    dataset: Dataset,
+    frame: pd.DataFrame,
+    labels: pd.Series,
     train: Any,
     test: Any,
     describe: Describe,
 ) -> tuple[int, dict[str, Any]]:
-    frame, labels = dataset
     with threadpool_limits(1):
-        started = time.process_time()
+        started = time.thread_time()
         estimator.fit(frame.iloc[train], labels.iloc[train])
-        seconds = time.process_time() - started
+        seconds = time.thread_time() - started
     truth, predicted = labels.iloc[test], estimator.predict(frame.iloc[test])
+    recalls = (truth == predicted).groupby(truth.to_numpy()).mean()
     row = names | {
-        "accuracy": accuracy_score(truth, predicted),
-        "balanced_accuracy": balanced_accuracy_score(truth, predicted),
+        "accuracy": (truth == predicted).mean(),
+        "balanced_accuracy": recalls.mean(),
+        "rarest_recall": recalls.get(labels.value_counts().idxmin()),
         "seconds": seconds,
     }
     if hasattr(estimator, "predict_proba"):
+        shares = estimator.predict_proba(frame.iloc[test]) * (truth.to_numpy()[:, None] == estimator.classes_)
         # A tree's zero probability would otherwise decide its whole mean.
-        probabilities = estimator.predict_proba(frame.iloc[test]).astype(float).clip(1e-3)
-        shares = probabilities / probabilities.sum(axis=1, keepdims=True)
-        row["log_loss"] = log_loss(truth, shares, labels=sorted(set(labels.iloc[train])))
+        row["log_loss"] = float(-np.log(shares.sum(axis=1).clip(1e-3)).mean())
     return number, row | describe(estimator, frame.iloc[train], labels.iloc[train])

@@ -4,14 +4,17 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin, clone
+from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.naive_bayes import CategoricalNB
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import MinMaxScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 import dgp
+from dgp.data.extras import import_extra
+from dgp.estimators import baselines
 from dgp.estimators.baselines import OneHot
 
 
@@ -27,6 +30,59 @@ def linear_svm() -> Any:
 
 def naive_bayes() -> Any:
     return make_pipeline(Intervals(), CategoricalNB())
+
+
+def tuned_cart(max_tests: int) -> Any:
+    """CART, with its size and criterion chosen by an inner cross-validation."""
+    sizes = [tests + 1 for tests in (2, 4, 8, 12, 16, 32, 64, 128, 256) if tests <= max_tests]
+    grid = {"max_leaf_nodes": sizes, "criterion": ["gini", "entropy"]}
+    return make_pipeline(
+        OneHot(), GridSearchCV(DecisionTreeClassifier(), grid, cv=KFold(3, shuffle=True, random_state=0))
+    )
+
+
+def figs(max_tests: int) -> Any:
+    return make_pipeline(
+        OneHot(), NumberedLabels(import_extra("imodels", "peers").FIGSClassifier(max_rules=max_tests))
+    )
+
+
+def streed() -> Any:
+    tree = import_extra("pystreed", "peers").STreeDClassifier(
+        max_depth=4, cost_complexity=0.002, time_limit=10
+    )
+    return make_pipeline(OneHot(), NumberedLabels(tree))
+
+
+def lightgbm() -> Any:
+    return make_pipeline(OneHot(), import_extra("lightgbm", "peers").LGBMClassifier(n_jobs=1, verbose=-1))
+
+
+def count_tests(model: Any) -> int:
+    """The size of any of these models, as its number of two-way tests."""
+    model = model[-1] if isinstance(model, Pipeline) else model
+    model = model.model_ if isinstance(model, NumberedLabels) else getattr(model, "best_estimator_", model)
+    if hasattr(model, "booster_"):
+        return int(model.booster_.feature_importance("split").sum())
+    return int(model.complexity_) if hasattr(model, "complexity_") else baselines.count_tests(model)
+
+
+class NumberedLabels(ClassifierMixin, BaseEstimator):
+    """Fits a model that wants its classes numbered."""
+
+    def __init__(self, model: Any) -> None:
+        self.model = model
+
+    def fit(self, X: Any, y: Any) -> Self:
+        self.classes_, numbers = np.unique(y, return_inverse=True)
+        self.model_ = clone(self.model).fit(X, numbers)
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self.classes_[np.asarray(self.model_.predict(X), int)]
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        return self.model_.predict_proba(X)
 
 
 class Intervals(TransformerMixin, BaseEstimator):

@@ -37,7 +37,11 @@ def jobs_for(name: str, dataset: Dataset, protocol: str, options: argparse.Names
         f"graph ({fitness})": dgp.DecisionGraphClassifier(fitness=fitness, **graph)
         for fitness in options.fitness
     }
-    others = {"tree": peers.decision_tree(), "SVM": peers.linear_svm()}
+    others = {
+        "compact graph": dgp.CompactGraphClassifier(),
+        "tree": peers.decision_tree(),
+        "SVM": peers.linear_svm(),
+    }
     for_graphs = for_bayes = dataset
     if protocol == "paper":
         dataset = _with_histology_as_target(dataset) if name == "hepatitis" else dataset

@@ -20,7 +20,9 @@ def make_candidates(training: Training) -> list[Question]:
         n_values, has_gaps = len(weights) - 1, 0 < weights[-1] < weights.sum()
         for missing in (0, 1) if has_gaps else (None,):
             if column.kind == "category":
-                questions += [training.category_question(index, [part], missing) for part in _subsets(training, index)]
+                questions += [
+                    training.category_question(index, [part], missing) for part in _subsets(training, index)
+                ]
             else:
                 questions += [training.cut_question(index, [code], missing) for code in range(n_values - 1)]
         if has_gaps:
@@ -37,7 +39,9 @@ def _subsets(training: Training, column: int) -> list[tuple[int, ...]]:
     priors, sizes = training.class_weights / training.class_weights.sum(), counts.sum(axis=1)
     shares = (counts + _PRIOR_ROWS * priors) / (sizes + _PRIOR_ROWS)[:, None]
     labels = np.argsort(-priors, kind="stable")[: 1 if len(priors) == 2 else 8]
-    lengths = np.unique(np.linspace(1, n_values - 1, _MOST_SUBSETS // 2 // len(labels) + 4).round().astype(int))
+    lengths = np.unique(
+        np.linspace(1, n_values - 1, _MOST_SUBSETS // 2 // len(labels) + 4).round().astype(int)
+    )
     orders = np.argsort(-shares[:, labels], axis=0, kind="stable").T
     leading = [tuple(sorted(order[:length].tolist())) for order in orders for length in lengths]
     single = [(code,) for code in np.argsort(-sizes, kind="stable")[: _MOST_SUBSETS // 2].tolist()]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import time
 
 import numpy as np
 
@@ -22,7 +23,11 @@ INFO = {}
 
 
 def plan_search(
-    training: Training, questionnaire: Questionnaire, max_tests: int, rng: np.random.Generator
+    training: Training,
+    questionnaire: Questionnaire,
+    max_tests: int,
+    rng: np.random.Generator,
+    deadline: float,
 ) -> tuple[Search, np.ndarray]:
     """The search, and the genes of a first graph for it.
 
@@ -38,9 +43,11 @@ def plan_search(
     if n_real > 0.9 * N_ROWS or len(training.labels) < 2:
         return alone, genes
 
+    teaching = teach(training, N_ROWS - n_real, rng, deadline)
     for _ in range(_PILOT_CHILDREN):
+        if time.monotonic() > deadline:
+            break
         genes = min(alone.child(genes, rng, shake=None if genes.any() else max_tests), genes, key=alone.cost)
-    teaching = teach(training, N_ROWS - n_real, rng)
     INFO.update(pilot=alone.cost(genes), teacher=log_loss(training, teaching.held_out_shares) / alone.weight)
     if alone.cost(genes) * alone.weight < log_loss(training, teaching.held_out_shares):
         return alone, genes
@@ -48,10 +55,18 @@ def plan_search(
 
 
 def _search(
-    training: Training, questionnaire: Questionnaire, labels: np.ndarray, teaching: Teaching | None, luck: float
+    training: Training,
+    questionnaire: Questionnaire,
+    labels: np.ndarray,
+    teaching: Teaching | None,
+    luck: float,
 ) -> Search:
     weights, n_columns = training.weights, len(training.columns)
-    real_share = 1.0 if teaching is None else _REAL_BOOST * weights.sum() / (N_ROWS + (_REAL_BOOST - 1) * weights.sum())
+    real_share = (
+        1.0
+        if teaching is None
+        else _REAL_BOOST * weights.sum() / (N_ROWS + (_REAL_BOOST - 1) * weights.sum())
+    )
     # The surrogate has three bits for a row's weight, so heavy rows are split.
     usual = weights.mean() if teaching is None else 1.0
     repeats = np.ceil(weights / (2 * usual)).astype(int)

@@ -32,7 +32,9 @@ def whole_points(fit: Fit, ridge: float) -> tuple[np.ndarray, float]:
         for step, feature in enumerate(order):
             needed = (left[:, step] * unit / spread[:, step, step]) ** 2 / 2 > _CLUTTER * least / most * 5
             points[:, feature] = np.where(needed, left[:, step].round(), 0)
-            left -= ((left[:, step] - points[:, feature]) / spread[:, step, step])[:, None] * spread[:, :, step]
+            left -= ((left[:, step] - points[:, feature]) / spread[:, step, step])[:, None] * spread[
+                :, :, step
+            ]
         if -(fit.targets * log_shares(points * unit)).sum() <= (1 + _TOLERANCE) * least:
             break
     return points, unit

@@ -22,7 +22,9 @@ _ROUNDS = 8
 _REMEMBERED = 64
 MOVES = 200
 SHARING = True
-KNOBS = np.zeros(30); KNOBS[:10] = [.15, 16, .2, .5, .3, 12, .3, .5, 4, 0]; KNOBS[20:] = (2, 2, 2, .3, .7, 1, .3, 1, 1, 1)
+KNOBS = np.zeros(30)
+KNOBS[:10] = [0.15, 16, 0.2, 0.5, 0.3, 12, 0.3, 0.5, 4, 0]
+KNOBS[20:] = (2, 2, 2, 0.3, 0.7, 1, 0.3, 1, 1, 1)
 SHAKES = (-3, -2, -1, 0, 1, 2, 3)
 
 
@@ -30,7 +32,12 @@ class Search:
     """Fits and varies rows of genes on coded rows with weighted class shares."""
 
     def __init__(
-        self, questionnaire: Questionnaire, codes: np.ndarray, targets: np.ndarray, price: float, importances: np.ndarray
+        self,
+        questionnaire: Questionnaire,
+        codes: np.ndarray,
+        targets: np.ndarray,
+        price: float,
+        importances: np.ndarray,
     ) -> None:
         self.price, self.weight = price, float(targets.sum())
         answers = questionnaire.answers(codes, np.arange(len(targets)))
@@ -47,9 +54,6 @@ class Search:
         draws = np.arange(n_questions).repeat(np.ceil(8 * n_questions * chances / chances.sum()).astype(int))
         self.menu = Menu(draws, family, np.full(n_questions, price))
         self._fits: dict[bytes, Fit] = {}
-
-    def __deepcopy__(self, memo: Any) -> Search:
-        return self
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_fits": {}}
@@ -74,14 +78,26 @@ class Search:
         return (fit.loss + self.price * fit.size) / self.weight
 
     def child(
-        self, genes: np.ndarray, rng: np.random.Generator, donor: np.ndarray | None = None, shake: int | None = None, max_tests: int | None = None
+        self,
+        genes: np.ndarray,
+        rng: np.random.Generator,
+        donor: np.ndarray | None = None,
+        shake: int | None = None,
+        max_tests: int | None = None,
     ) -> np.ndarray:
         """The genes after one local search, from a graft of the donor's or else from a shake."""
         fit, child = self.fit(genes), genes.copy()
         surrogate = expand(fit, self.lesson.targets, _RIDGE, _BOLDNESS[rng.integers(len(_BOLDNESS))], _DEPTH)
         if shake is None:
             shake = SHAKES[rng.integers(len(SHAKES))] if donor is None else 0
-        plan = Plan(len(genes) // 4 if max_tests is None else max_tests, shake, MOVES, _TEMPERATURE * fit.loss, SHARING, KNOBS)
+        plan = Plan(
+            len(genes) // 4 if max_tests is None else max_tests,
+            shake,
+            MOVES,
+            _TEMPERATURE * fit.loss,
+            SHARING,
+            KNOBS,
+        )
         graft = genes[:0] if donor is None else donor[: 4 * self.fit(donor).size]
         breed_child(child, graft, self.lesson, surrogate, self.menu, plan, new_stream(rng))
         return child

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from typing import NamedTuple
 
 import numpy as np
@@ -14,10 +15,10 @@ from dgp.data.training import Training
 N_TREES = 100
 _RANDOM_SHARE = 0.0
 _HELD_OUT = 0.3
-_NEIGHBOURS = 30
-_BORROWED = 0.4  # the share of a made-up row's cells that come from a neighbour
+_NEIGHBOURS = 15
+_BORROWED = 0.35  # the share of a made-up row's cells that come from a neighbour
 _METRIC_FEATURES = 64
-_METRIC_POWER = 0.0
+_METRIC_POWER = 0.25
 _POWERS = np.append(0, np.geomspace(0.2, 4, 14))
 _LEAF = 1
 _FEATURES = "sqrt"
@@ -32,14 +33,16 @@ class Teaching(NamedTuple):
     importances: np.ndarray  # (columns,)
 
 
-def teach(training: Training, n_made_up: int, rng: np.random.Generator) -> Teaching:
+def teach(training: Training, n_made_up: int, rng: np.random.Generator, deadline: float) -> Teaching:
     """Fit the forest, make up rows between neighbours, and label them with its calibrated probabilities."""
     features, owners = _features(training, training.codes)
-    trees, held_out, importances = _fit_forest(training, features, rng)
+    trees, held_out, importances = _fit_forest(training, features, rng, deadline)
 
     telling = np.argsort(-importances, kind="stable")[:_METRIC_FEATURES]
     search = NearestNeighbors(n_neighbors=min(_NEIGHBOURS, max(1, len(features) // 4)), algorithm="brute")
-    neighbours = search.fit(features[:, telling] * (importances[telling] ** _METRIC_POWER).astype(np.float32)).kneighbors(return_distance=False)
+    neighbours = search.fit(
+        features[:, telling] * (importances[telling] ** _METRIC_POWER).astype(np.float32)
+    ).kneighbors(return_distance=False)
     marks = (np.arange(n_made_up) + 0.5) / n_made_up * training.weights.sum()
     rows = np.searchsorted(training.weights.cumsum(), marks)
     others = neighbours[rows, rng.integers(neighbours.shape[1], size=n_made_up)]
@@ -80,7 +83,9 @@ def _features(training: Training, codes: np.ndarray) -> tuple[np.ndarray, np.nda
             parts += [(cells == missing) / 2] if weights[-1] else []
         elif missing > 16:  # too many to spread out: order them by each common class's share
             counts = training.class_counts(index) + training.class_weights / training.class_weights.sum() * 10
-            ranks = (counts.T / counts.sum(axis=1))[np.argsort(-training.class_weights)[:4]].argsort().argsort()
+            ranks = (
+                (counts.T / counts.sum(axis=1))[np.argsort(-training.class_weights)[:4]].argsort().argsort()
+            )
             parts = list(ranks[:, cells] * (2 / missing))
         else:
             parts = [cells == code for code in range(missing if np.count_nonzero(weights) > 2 else 1)]
@@ -90,7 +95,7 @@ def _features(training: Training, codes: np.ndarray) -> tuple[np.ndarray, np.nda
 
 
 def _fit_forest(
-    training: Training, features: np.ndarray, rng: np.random.Generator
+    training: Training, features: np.ndarray, rng: np.random.Generator, deadline: float
 ) -> tuple[list[DecisionTreeClassifier], np.ndarray, np.ndarray]:
     """The trees, each row's held-out votes, and the features' importances.
 
@@ -102,11 +107,20 @@ def _fit_forest(
     state = np.random.RandomState(rng.integers(2**32))
     with config_context(skip_parameter_validation=True):
         for number in range(N_TREES):
+            if len(trees) >= 10 and time.monotonic() > deadline:
+                break
             left_out = rng.binomial(copies, _HELD_OUT) / copies
             if left_out.min() == 1:
                 continue
-            tree = DecisionTreeClassifier(max_features=_FEATURES, random_state=state, min_samples_leaf=_LEAF, splitter="random" if number < _RANDOM_SHARE * N_TREES else "best")
-            trees.append(tree.fit(features, training.labels, training.weights * (1 - left_out), check_input=False))
+            tree = DecisionTreeClassifier(
+                max_features=_FEATURES,
+                random_state=state,
+                min_samples_leaf=_LEAF,
+                splitter="random" if number < _RANDOM_SHARE * N_TREES else "best",
+            )
+            trees.append(
+                tree.fit(features, training.labels, training.weights * (1 - left_out), check_input=False)
+            )
             held_out += left_out[:, None] * _shares(tree, features, n_classes)
             importances += tree.tree_.compute_feature_importances()
     return trees, held_out / held_out.sum(axis=1, keepdims=True), importances / importances.sum()

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+import time
 from functools import partial
 from typing import Any
 
@@ -16,7 +18,7 @@ from dgp.data.questions import Question
 from dgp.data.table import ClassWeight, make_table
 from dgp.data.training import Questionnaire, Training, make_training
 from dgp.evolution.base import Seed, Toolbox
-from dgp.evolution.fitness import fitness_parameters, whole_numbers
+from dgp.evolution.fitness import whole_numbers
 from dgp.evolution.individual import Fitness
 from dgp.evolution.operators import Breeding
 from dgp.evolution.settings import require_number, require_whole
@@ -24,8 +26,9 @@ from dgp.graph.nodes import MAX_SCALE, MIN_SCALE, Graph, Node, Terminal, Test
 from dgp.graph.predict import Predictor
 from dgp.graph.simplify import simplify
 from dgp.kernels.chance import generator
+from dgp.kernels.index import Parameters
 from dgp.model import Model
-from dgp.structure.index import evaluate
+from dgp.structure.index import evaluate, safe_lopsided
 from dgp.structure.leaves import graph_leaves
 
 MAX_TESTS = 128
@@ -43,7 +46,7 @@ def make_compact_toolbox(
     tournament_size: int = 2,
     sample_weight: Any = None,
     class_weight: ClassWeight = None,
-    max_rows: int | None = None,
+    time_limit: float | None = None,
     random_state: Seed = None,
     n_jobs: int | None = 1,
 ) -> CompactToolbox:
@@ -53,11 +56,13 @@ def make_compact_toolbox(
     """
     require_whole(1, MAX_TESTS, max_tests=max_tests)
     require_number(0, 1, crossover_share=crossover_share)
-    table = make_table(frame, labels, sample_weight, class_weight, min(max_rows or MAX_ROWS, MAX_ROWS))
+    deadline = time.monotonic() + (math.inf if time_limit is None else time_limit / 2)
+    table = make_table(frame, labels, sample_weight, class_weight, MAX_ROWS, time_limit)
     return CompactToolbox(
         make_training(table, partial(quantile_cuts, n_bins=_BINS)),
         random_state,
         n_jobs,
+        deadline,
         max_tests=int(max_tests),
         population_size=population_size,
         crossover_share=crossover_share,
@@ -70,13 +75,18 @@ class CompactToolbox(Toolbox):
 
     generations = 30
 
-    def __init__(self, training: Training, random_state: Seed, n_jobs: int | None, **settings: Any) -> None:
+    def __init__(
+        self, training: Training, random_state: Seed, n_jobs: int | None, deadline: float, **settings: Any
+    ) -> None:
         super().__init__(training, random_state, n_jobs, **settings)
         self.questionnaire = Questionnaire(training, make_candidates(training) or [Question(0, missing=1)])
         self.layout = compact_layout(settings["max_tests"], len(self.questions))
         # An unseeded run must meet the same made-up rows again when it resumes from a checkpoint.
         rng = np.random.default_rng(self.settings["seed"] or 0)
-        self.search, self._pilot = plan_search(training, self.questionnaire, settings["max_tests"], rng)
+        self.search, self._pilot = plan_search(
+            training, self.questionnaire, settings["max_tests"], rng, deadline
+        )
+        self.settings["lesson"] = self.search.lesson.targets  # a teacher that was hurried makes another run
         self._measured: tuple[bytes, dict[str, float]] = (b"", {})
         self.register("evaluate", PricedLoss(self.layout, self.search, self.workers))
         self.register("mate", SubgraphCrossover(self.layout, self.stream, self.search, self.workers))
@@ -95,12 +105,19 @@ class CompactToolbox(Toolbox):
             graph, training = self.fitted_graph(individual), self.training
             predictor, values, labels = Predictor(graph), self.values(graph), training.labels
             right = predictor.winners_of(predictor.scores(values, len(labels))) == labels
-            leaves = graph_leaves(predictor, values, labels, whole_numbers(training.weights), len(graph.classes))
-            self._measured = individual.genes.tobytes(), {
-                "accuracy": float(np.average(right, weights=training.weights)),
-                "sei": evaluate(leaves, graph.classes, fitness_parameters(training.class_weights)).value,
-                "size": graph.n_tests,
-            }
+            leaves = graph_leaves(
+                predictor, values, labels, whole_numbers(training.weights), len(graph.classes)
+            )
+            self._measured = (
+                individual.genes.tobytes(),
+                {
+                    "accuracy": float(np.average(right, weights=training.weights)),
+                    "sei": evaluate(
+                        leaves, graph.classes, Parameters(safe_lopsided(training.class_weights))
+                    ).value,
+                    "size": graph.n_tests,
+                },
+            )
         return dict(self._measured[1])
 
     def fitted_graph(self, individual: Any) -> Graph:
@@ -121,11 +138,12 @@ class CompactToolbox(Toolbox):
         scale = float(f"{np.clip(unit, MIN_SCALE, MAX_SCALE):.3g}")
         return simplify(self.new_graph(nodes + terminals, roots, votes[-1], scale=scale))
 
-    def smaller_models(self, individual: Any, n_tests: int) -> list[Model]:
+    def smaller_models(self, individual: Any, n_tests: int, deadline: float = math.inf) -> list[Model]:
         """A model of each size below `n_tests`, found by pruning the individual; the smallest first."""
         rng, smaller = np.random.default_rng(0), self.clone(individual)
-        genes, models = self.layout.matrix([individual])[0], []
-        while (size := self.search.fit(genes).size) > 1:
+        genes = self.layout.matrix([individual])[0]
+        models: list[Model] = []
+        while (size := self.search.fit(genes).size) > 1 and time.monotonic() < deadline:
             children = [self.search.child(genes, rng, shake=shake, max_tests=size - 1) for shake in (0, 1)]
             genes = min(children, key=self.search.cost)
             smaller.genes = genes.view(np.int32)

@@ -1,6 +1,7 @@
 """Fayyad and Irani's entropy cuts with the minimum-description-length stop, as WEKA computes them."""
 
 import math
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -57,7 +58,7 @@ def split_pays(whole: np.ndarray, lower: np.ndarray, upper: np.ndarray) -> bool:
     return n > 1 and gain > 0 and gain > (math.log2(n - 1) + math.log2(3**k - 2) - described) / n
 
 
-def entropy(counts: np.ndarray) -> float:
-    """The entropy of class counts, in bits."""
-    shares = counts[counts > 0] / counts.sum()
-    return float(-(shares * np.log2(shares)).sum())
+def entropy(counts: np.ndarray) -> Any:
+    """The entropy of class counts along the last axis, in bits."""
+    shares = counts / counts.sum(axis=-1, keepdims=True)
+    return -(shares * np.log2(np.where(shares > 0, shares, 1))).sum(axis=-1)

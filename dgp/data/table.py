@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -15,6 +16,7 @@ from dgp.data.columns import Column, infer_column
 from dgp.data.frames import as_frame, column_names
 
 MAX_CLASSES = 1000
+_CELLS_A_SECOND = 2_000_000  # so many are prepared in a fraction of a second
 
 ClassWeight = Mapping[Any, float] | str | None
 
@@ -45,9 +47,10 @@ def make_table(
     labels: Any,
     sample_weight: Any = None,
     class_weight: ClassWeight = None,
-    max_rows: int | None = None,
+    max_rows: float = math.inf,
+    time_limit: float | None = None,
 ) -> Table:
-    """Check the training data, and thin it to about `max_rows` rows."""
+    """Check the training data, and thin it to about `max_rows`, or to what a time limit leaves room for."""
     frame = as_frame(frame)
     for size, things in zip(frame.shape, ("sample(s)", "feature(s)"), strict=True):
         if size == 0:
@@ -63,7 +66,9 @@ def make_table(
         raise ValueError(f"The labels hold only one class, {classes.tolist()[codes[0]]!r}; two are needed.")
     columns = tuple(infer_column(name, frame.iloc[:, i]) for i, name in enumerate(column_names(frame)))
     kept: np.ndarray | slice = slice(None)
-    if max_rows is not None and len(frame) > max_rows:
+    if time_limit is not None:
+        max_rows = min(max_rows, max(2000, time_limit * _CELLS_A_SECOND / (len(columns) + 1)))
+    if len(frame) > max_rows:
         kept, weights = _thin(codes, weights, max_rows)
     weights = weights * (copies[kept].sum() / weights.sum())
     target = None if getattr(labels, "name", None) is None else str(labels.name)
@@ -121,7 +126,7 @@ def _weights(
     return weights, copies
 
 
-def _thin(labels: np.ndarray, weights: np.ndarray, max_rows: int) -> tuple[np.ndarray, np.ndarray]:
+def _thin(labels: np.ndarray, weights: np.ndarray, max_rows: float) -> tuple[np.ndarray, np.ndarray]:
     """About `max_rows` rows, with weights that make up for the rest. Rare classes keep more of theirs."""
     sizes = np.bincount(labels)
     quotas = np.maximum(max_rows * sizes / len(labels), max(30, max_rows / 20 / len(sizes)))

@@ -6,7 +6,6 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -34,9 +33,6 @@ class Training:
     labels: np.ndarray
     weights: np.ndarray
     copies: np.ndarray  # how many of the user's rows each one stands for
-
-    def __deepcopy__(self, memo: Any) -> Training:
-        return self
 
     @cached_property
     def class_weights(self) -> np.ndarray:
@@ -157,9 +153,6 @@ class Questionnaire:
             np.concatenate(members).astype(np.uint16),
             np.array([len(values) for values in training.code_values]),
         )
-
-    def __deepcopy__(self, memo: Any) -> Questionnaire:
-        return self
 
     def answers(self, codes: np.ndarray, rows: np.ndarray) -> Answers:
         """The answers of these rows of `codes` (columns, rows)."""

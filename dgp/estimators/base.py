@@ -15,18 +15,15 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from dgp.data.frames import as_frame
 from dgp.evolution.base import Toolbox
-from dgp.evolution.loop import Interrupted, Result, evolve
+from dgp.evolution.loop import Result, evolve
 from dgp.evolution.settings import require_number
-
-_CELLS_A_SECOND = (
-    2_000_000  # a table this large for each second allowed is prepared in a fraction of the time
-)
 
 
 class GraphClassifier(ClassifierMixin, BaseEstimator):
     """Builds a toolbox from its parameters, evolves it, and predicts by the resulting `Model`."""
 
     _make_toolbox: Callable[..., Toolbox]
+    _SEARCH_SHARE = 0.95  # of a time limit; the rest is for finishing the model
 
     def _store(self, arguments: dict[str, Any]) -> None:
         """Keep `__init__`'s arguments as they came, as scikit-learn asks."""
@@ -43,11 +40,10 @@ class GraphClassifier(ClassifierMixin, BaseEstimator):
         Ctrl-C leaves the estimator fitted with the best graph so far, and is then raised as usual.
         """
         started, frame, settings = time.monotonic(), as_frame(X), self.get_params(deep=False)
-        time_limit = settings["time_limit"]
-        if time_limit is not None:
-            require_number(0, math.inf, time_limit=time_limit)
-        if time_limit is not None and time_limit < math.inf:
-            settings["max_rows"] = max(5000, int(time_limit * _CELLS_A_SECOND / (frame.shape[1] + 1)))
+        time_limit = math.inf if self.time_limit is None else self.time_limit
+        require_number(0, math.inf, time_limit=time_limit)
+        if not (self.customize is None or callable(self.customize)):
+            raise ValueError("customize must be a function that takes the toolbox.")
         accepted = inspect.signature(self._make_toolbox).parameters
         toolbox = self._make_toolbox(
             frame,
@@ -57,24 +53,25 @@ class GraphClassifier(ClassifierMixin, BaseEstimator):
         )
         if self.customize is not None:
             self.customize(toolbox)
+        deadline = started + time_limit
         try:
             result = evolve(
                 toolbox,
                 self.generations,
-                time_limit=None
-                if time_limit is None
-                else max(0.0, time_limit - (time.monotonic() - started)),
+                islands=self.islands,
+                migrate_every=self.migrate_every,
+                time_limit=max(0.0, started + self._SEARCH_SHARE * time_limit - time.monotonic()),
                 checkpoint=self.checkpoint,
                 verbose=self.verbose,
             )
-        except Interrupted as interruption:
-            if interruption.result is not None:
-                self._keep(frame, toolbox, interruption.result)
+        except KeyboardInterrupt as interruption:
+            if hasattr(interruption, "result"):
+                self._keep(frame, toolbox, interruption.result, time.monotonic() + 1)
             raise
-        self._keep(frame, toolbox, result)
+        self._keep(frame, toolbox, result, deadline)
         return self
 
-    def _keep(self, frame: pd.DataFrame, toolbox: Toolbox, result: Result) -> None:
+    def _keep(self, frame: pd.DataFrame, toolbox: Toolbox, result: Result, deadline: float) -> None:
         validate_data(self, frame, skip_check_array=True)
         self._labels_of_columns = frame.columns.tolist()
         self.classes_ = toolbox.training.classes

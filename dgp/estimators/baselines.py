@@ -1,4 +1,4 @@
-"""Letting scikit-learn's own models take the raw tables that decision graphs take."""
+"""scikit-learn's own models, made to take the raw tables that decision graphs take."""
 
 from __future__ import annotations
 
@@ -7,10 +7,39 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.dummy import DummyClassifier
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.tree import DecisionTreeClassifier
 
 from dgp.data.columns import infer_column
 from dgp.data.frames import as_frame, column_names
 from dgp.data.training import MAX_CATEGORIES
+
+
+def small_tree(max_tests: int) -> Pipeline:
+    return make_pipeline(OneHot(), DecisionTreeClassifier(max_leaf_nodes=max_tests + 1))
+
+
+def forest(n_jobs: int = 1) -> Pipeline:
+    return make_pipeline(OneHot(), RandomForestClassifier(100, n_jobs=n_jobs))
+
+
+def majority() -> DummyClassifier:
+    return DummyClassifier()
+
+
+def count_tests(estimator: Any) -> int:
+    """The size of a fitted graph, tree or forest, as its number of two-way tests."""
+    if isinstance(estimator, Pipeline):
+        return count_tests(estimator[-1])
+    if isinstance(estimator, RandomForestClassifier):
+        return sum(map(count_tests, estimator.estimators_))
+    return (
+        int(estimator.get_n_leaves()) - 1
+        if hasattr(estimator, "get_n_leaves")
+        else getattr(estimator, "n_tests_", 0)
+    )
 
 
 class OneHot(TransformerMixin, BaseEstimator):

@@ -35,10 +35,12 @@ class DecisionGraphClassifier(GraphClassifier):
     tournament_size : the entrants of each tournament.
     class_weight : None, "balanced", or a weight for each label.
     customize : a function that is given the toolbox before the run, and may change it.
+    islands, migrate_every : populations that evolve side by side, and the generations between migrations;
+        without migration they are independent restarts.
     time_limit : seconds that `fit` may take.
     checkpoint : a folder from which a stopped run resumes.
     random_state : a seed, which fixes the result whatever `n_jobs` is.
-    n_jobs : threads; -1 for all cores.
+    n_jobs : threads, or with islands processes; -1 for all cores.
     verbose : whether to show a progress bar.
 
     Attributes
@@ -68,6 +70,8 @@ class DecisionGraphClassifier(GraphClassifier):
         tournament_size: int = 7,
         class_weight: ClassWeight = None,
         customize: Callable[[Toolbox], object] | None = None,
+        islands: int = 1,
+        migrate_every: int | None = None,
         time_limit: float | None = None,
         checkpoint: str | os.PathLike[str] | None = None,
         random_state: Seed = None,
@@ -85,8 +89,7 @@ class CompactGraphClassifier(GraphClassifier):
     max_tests : the most tests that the model may have. It has fewer where more would not help.
     population_size, generations : the size of the search.
     crossover_share : the share of each generation that is bred by crossover.
-    tournament_size, class_weight, customize, time_limit, checkpoint, random_state, n_jobs, verbose :
-        as in `DecisionGraphClassifier`.
+    The others are those of `DecisionGraphClassifier`.
 
     Attributes
     ----------
@@ -95,6 +98,7 @@ class CompactGraphClassifier(GraphClassifier):
     """
 
     _make_toolbox = staticmethod(make_compact_toolbox)
+    _SEARCH_SHARE = 0.85
 
     def __init__(
         self,
@@ -106,6 +110,8 @@ class CompactGraphClassifier(GraphClassifier):
         tournament_size: int = 2,
         class_weight: ClassWeight = None,
         customize: Callable[[Toolbox], object] | None = None,
+        islands: int = 1,
+        migrate_every: int | None = None,
         time_limit: float | None = None,
         checkpoint: str | os.PathLike[str] | None = None,
         random_state: Seed = None,
@@ -114,6 +120,9 @@ class CompactGraphClassifier(GraphClassifier):
     ) -> None:
         self._store(locals())
 
-    def _keep(self, frame: pd.DataFrame, toolbox: Any, result: Result) -> None:
-        super()._keep(frame, toolbox, result)
-        self.front_ = [*toolbox.smaller_models(best(result.population, 1)[0], self.n_tests_), self.model_]
+    def _keep(self, frame: pd.DataFrame, toolbox: Any, result: Result, deadline: float) -> None:
+        super()._keep(frame, toolbox, result, deadline)
+        self.front_ = [
+            *toolbox.smaller_models(best(result.population, 1)[0], self.n_tests_, deadline),
+            self.model_,
+        ]

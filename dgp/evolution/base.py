@@ -61,10 +61,22 @@ class Toolbox(base.Toolbox, ABC):
         """What is registered, by name."""
         return {name: function for name, function in vars(self).items() if isinstance(function, partial)}
 
+    def _is_customised(self) -> bool:
+        own = (unwrap(function) for name, function in self.operators().items() if name != "map")
+        return not all(
+            isinstance(f, Operator) or f is clone or getattr(f, "__self__", None) is self for f in own
+        )
+
+    def seed_randomness(self, seed: int) -> None:
+        """Seed the generators. A user's operators may draw from Python's and numpy's global ones."""
+        self.stream[0] = seed
+        if self._is_customised():
+            random.seed(seed)
+            np.random.seed(seed % 2**32)
+
     def get_randomness(self) -> np.ndarray:
-        """The generators' state. A user's operators may draw from Python's and numpy's global ones."""
-        own = (unwrap(function) for function in self.operators().values())
-        if all(isinstance(f, Operator) or f is clone or getattr(f, "__self__", None) is self for f in own):
+        """The state of the generators that `seed_randomness` seeds."""
+        if not self._is_customised():
             return self.stream.copy()
         _, keys, position, has_gauss, gauss = np.random.get_state()
         _, words, next_gauss = random.getstate()
@@ -89,7 +101,11 @@ class Toolbox(base.Toolbox, ABC):
     def _population(self, n: int | None = None) -> list[Any]:
         """A list of `n` new graphs; by default, `population_size` of them."""
         size: Any = self.settings["population_size"] if n is None else n
-        return [self.individual() for _ in range(size)]
+        population = []
+        for _ in range(size):
+            self.workers.check_time()
+            population.append(self.individual())
+        return population
 
     def _resample(self, elite: Any) -> None:
         """Draw the next generation's sample, if samples change."""

@@ -84,7 +84,9 @@ class Checkpoint:
         return arrays
 
     def _run(self, arrays: dict[str, np.ndarray], prefix: str) -> Run:
-        run, like = Run(), self.toolbox.individual()
+        run, randomness = Run(), self.toolbox.get_randomness()
+        like = self.toolbox.individual()
+        self.toolbox.set_randomness(randomness)  # the run may yet start over
 
         def individuals(name: str) -> list[Any]:
             made = [like.__deepcopy__({}) for _ in arrays[prefix + name]]

@@ -17,6 +17,7 @@ from dgp.kernels.blocks import unpack
 from dgp.kernels.index import Parameters
 from dgp.kernels.score import MEASURES, STRUCTURE, VOTE, Details, Sample, new_sample, score_graphs
 from dgp.kernels.walk import Answers
+from dgp.structure.index import safe_lopsided
 
 FitnessFunction = Callable[[np.ndarray, np.ndarray, np.ndarray], float | Sequence[float]]
 FitnessChoice = str | Sequence[str] | FitnessFunction
@@ -33,11 +34,6 @@ def fitness_weights(fitness: FitnessChoice) -> tuple[float, ...]:
     for name in names:
         require_choice(MEASURES, fitness=name)
     return tuple(-1.0 if name == "size" else 1.0 for name in names)
-
-
-def fitness_parameters(class_weights: np.ndarray) -> Parameters:
-    """R lies above the largest class's share, or a constant graph would be one big lopsided leaf."""
-    return Parameters(max(0.7, float(1 + class_weights.max() / class_weights.sum()) / 2))
 
 
 def whole_numbers(weights: np.ndarray) -> np.ndarray:
@@ -77,7 +73,7 @@ class GraphFitness(Evaluation):
 
     def __init__(self, layout: Layout, samples: Samples, fitness: FitnessChoice, workers: Workers) -> None:
         self.layout, self.samples, self.fitness, self.workers = layout, samples, fitness, workers
-        self.parameters = fitness_parameters(samples.training.class_weights)
+        self.parameters = Parameters(safe_lopsided(samples.training.class_weights))
 
     def values(self, genes: np.ndarray) -> np.ndarray:
         if callable(self.fitness):

@@ -15,6 +15,9 @@ from tqdm import tqdm
 
 from dgp.evolution.base import Toolbox
 from dgp.evolution.checkpoint import Checkpoint
+from dgp.evolution.individual import best_places
+from dgp.evolution.islands import advance_islands
+from dgp.evolution.operators import score
 from dgp.evolution.run import LOGBOOK_FIELDS, Run
 from dgp.evolution.settings import require_number, require_whole
 from dgp.evolution.workers import OutOfTime
@@ -25,20 +28,19 @@ _HISTORY_POINTS = 100
 
 @dataclass(frozen=True)
 class Result:
-    """What a run leaves: its last population, its logbook, its hall of fame and the last elite's model."""
+    """What a run leaves: its last population, its logbook, its hall of fame and the last elite's model.
+
+    With islands, these are of the island with the best elite, but the hall of fame is of all.
+    """
 
     population: list[Any]
     logbook: tools.Logbook
     hall_of_fame: tools.HallOfFame
     model: Model
+    island_logbooks: list[tools.Logbook]
 
-
-class Interrupted(KeyboardInterrupt):
-    """Ctrl-C ended a search. `result` holds the best model so far."""
-
-    def __init__(self, result: Result | None = None) -> None:
-        super().__init__()
-        self.result = result
+    def __repr__(self) -> str:
+        return f"<Result of {len(self.logbook) - 1} generations: a model with {self.model.n_tests} tests>"
 
 
 def evolve(
@@ -46,63 +48,87 @@ def evolve(
     generations: int | None = None,
     *,
     population: Sequence[Any] | None = None,
+    islands: int = 1,
+    migrate_every: int | None = None,
     time_limit: float | None = None,
     checkpoint: str | os.PathLike[str] | None = None,
     verbose: bool = False,
 ) -> Result:
     """Breed `generations` generations after the first, by the toolbox's operators.
 
-    `population` replaces the random first generation. The search stops early after `time_limit` seconds.
-    `checkpoint` is a folder: a run with the same data, settings and operators resumes from it, to exactly
-    the result of an unbroken run. Ctrl-C raises a `KeyboardInterrupt` whose `result` is the best so far.
+    `population` replaces the random first generation. `islands` populations evolve side by side through
+    joblib: as independent restarts, or passing their best round a ring every `migrate_every` generations.
+
+    The search stops early after `time_limit` seconds. `checkpoint` is a folder: a run with the same data,
+    settings and operators resumes from it, to exactly the result of an unbroken run. Ctrl-C ends the search
+    and is raised as usual; the `KeyboardInterrupt` has a `result` with the best so far.
     """
     generations = toolbox.generations if generations is None else generations
     require_whole(0, generations=generations)
+    require_whole(1, islands=islands, migrate_every=1 if migrate_every is None else migrate_every)
     require_number(0, math.inf, time_limit=time_limit or 0)
-    start = None if population is None else [toolbox.clone(individual) for individual in population]
-    store = (
-        None
-        if checkpoint is None
-        else Checkpoint(checkpoint, toolbox, start and toolbox.layout.matrix(start))
-    )
-    runs = (store and store.load(generations)) or [Run()]
-    interrupted = False
+    if population is not None and (islands > 1 or len(population) < 2):
+        raise ValueError("population must hold two individuals or more, and islands make their own.")
+    start = population and [toolbox.clone(individual) for individual in population]
+    course = (islands, migrate_every, start and toolbox.layout.matrix(start))
+    store = None if checkpoint is None else Checkpoint(checkpoint, toolbox, course)
+    runs = (store and store.load(generations)) or [Run() for _ in range(islands)]
+    if islands == 1:
+        steps = runs[0].advance(toolbox, generations, start)
+    else:
+        steps = advance_islands(toolbox, runs, generations, migrate_every)
+
+    in_step, interruption = list(runs), None  # islands that ran out of time differ in age, and are not saved
     toolbox.workers.deadline = math.inf if time_limit is None else time.monotonic() + time_limit
     try:
         with tqdm(
             total=generations, initial=max(runs[0].number, 0), unit="gen", disable=not verbose, leave=False
         ) as bar:
-            for _ in runs[0].advance(toolbox, generations, start):
-                if verbose:
-                    entry = runs[0].logbook[-1]
-                    bar.set_postfix_str(
-                        f"training accuracy {entry['accuracy']:.1%}, {entry['size']} tests", False
-                    )
-                    bar.update(runs[0].number - bar.n)
+            for _ in steps:
+                in_step, entry = list(runs), runs[0].logbook[-1]
+                bar.set_postfix_str(
+                    f"training accuracy {entry['accuracy']:.1%}, {entry['size']} tests", False
+                )
+                bar.update(entry["gen"] - bar.n)
                 if store:
-                    store.save_if_due(runs)
+                    store.save_if_due(in_step)
     except OutOfTime:
         pass
-    except KeyboardInterrupt:
-        interrupted = True
+    except KeyboardInterrupt as caught:
+        interruption = caught
     finally:
+        steps.close()
         toolbox.workers.deadline = math.inf
     if store:
-        store.save(runs)
-    result = _result(toolbox, runs[0])
-    if interrupted:
-        raise Interrupted(result)
+        store.save(in_step)
+    result = _result(toolbox, runs)
+    if interruption is not None:
+        vars(interruption)["result"] = result
+        raise interruption
     return result
 
 
-def _result(toolbox: Toolbox, run: Run) -> Result:
-    if run.last is None:  # stopped within the first generation
-        list(run.advance(toolbox, 0, toolbox.population(n=2)))
-    assert run.last is not None
-    model = toolbox.freeze(run.last.leaders[0])
-    shown = np.unique(np.linspace(0, run.number, _HISTORY_POINTS).round().astype(int)).tolist()
-    # Times are left out, so that a seed fixes the model's file.
+def _result(toolbox: Toolbox, runs: list[Run]) -> Result:
+    if all(run.last is None for run in runs):  # stopped within the first generation
+        list(runs[0].advance(toolbox, 0, toolbox.population(n=2)))
+    started = [(run, run.last) for run in runs if run.last is not None]
+    winner, last = started[0]
+    hall_of_fame = winner.hall_of_fame
+    if len(started) > 1:
+        elites = [toolbox.clone(last.leaders[0]) for _, last in started]
+        score(elites, toolbox)
+        winner, last = started[best_places(elites, 1)[0]]
+        hall_of_fame = Run().hall_of_fame
+        hall_of_fame.update([famous for run, _ in started for famous in run.hall_of_fame])
+    model = toolbox.freeze(last.leaders[0])
+    model = Model(model.graph, replace(model.record, history=_history(winner.logbook)))
+    return Result(
+        list(last.population), winner.logbook, hall_of_fame, model, [run.logbook for run, _ in started]
+    )
+
+
+def _history(logbook: tools.Logbook) -> dict[str, tuple[float, ...]]:
+    """The logbook, thinned for the model's file, and without times so that a seed fixes that file."""
+    shown = np.unique(np.linspace(0, len(logbook) - 1, _HISTORY_POINTS).round().astype(int)).tolist()
     fields = [name for name in LOGBOOK_FIELDS if name not in ("nevals", "time")]
-    history = {name: tuple(float(f"{run.logbook[number][name]:.6g}") for number in shown) for name in fields}
-    model = Model(model.graph, replace(model.record, history=history))
-    return Result(list(run.last.population), run.logbook, run.hall_of_fame, model)
+    return {name: tuple(float(f"{logbook[number][name]:.6g}") for number in shown) for name in fields}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections import abc
 from collections.abc import Iterator, Sequence
 from itertools import count
 from typing import Any, NamedTuple
@@ -17,6 +18,8 @@ from dgp.evolution.operators import score
 HALL_OF_FAME_SIZE = 10
 LOGBOOK_FIELDS = ("gen", "nevals", "fitness", "mean_fitness", "accuracy", "sei", "size", "time")
 N_LEADERS = 3  # offered to the hall of fame in each generation
+
+Steps = abc.Generator[None, None, None]
 
 
 class Generation(NamedTuple):
@@ -56,9 +59,7 @@ class Run:
     def number(self) -> int:
         return -1 if self.last is None else self.last.number
 
-    def advance(
-        self, toolbox: Toolbox, until: int, population: Sequence[Any] | None = None
-    ) -> Iterator[None]:
+    def advance(self, toolbox: Toolbox, until: int, population: Sequence[Any] | None = None) -> Steps:
         """Evolve up to generation `until`, yielding after each. It may be stopped at any moment."""
         origin = time.perf_counter() - (self.logbook[-1]["time"] if self.logbook else 0.0)
         try:
@@ -72,7 +73,7 @@ class Run:
                 self._record(toolbox, generation, origin)
                 yield
         finally:
-            if len(self.logbook) > self.number + 1:  # stopped between the entry and the generation it is of
+            if self.logbook and self.logbook[-1]["gen"] > self.number:  # stopped while recording
                 self.logbook.pop(-1)
             toolbox.use_all_rows()
 

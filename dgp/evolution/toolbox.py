@@ -45,7 +45,7 @@ def make_toolbox(
     tournament_size: int = 7,
     sample_weight: Any = None,
     class_weight: ClassWeight = None,
-    max_rows: int | None = None,
+    time_limit: float | None = None,
     random_state: Seed = None,
     n_jobs: int | None = 1,
 ) -> Toolbox:
@@ -53,8 +53,8 @@ def make_toolbox(
 
     It holds `individual`, `population`, `mate`, `mutate`, `select`, `evaluate`, `clone` and `map`, and for
     `dgp.evolve` also `breed`, `resample`, `measure` and `freeze`. The settings are those of
-    `DecisionGraphClassifier`. `fitness` may also be a tuple of names such as `("accuracy", "size")`, and
-    `max_rows` thins a larger table.
+    `DecisionGraphClassifier`. `fitness` may also be a tuple of names such as `("accuracy", "size")`. A table
+    too large to prepare within the `time_limit` of the whole run is thinned.
     """
     require_whole(1, MAX_NODES, n_roots=n_roots, n_terminals=n_terminals, n_votes=n_votes)
     require_whole(0, MAX_NODES, n_internal=n_internal)
@@ -62,7 +62,7 @@ def make_toolbox(
     require_choice(("binary", "multiway"), branching=branching)
     require_choice((True, False), resample=resample)
     return PublishedToolbox(
-        discretise(make_table(frame, labels, sample_weight, class_weight, max_rows)),
+        discretise(make_table(frame, labels, sample_weight, class_weight, time_limit=time_limit)),
         random_state,
         n_jobs,
         sizes=(int(n_roots), int(n_roots + n_internal), int(n_terminals), int(n_votes)),

@@ -5,7 +5,9 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
-from joblib import effective_n_jobs
+from joblib import cpu_count
+
+from dgp.evolution.settings import require_whole
 
 
 class OutOfTime(Exception):
@@ -16,7 +18,10 @@ class Workers:
     """Runs a job over a range in pieces, so that Ctrl-C and the deadline are noticed between pieces."""
 
     def __init__(self, n_jobs: int | None) -> None:
-        self.n_threads = effective_n_jobs(n_jobs)
+        self.n_jobs = 1 if n_jobs is None else n_jobs
+        if self.n_jobs != -1:
+            require_whole(1, n_jobs=self.n_jobs)
+        self._n_cores = cpu_count() if self.n_jobs == -1 else 1
         self.deadline = math.inf  # on `time.monotonic`
 
     def check_time(self) -> None:
@@ -25,7 +30,7 @@ class Workers:
 
     def run(self, job: Callable[[slice], object], count: int, piece: int) -> None:
         """Call `job` on slices of at most `piece` items that cover `count`. No thread outlives the call."""
-        n_threads = max(1, min(self.n_threads, count))
+        n_threads = max(1, min(self._n_cores if self.n_jobs == -1 else self.n_jobs, count))
         piece = max(1, min(piece, count if n_threads == 1 else -(-count // (4 * n_threads))))
         waiting = [slice(start, start + piece) for start in reversed(range(0, count, piece))]
 

@@ -115,7 +115,12 @@ class Predictor:
 
     def scores(self, values: Values, n_rows: int) -> np.ndarray:
         """The points of encoded rows, as (classes, rows)."""
-        return np.hstack([self._visit(self.answers(chunk, size), False)[0][:, :size] for chunk, size in _chunks(values, n_rows)])
+        return np.hstack(
+            [
+                self._visit(self.answers(chunk, size), False)[0][:, :size]
+                for chunk, size in _chunks(values, n_rows)
+            ]
+        )
 
     def traffic(self, values: Values, copies: np.ndarray) -> tuple[tuple[int, ...], ...]:
         """How many rows take each branch of each node."""

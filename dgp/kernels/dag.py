@@ -133,7 +133,10 @@ def _split_rows(graph: np.ndarray, flow: Flow, position: int) -> None:
                 arriving = no if n_parents else source
                 n_parents += 1
     for block in range(n_blocks):
-        rows, answer = load(sets, arriving + block), load(flow.answers, graph[slot, QUESTION] * n_blocks + block)
+        rows, answer = (
+            load(sets, arriving + block),
+            load(flow.answers, graph[slot, QUESTION] * n_blocks + block),
+        )
         store(sets, yes + block, rows & answer)
         store(sets, no + block, rows & ~answer)
     graph[slot, SHARED] = has_rows(twice)

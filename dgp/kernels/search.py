@@ -11,9 +11,32 @@ import numpy as np
 
 from dgp.kernels.blocks import WORDS, new_blocks
 from dgp.kernels.chance import below, uniform
-from dgp.kernels.dag import KEY, NO, NOWHERE, QUESTION, ROOT, YES, Flow, branch_set, copy_graph, decode, encode, new_flow, trace
+from dgp.kernels.dag import (
+    KEY,
+    NO,
+    NOWHERE,
+    QUESTION,
+    ROOT,
+    YES,
+    Flow,
+    branch_set,
+    copy_graph,
+    decode,
+    encode,
+    new_flow,
+    trace,
+)
 from dgp.kernels.jit import kernel, step
-from dgp.kernels.surrogate import RESIDUAL_PLANES, Equations, Residuals, Surrogate, count_set, explained, find_residuals, residual_sum
+from dgp.kernels.surrogate import (
+    RESIDUAL_PLANES,
+    Equations,
+    Residuals,
+    Surrogate,
+    count_set,
+    explained,
+    find_residuals,
+    residual_sum,
+)
 from dgp.kernels.votes import Lesson
 
 SPARE_SLOTS = 10
@@ -94,7 +117,10 @@ def _adopt(search: Search, graph: np.ndarray) -> None:
 @step
 def _look_at_residuals(search: Search) -> None:
     _adopt(search, search.current)
-    output, n_features = below(search.stream, len(search.surrogate.targets)), int(search.state[TRIAL_FEATURES])
+    output, n_features = (
+        below(search.stream, len(search.surrogate.targets)),
+        int(search.state[TRIAL_FEATURES]),
+    )
     find_residuals(output, n_features, search.flow, search.surrogate, search.equations, search.residuals)
 
 
@@ -156,12 +182,17 @@ def _insert(search: Search, guided: bool) -> int:
             trial[following, ROOT] = 0
     else:
         parent, branch = _any_test(search), below(stream, 2)
-        rows, following = search.flow.sets[branch_set(search.current, parent, branch)], trial[parent, YES + branch]
+        rows, following = (
+            search.flow.sets[branch_set(search.current, parent, branch)],
+            trial[parent, YES + branch],
+        )
         trial[parent, YES + branch] = slot
     trial[slot, QUESTION] = _telling_question(search, rows) if guided else _any_question(search)
     trial[slot, YES] = trial[slot, NO] = following
     if uniform(stream) < search.plan.knobs[3] or not search.plan.sharing:
-        trial[slot, YES + below(stream, 2)] = _any_test(search) if search.state[SIZE] and uniform(stream) < search.plan.knobs[4] else NOWHERE
+        trial[slot, YES + below(stream, 2)] = (
+            _any_test(search) if search.state[SIZE] and uniform(stream) < search.plan.knobs[4] else NOWHERE
+        )
     return slot
 
 
@@ -269,7 +300,9 @@ def _anneal(search: Search, n_moves: int, temperature: float) -> None:
         _move(search)
         cost = _cost(search)
         slack = -temperature * (1 - move / n_moves) * math.log(1 - uniform(search.stream))
-        if cost <= search.state[COST] + slack + 1e-9 and search.state[TRIAL_SIZE] <= max(search.state[SIZE], search.plan.max_tests):
+        if cost <= search.state[COST] + slack + 1e-9 and search.state[TRIAL_SIZE] <= max(
+            search.state[SIZE], search.plan.max_tests
+        ):
             _accept(search, cost)
 
 
@@ -301,7 +334,15 @@ def _graft(search: Search, donor: np.ndarray, n_donor: int) -> None:
 
 
 @kernel
-def breed_child(genes: np.ndarray, donor_genes: np.ndarray, lesson: Lesson, surrogate: Surrogate, menu: Menu, plan: Plan, stream: np.ndarray) -> None:
+def breed_child(
+    genes: np.ndarray,
+    donor_genes: np.ndarray,
+    lesson: Lesson,
+    surrogate: Surrogate,
+    menu: Menu,
+    plan: Plan,
+    stream: np.ndarray,
+) -> None:
     """Change `genes` in place. `donor_genes` are empty for a mutation."""
     n_slots, n_rows, n_outputs = len(genes) // 4 + SPARE_SLOTS, len(surrogate.weights), len(surrogate.targets)
     flow = new_flow(lesson.answers, lesson.rows, n_slots)
@@ -317,7 +358,20 @@ def breed_child(genes: np.ndarray, donor_genes: np.ndarray, lesson: Lesson, surr
     residuals = Residuals(np.empty(n_rows, np.int32), np.empty(n_rows, np.uint8), planes)
     graphs = np.zeros((4, n_slots, 8), np.int64)
     live, state = np.empty(n_slots, np.int64), np.zeros(4)
-    search = Search(flow, surrogate, equations, residuals, menu, stream, graphs[0], graphs[1], graphs[2], live, state, plan)
+    search = Search(
+        flow,
+        surrogate,
+        equations,
+        residuals,
+        menu,
+        stream,
+        graphs[0],
+        graphs[1],
+        graphs[2],
+        live,
+        state,
+        plan,
+    )
     equations.features[0] = n_sets - 1
     count_set(n_sets - 1, np.int64(1), flow, surrogate, equations)
     decode(genes, search.best)

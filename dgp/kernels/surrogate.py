@@ -86,19 +86,27 @@ def expand(fit: Fit, row_targets: np.ndarray, ridge: float, boldness: float, dep
     for label in range(first, n_classes):
         for row in range(n_rows):
             cell = fit.cells[row]
-            value = weights[row] * weight_unit * scores[label, cell] + row_targets[label, row] - masses[row] * shares[label, cell]
+            value = (
+                weights[row] * weight_unit * scores[label, cell]
+                + row_targets[label, row]
+                - masses[row] * shares[label, cell]
+            )
             exact[label - first, row] = value
             largest = max(largest, abs(value))
     target_unit = largest / np.float32(_TARGET_ZERO - 2)
 
     targets = np.empty(exact.shape, np.uint8)
     weight_planes = new_blocks(n_blocks * WEIGHT_PLANES).reshape(n_blocks, WEIGHT_PLANES, WORDS)
-    target_planes = new_blocks(len(exact) * n_blocks * TARGET_PLANES).reshape(len(exact), n_blocks, TARGET_PLANES, WORDS)
+    target_planes = new_blocks(len(exact) * n_blocks * TARGET_PLANES).reshape(
+        len(exact), n_blocks, TARGET_PLANES, WORDS
+    )
     _to_planes(weights, weight_planes)
     for output in range(len(exact)):
         for row in range(n_rows):  # dithered, so that equal rows do not all round the same way
             dither = np.float32(np.uint16(row * 40503)) * np.float32(2.0**-16)
-            targets[output, row] = np.int32(exact[output, row] / target_unit + np.float32(_TARGET_ZERO) + dither)
+            targets[output, row] = np.int32(
+                exact[output, row] / target_unit + np.float32(_TARGET_ZERO) + dither
+            )
         _to_planes(targets[output], target_planes[output])
     nats = np.float64(target_unit) ** 2 / weight_unit / 2
     return Surrogate(weights, targets, weight_planes, target_planes, ridge / weight_unit, nats)
@@ -140,7 +148,9 @@ def count_set(index: int, n_features: int, flow: Flow, surrogate: Surrogate, equ
 
 
 @step
-def explained(graph: np.ndarray, size: int, flow: Flow, surrogate: Surrogate, equations: Equations) -> tuple[float, int]:
+def explained(
+    graph: np.ndarray, size: int, flow: Flow, surrogate: Surrogate, equations: Equations
+) -> tuple[float, int]:
     """How much loss a traced structure explains, and its number of features. It leaves the system triangular."""
     features, system, n_outputs = equations.features, equations.system, len(surrogate.targets)
     n_features = 1
@@ -177,7 +187,9 @@ class Residuals(NamedTuple):
 
 
 @step
-def find_residuals(output: int, n_features: int, flow: Flow, surrogate: Surrogate, equations: Equations, residuals: Residuals) -> None:
+def find_residuals(
+    output: int, n_features: int, flow: Flow, surrogate: Surrogate, equations: Equations, residuals: Residuals
+) -> None:
     """Fill `residuals` for the structure that `explained` saw last."""
     votes, fitted, weights = equations.system[n_features], residuals.fitted, surrogate.weights
     back_substitute(equations.system, n_features, n_features + output, votes)

@@ -99,7 +99,15 @@ def eliminate(system: np.ndarray, size: int, n_columns: int) -> None:
 
 
 @step
-def _newton_step(fit: Fit, label: int, ridge: float, scores: np.ndarray, shares: np.ndarray, room: np.ndarray, system: np.ndarray) -> float:
+def _newton_step(
+    fit: Fit,
+    label: int,
+    ridge: float,
+    scores: np.ndarray,
+    shares: np.ndarray,
+    room: np.ndarray,
+    system: np.ndarray,
+) -> float:
     """Move one class's votes. Returns the fall in loss that the step promised."""
     members, n_features = fit.members, len(fit.members)
     slopes, curves, weights, product = room[0], room[1], room[2], room[3]
@@ -181,7 +189,9 @@ def fit_votes(genes: np.ndarray, lesson: Lesson, max_rounds: int, tolerance: flo
     for feature in range(n_features):
         words = flow.sets[sets[feature]].ravel()
         for cell in range(n_cells):
-            members[feature, cell] = np.int32(words[first_rows[cell] >> np.uint32(6)] >> np.uint64(first_rows[cell] & 63) & np.uint64(1))
+            members[feature, cell] = np.int32(
+                words[first_rows[cell] >> np.uint32(6)] >> np.uint64(first_rows[cell] & 63) & np.uint64(1)
+            )
     room = np.zeros((4, padded), np.float32)
     scores, shares = np.zeros((n_classes, padded), np.float32), np.empty((n_classes, padded), np.float32)
     for label in range(n_classes):

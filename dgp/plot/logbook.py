@@ -49,7 +49,11 @@ def plot_logbook(logbooks: Any, fields: Sequence[str] | None = None, *, x: str =
     panels = [figure.add_subplot(n_down, n_across, place + 1) for place in range(len(fields))]
     handles = {}
     for group, (name, books) in enumerate(groups.items()):
-        style: dict[str, Any] = {"color": COLOURS[group % len(COLOURS)], "alpha": max(0.35, 1 / len(books)), "linewidth": 1}
+        style: dict[str, Any] = {
+            "color": COLOURS[group % len(COLOURS)],
+            "alpha": max(0.35, 1 / len(books)),
+            "linewidth": 1,
+        }
         for columns in map(_columns, books):
             for field, panel in zip(fields, panels, strict=True):
                 if absent := {field, x} - columns.keys():

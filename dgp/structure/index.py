@@ -54,8 +54,15 @@ class StructuralEvaluation:
         """A row for each leaf that samples reach: level, class counts, kind, contribution, and whether sick."""
         counts = self.counts.astype(int) if (self.counts % 1 == 0).all() else self.counts
         columns = self._columns
-        table = {"level": columns["level"], **{f"n_{label}": n for label, n in zip(self.classes, counts.T, strict=True)}}
-        table |= {"samples": counts.sum(axis=1), "kind": np.take(KINDS, columns["kind"]), "contribution": columns["contribution"]}
+        table = {
+            "level": columns["level"],
+            **{f"n_{label}": n for label, n in zip(self.classes, counts.T, strict=True)},
+        }
+        table |= {
+            "samples": counts.sum(axis=1),
+            "kind": np.take(KINDS, columns["kind"]),
+            "contribution": columns["contribution"],
+        }
         table["sick"] = (counts.sum(axis=1) < SICK_BELOW) & (columns["leaf"] != NEVER_CAST)
         return pd.DataFrame(table, index=pd.Index(columns["leaf"], name="leaf"))
 
@@ -69,7 +76,7 @@ class StructuralEvaluation:
 
     @property
     def information_gain(self) -> float:
-        left = sum(leaf.sum() * entropy(leaf) for leaf in self.counts) / self.counts.sum()
+        left = self.counts.sum(axis=1) @ entropy(self.counts) / self.counts.sum()
         return float(entropy(self.counts.sum(axis=0)) - left)
 
     def __str__(self) -> str:
@@ -77,6 +84,11 @@ class StructuralEvaluation:
             f"SEI {self.value:.4f}, error rate {self.error_rate:.1%}, information gain {self.information_gain:.4f} bits\n"
             + self.leaves.to_string(float_format="{:.4f}".format)
         )
+
+
+def safe_lopsided(class_weights: np.ndarray) -> float:
+    """An R above the largest class's share, or a constant model would be one big lopsided leaf."""
+    return max(0.7, float(1 + class_weights.max() / class_weights.sum()) / 2)
 
 
 def make_parameters(lopsided: float, kappa: float, lambda_: float) -> Parameters:
@@ -89,7 +101,9 @@ def make_parameters(lopsided: float, kappa: float, lambda_: float) -> Parameters
 
 def evaluate(leaves: Leaves, classes: Sequence[Any], parameters: Parameters) -> StructuralEvaluation:
     """The index of these leaves."""
-    counts = np.vstack([leaves.counts, np.zeros(len(classes)) if leaves.never_cast is None else leaves.never_cast])
+    counts = np.vstack(
+        [leaves.counts, np.zeros(len(classes)) if leaves.never_cast is None else leaves.never_cast]
+    )
     levels = np.append(leaves.levels, 1).astype(np.int64)
     class_rows = counts.sum(axis=0) if leaves.class_rows is None else leaves.class_rows
     value, by_leaf, sums = structural_index(np.ascontiguousarray(counts), levels, class_rows, parameters)
@@ -102,7 +116,11 @@ def evaluate(leaves: Leaves, classes: Sequence[Any], parameters: Parameters) -> 
 
 
 def sei_from_leaves(
-    class_counts: ArrayLike, levels: ArrayLike, lopsided: float = 0.7, kappa: float = 1.0, lambda_: float = 1.0
+    class_counts: ArrayLike,
+    levels: ArrayLike,
+    lopsided: float = 0.7,
+    kappa: float = 1.0,
+    lambda_: float = 1.0,
 ) -> StructuralEvaluation:
     """The index of any tree, from its leaves' `class_counts` (leaves, classes) and `levels` (the root's is 0).
 
@@ -111,10 +129,14 @@ def sei_from_leaves(
     """
     counts, depths = np.asarray(class_counts, float), np.asarray(levels, float)
     if counts.ndim != 2 or depths.shape != counts.shape[:1]:
-        raise ValueError("class_counts must be (leaves, classes), and levels must have one entry for each leaf.")
+        raise ValueError(
+            "class_counts must be (leaves, classes), and levels must have one entry for each leaf."
+        )
     if not (np.isfinite(counts) & (counts >= 0)).all() or not counts.any():
         raise ValueError("class_counts must be finite, not negative and not all zero.")
     if not (np.isfinite(depths) & (depths >= 0) & (depths == depths.round())).all():
         raise ValueError("levels must be whole numbers, 0 or more.")
     classes = list(getattr(class_counts, "columns", range(counts.shape[1])))
-    return evaluate(Leaves(counts, depths, range(len(counts))), classes, make_parameters(lopsided, kappa, lambda_))
+    return evaluate(
+        Leaves(counts, depths, range(len(counts))), classes, make_parameters(lopsided, kappa, lambda_)
+    )

@@ -1,6 +1,4 @@
-"""The leaves of frozen graphs and of scikit-learn's trees."""
-
-from typing import Any
+"""The leaves of frozen graphs and of trees."""
 
 import numpy as np
 
@@ -10,13 +8,17 @@ from dgp.kernels.score import MEASURES, STRUCTURE, new_sample, score_graphs
 from dgp.structure.index import Leaves
 
 
-def graph_leaves(predictor: Predictor, values: Values, labels: np.ndarray, copies: np.ndarray, n_classes: int) -> Leaves:
+def graph_leaves(
+    predictor: Predictor, values: Values, labels: np.ndarray, copies: np.ndarray, n_classes: int
+) -> Leaves:
     """Each terminal is a leaf, at the level of its shortest path over the roots and links that rows use."""
     order, shape = np.argsort(labels, kind="stable"), predictor.shape
     answers = predictor.answers([column[order] for column in values], len(labels))
     sample = new_sample(labels[order], copies[order], np.arange(n_classes))
     measures = np.empty((1, len(MEASURES)))
-    details = score_graphs(predictor.genes[None], shape, answers, sample, Parameters(1.0), STRUCTURE, measures)
+    details = score_graphs(
+        predictor.genes[None], shape, answers, sample, Parameters(1.0), STRUCTURE, measures
+    )
     levels = details.levels[shape.n_tests : -1]
     return Leaves(details.counts[:-1], levels, predictor.terminals, details.counts[-1], sample.class_rows)
 
@@ -26,7 +28,3 @@ def tree_leaves(reached: np.ndarray, depths: np.ndarray, labels: np.ndarray, n_c
     nodes, leaf = np.unique(reached, return_inverse=True)
     counts = np.bincount(leaf * n_classes + labels, minlength=len(nodes) * n_classes).reshape(-1, n_classes)
     return Leaves(counts, depths[nodes], nodes.tolist())
-
-
-def scikit_learn_depths(tree: Any) -> np.ndarray:
-    return tree.tree_.compute_node_depths() - 1  # scikit-learn puts the root at 1

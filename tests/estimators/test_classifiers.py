@@ -15,7 +15,8 @@ from tests.strategies import mixed_table
 
 FRAME, LABELS = mixed_table(0)
 PUBLISHED = partial(dgp.DecisionGraphClassifier, population_size=60, generations=30, random_state=0)
-MAKERS = {"published": PUBLISHED, "multiway": partial(PUBLISHED, branching="multiway")}
+COMPACT = partial(dgp.CompactGraphClassifier, max_tests=5, population_size=4, generations=2, random_state=0)
+MAKERS = {"compact": COMPACT, "published": PUBLISHED, "multiway": partial(PUBLISHED, branching="multiway")}
 
 
 @pytest.fixture(params=MAKERS)

@@ -1,0 +1,123 @@
+"""The commands and their options."""
+
+from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
+from pathlib import Path
+from typing import Any, NoReturn
+
+from dgp import __version__
+
+EXAMPLES = ("iris", "wine", "breast_cancer", "digits")
+LANGUAGES = {".sql": "sql", ".py": "python", ".js": "javascript", ".dot": "dot"}
+
+
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message}; see `{self.prog} --help`.\n")
+
+
+def _pair(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise ArgumentTypeError(f"{text!r} is not of the form COLUMN=VALUE")
+    return name, value
+
+
+_READING: dict[str, dict[str, Any]] = {
+    "encoding": {"help": "such as cp1251"},
+    "separator": {"help": "one character, tab or space"},
+    "header": {"action": BooleanOptionalAction, "help": "whether the first row holds the column names"},
+    "skip": {"type": int, "metavar": "N", "help": "rows above the table"},
+    "sheet": {"help": "of a workbook"},
+    "decimal": {"choices": (".", ","), "metavar": "MARK", "help": "the decimal mark: . or ,"},
+    "dates": {"choices": ("dmy", "mdy", "ymd"), "help": "the order in 01/02/03"},
+    "case": {"choices": ("keep", "merge"), "help": "categories that differ only in letter case"},
+    "types": {"type": _pair, "action": "append", "metavar": "COLUMN=TYPE", "help": "number, date, boolean, category, or text to leave it out; may be repeated"},
+    "missing": {"action": "append", "metavar": "WORD", "help": "also means missing; may be repeated"},
+}  # fmt: skip
+
+
+def reading_options(options: Namespace) -> dict[str, Any]:
+    """The keywords for `read_table`."""
+    given = {name: value for name in _READING if (value := getattr(options, name)) is not None}
+    return given | {"types": dict(given.get("types", ()))}
+
+
+def _add_reading(command: ArgumentParser) -> None:
+    group = command.add_argument_group("reading the file (needed only where it is ambiguous)")
+    for name, settings in _READING.items():
+        group.add_argument(f"--{name}", **settings)
+
+
+def _add_learning(command: ArgumentParser) -> None:
+    add = command.add_argument
+    source = command.add_mutually_exclusive_group(required=True)
+    source.add_argument("file", type=Path, nargs="?", help="CSV, TSV, aligned text, ARFF, xlsx or Parquet")
+    source.add_argument("--example", choices=EXAMPLES, help="a table that needs no file")
+    add("--target", metavar="COLUMN", help="the class column, by name or position from 1; default: the last")
+    add("--method", choices=("compact", "paper"), default="compact", help="default: compact, to be read")
+    add("--max-tests", type=int, metavar="N", help="a compact graph's largest size; default: 16")
+    add("--balanced", action="store_true", help="give each class the same weight, however rare")
+    add("--seed", type=int, default=0, metavar="N", help="default: 0")
+    add = command.add_argument_group("long runs").add_argument
+    add("--generations", type=int, metavar="N")
+    add("--time-limit", type=float, metavar="SECONDS", help="for the whole command")
+    add("--checkpoint", type=Path, metavar="FOLDER", help="resume from here, if this run was stopped")
+    add("--jobs", type=int, default=-1, metavar="N", help="cores to use; default: all")
+    add("--islands", type=int, default=1, metavar="N", help="populations side by side")
+    add("--migrate-every", type=int, metavar="N", help="generations between migrations; default: none")
+    add("--scheduler", metavar="ADDRESS", help="a Dask cluster for the islands and folds")
+
+
+def make_parser() -> ArgumentParser:
+    parser = _Parser(
+        prog="dgp",
+        description="Learn a decision graph from a table, then read, explain and deploy it.",
+        epilog="Try: dgp fit --example wine -o model.json",
+    )
+    parser.add_argument("--version", action="version", version=f"dgp {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, module: str, purpose: str, output: str) -> ArgumentParser:
+        made = commands.add_parser(name, help=purpose, description=f"{purpose[0].upper()}{purpose[1:]}.")
+        made.set_defaults(module=module)
+        if module == "using":
+            made.add_argument("model", type=Path, help="a file that `dgp fit -o` wrote")
+        made.add_argument("-o", "--output", type=Path, metavar="FILE", help=output)
+        return made
+
+    instead, picture = "write here, not to standard output", "draw it too, as .svg, .png or .pdf"
+    fit = command(
+        "fit", "learning", "learn a model; print its rules and its accuracy on unseen rows", "save the model"
+    )
+    evaluate = command(
+        "evaluate", "learning", "cross-validate beside a tree, a forest and the majority class", instead
+    )
+    predict = command("predict", "using", "add a prediction to each row of a file, as CSV", instead)
+    command("show", "using", "print a model's rules", picture)
+    explain = command("explain", "using", "print how one row gets its prediction", picture)
+    export = command("export", "using", "print a model as SQL, Python, JavaScript or DOT", instead)
+    report = command(
+        "report", "using", "make one HTML page with graph, rules and a form to try values", instead
+    )
+
+    for learning in (fit, evaluate):
+        _add_learning(learning)
+    evaluate.add_argument("--folds", type=int, default=5, metavar="N", help="default: 5")
+    predict.add_argument("file", type=Path)
+    predict.add_argument("--probabilities", action="store_true", help="add each class's probability")
+    explain.add_argument("file", type=Path)
+    explain.add_argument(
+        "--row", type=int, default=1, metavar="N", help="counted from 1 below the header; default: 1"
+    )
+    export.add_argument("--to", choices=LANGUAGES.values(), help="default: by the output's ending")
+    export.add_argument("--table", default="data", help="that the SQL reads; default: data")
+    report.add_argument(
+        "file",
+        type=Path,
+        nargs="?",
+        help="labelled rows for the confusion matrix; default: the training rows",
+    )
+    report.add_argument("--target", metavar="COLUMN", help="the class column's name; default: as in training")
+    for reading in (fit, evaluate, predict, explain, report):
+        _add_reading(reading)
+    return parser

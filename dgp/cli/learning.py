@@ -1,0 +1,140 @@
+"""`dgp fit` and `dgp evaluate`."""
+
+import sys
+import time
+from argparse import Namespace
+from typing import Any
+
+import pandas as pd
+from sklearn import datasets
+from tqdm import tqdm
+
+from dgp.cli.arguments import reading_options
+from dgp.cli.output import results, tell
+from dgp.data.files import Problem, make_problem, read_table
+from dgp.estimators import baselines
+from dgp.estimators.classifiers import CompactGraphClassifier, DecisionGraphClassifier
+from dgp.estimators.holdout import held_out, make_folds, summarise
+from dgp.evolution.cluster import on_cluster
+from dgp.evolution.settings import require_number, require_whole
+
+_ONE_FOLD_FROM = 5000  # rows; a fifth of these measures accuracy well enough
+
+
+class _Budget:
+    """Shares a command's time limit among its fits."""
+
+    def __init__(self, options: Namespace) -> None:
+        require_number(0, float("inf"), time_limit=options.time_limit or 0)
+        self.end = None if options.time_limit is None else options.started + options.time_limit
+
+    def share(self, n_fits: int) -> float | None:
+        return None if self.end is None else max(0.0, self.end - time.monotonic()) / n_fits
+
+
+def fit(options: Namespace) -> None:
+    budget, graph, problem = _Budget(options), _graph(options), _read(options)
+    # Slow fits are checked on one fold of the five.
+    is_quick = (
+        options.method == "compact" and options.time_limit is None and len(problem.labels) < _ONE_FOLD_FROM
+    )
+    folds = make_folds(problem.labels, 5, options.seed)[: None if is_quick else 1]
+    with on_cluster(options.scheduler):
+        tell("Fitting on all rows; Ctrl-C keeps the best model so far.")
+        try:
+            graph.set_params(time_limit=budget.share(2), verbose=sys.stderr.isatty()).fit(
+                problem.features, problem.labels
+            )
+        finally:
+            if hasattr(graph, "model_"):
+                _deliver(graph.model_, options)
+        if not folds:
+            return print("\nThere are too few rows to measure accuracy.")
+        outcomes = _cross_validate(
+            "Measuring accuracy", graph.set_params(time_limit=budget.share(1)), problem, folds, options
+        )
+    found, common = summarise(outcomes), outcomes["truth"].value_counts(normalize=True).iloc[0]
+    how = (
+        f"{len(folds)}-fold cross-validation"
+        if len(folds) > 1
+        else f"a second fit, without {len(outcomes):,} rows"
+    )
+    return print(
+        f"\nAccuracy on rows not trained on: {found['accuracy']:.1%} ± {found['error']:.1%} ({how}).\n"
+        f"Balanced accuracy: {found['balanced']:.1%}. Always answering the most common class: {common:.1%}."
+    )
+
+
+def _deliver(model: Any, options: Namespace) -> None:
+    try:
+        if options.output:
+            model.save(options.output)
+    finally:  # the rules are worth having even if the disk is full
+        print(model.rules(), flush=True)
+    tell(f"Wrote {options.output}." if options.output else "Not saved; add -o model.json to keep the model.")
+
+
+def evaluate(options: Namespace) -> None:
+    require_whole(2, folds=options.folds)
+    budget, graph, problem = _Budget(options), _graph(options), _read(options)
+    folds = make_folds(problem.labels, options.folds, options.seed)
+    if not folds:
+        raise ValueError("No class has two rows, so there is nothing to test on.")
+    others = {
+        "decision tree": baselines.small_tree(getattr(graph, "max_tests", 100)),
+        "random forest": baselines.forest(options.jobs),
+        "majority class": baselines.majority(),
+    }
+    with on_cluster(options.scheduler):
+        found = {}
+        for name, estimator in others.items():
+            settings = {"random_state": options.seed, "class_weight": graph.class_weight}
+            estimator.set_params(
+                **{
+                    key: settings[end]
+                    for key in estimator.get_params()
+                    if (end := key.rpartition("__")[2]) in settings
+                }
+            )
+            found[name] = summarise(_cross_validate(name, estimator, problem, folds, options))
+        graph.set_params(time_limit=budget.share(len(folds)))
+        found = {
+            "decision graph": summarise(_cross_validate("decision graph", graph, problem, folds, options)),
+            **found,
+        }
+    with results(options) as out:
+        print(f"{len(folds)}-fold cross-validation   accuracy   balanced      tests", file=out)
+        for name, row in found.items():
+            accuracy = f"{row['accuracy']:.1%} ± {row['error']:.1%}"
+            print(f"{name:<20}{accuracy:>14}{row['balanced']:>11.1%}{row['tests']:>11,.0f}", file=out)
+
+
+def _cross_validate(
+    title: str, estimator: Any, problem: Problem, folds: list[Any], options: Namespace
+) -> pd.DataFrame:
+    if "verbose" in estimator.get_params():
+        estimator.set_params(verbose=len(folds) == 1 and sys.stderr.isatty())
+    outcomes = held_out(estimator, problem.features, problem.labels, folds)
+    return pd.concat(tqdm(outcomes, title, len(folds), unit="fold", leave=False, disable=None))
+
+
+def _graph(options: Namespace) -> Any:
+    require_whole(0, seed=options.seed)
+    if options.method == "paper" and options.max_tests is not None:
+        raise ValueError("--max-tests is for --method compact; the paper's graph has 200 nodes.")
+    graph = CompactGraphClassifier() if options.method == "compact" else DecisionGraphClassifier()
+    names = ("max_tests", "generations", "checkpoint", "islands", "migrate_every")
+    given = {name: getattr(options, name) for name in names if getattr(options, name) is not None}
+    weights = "balanced" if options.balanced else None
+    return graph.set_params(random_state=options.seed, n_jobs=options.jobs, class_weight=weights, **given)
+
+
+def _read(options: Namespace) -> Problem:
+    if options.example:
+        example = getattr(datasets, f"load_{options.example}")(as_frame=True)
+        table = example.data.assign(**{"class": pd.Categorical(example.target_names[example.target])})
+    else:
+        table = read_table(options.file, **reading_options(options))
+    problem = make_problem(table, options.target)
+    tell(*problem.describe())
+    return problem

@@ -1,0 +1,97 @@
+"""The commands that use a saved model."""
+
+from argparse import Namespace
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import pandas as pd
+
+from dgp.cli.arguments import LANGUAGES, reading_options
+from dgp.cli.output import results, tell
+from dgp.data.columns import UNSEEN, Column
+from dgp.data.files import Chunk, read_chunks, write_csv
+from dgp.model import Model, load
+
+
+def _chunks(model: Model, options: Namespace, more: Sequence[Column] = ()) -> Iterator[Chunk]:
+    columns = [*model.columns, *more]
+    return read_chunks(options.file, columns, fitted_on=model.graph.inputs, **reading_options(options))
+
+
+def predict(options: Namespace) -> None:
+    model = load(options.model)
+    unseen: Counter[str] = Counter()
+    closing: list[str] = []
+
+    def answered(chunk: Chunk) -> pd.DataFrame:
+        added = {"prediction": model.predict(chunk.features)}
+        if options.probabilities:
+            shares = model.predict_proba(chunk.features).round(6)
+            added |= {f"probability_{label}": shares[:, place] for place, label in enumerate(model.classes)}
+        for column in model.columns:
+            if column.kind == "category":
+                unseen[column.name] += int((column.encode(chunk.features[column.name]) == UNSEEN).sum())
+        clashes = {name: f"{name} (input)" for name in added if name in chunk.cells}
+        closing[:] = [*chunk.notes, *(f"The file's {old!r} is now {new!r}." for old, new in clashes.items())]
+        closing.append(f"Predicted {chunk.cells.index.stop:,} rows.")
+        return pd.concat(
+            [chunk.cells.rename(columns=clashes), pd.DataFrame(added, chunk.cells.index)], axis=1
+        )
+
+    with results(options) as out:
+        write_csv(map(answered, _chunks(model, options)), out)
+        where = ", ".join(f"{count:,} in {name}" for name, count in unseen.most_common() if count)
+        tell(*closing, f"Values unseen in training: {where or 0}.")
+
+
+def show(options: Namespace) -> None:
+    model = load(options.model)
+    _draw(model, options)
+    print(model.rules())
+
+
+def explain(options: Namespace) -> None:
+    model = load(options.model)
+    row = _find_row(model, options)
+    _draw(model, options, row)
+    print(model.explain(row))
+
+
+def _find_row(model: Model, options: Namespace) -> dict[str, Any]:
+    for chunk in _chunks(model, options):
+        if options.row - 1 in chunk.features.index:
+            return {name: cells[options.row - 1] for name, cells in chunk.features.items()}
+    raise ValueError(f"There is no row {options.row}; the file has rows 1 to {chunk.features.index.stop}.")
+
+
+def _draw(model: Model, options: Namespace, row: Any = None) -> None:
+    if options.output:
+        model.plot(options.output, row)
+        tell(f"Wrote {options.output}.")
+
+
+def export(options: Namespace) -> None:
+    language = options.to or (options.output and LANGUAGES.get(options.output.suffix.lower()))
+    if not language:
+        raise ValueError(f"Name the language: --to {', '.join(LANGUAGES.values())}.")
+    source = load(options.model).export(language, options.table)
+    with results(options) as out:
+        out.write(source)
+
+
+def report(options: Namespace) -> None:
+    model, frame, labels = load(options.model), None, None
+    if options.file:
+        target = options.target or model.record.target
+        if target is None:
+            raise ValueError("The model does not know its class column's name; give --target.")
+        classes = Column(target, "category", model.graph.classes)
+        frame = pd.concat(
+            [chunk.features.astype({target: object}) for chunk in _chunks(model, options, [classes])]
+        )
+        frame = frame.dropna(subset=target)
+        labels = frame.pop(target)
+    page = model.report(frame=frame, labels=labels)
+    with results(options) as out:
+        out.write(page)

@@ -1,0 +1,55 @@
+"""Accuracy on rows that a model did not train on."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+from sklearn.base import clone
+
+from dgp.estimators.baselines import count_tests
+from dgp.evolution.cluster import sent_once
+
+
+def make_folds(labels: pd.Series, n_folds: int, seed: int) -> list[np.ndarray]:
+    """The test rows of stratified folds. A class's only row is never one, so every fold trains on all classes."""
+    codes = pd.factorize(labels, sort=True)[0]
+    order = np.random.default_rng(seed).permutation(np.flatnonzero(np.bincount(codes)[codes] > 1))
+    order = order[np.argsort(codes[order], kind="stable")]
+    return [np.sort(order[fold::n_folds]) for fold in range(min(n_folds, len(order)))]
+
+
+def held_out(
+    estimator: Any, frame: pd.DataFrame, labels: pd.Series, folds: Iterable[np.ndarray]
+) -> Iterator[pd.DataFrame]:
+    """For each fold, its rows' `truth` and `right`, and the `tests` of the model that did not see them.
+
+    The folds run one after another, each on the estimator's own threads, unless joblib has a cluster.
+    """
+    with sent_once(frame, labels):
+        yield from Parallel(return_as="generator")(
+            delayed(_test)(clone(estimator), frame, labels, rows) for rows in folds
+        )
+
+
+def _test(estimator: Any, frame: pd.DataFrame, labels: pd.Series, rows: np.ndarray) -> pd.DataFrame:
+    training = np.delete(np.arange(len(frame)), rows)
+    estimator.fit(frame.iloc[training], labels.iloc[training])
+    truth = labels.iloc[rows]
+    right = truth == estimator.predict(frame.iloc[rows])
+    return pd.DataFrame({"truth": truth, "right": right, "tests": count_tests(estimator)})
+
+
+def summarise(outcomes: pd.DataFrame) -> dict[str, float]:
+    """Accuracy with its standard error, the mean of the classes' recalls, and the mean size."""
+    accuracy = outcomes["right"].mean()
+    smoothed = (outcomes["right"].sum() + 1) / (len(outcomes) + 2)  # no few rows prove an error of 0
+    return {
+        "accuracy": accuracy,
+        "error": (smoothed * (1 - smoothed) / len(outcomes)) ** 0.5,
+        "balanced": outcomes.groupby("truth")["right"].mean().mean(),
+        "tests": outcomes["tests"].mean(),
+    }

@@ -1,0 +1,101 @@
+"""Several populations, evolved through joblib on processes or a cluster, with or without migration."""
+
+from __future__ import annotations
+
+import pickle
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from copy import copy
+from typing import Any
+
+import cloudpickle
+import numpy as np
+from deap import tools
+from joblib import Parallel, delayed
+
+from dgp.evolution.base import Toolbox
+from dgp.evolution.cluster import sent_once
+from dgp.evolution.individual import best_places
+from dgp.evolution.run import Run, Steps
+from dgp.evolution.workers import OutOfTime
+from dgp.kernels.chance import generator
+
+_MIGRANT_SHARE = 0.02
+_SHARED_BYTES = 65_536  # larger arrays are data, which no run changes
+
+
+def advance_islands(toolbox: Toolbox, runs: list[Run], until: int, migrate_every: int | None) -> Steps:
+    """Evolve `runs` up to generation `until`, replacing them and yielding each time that all are back."""
+    seeds = generator(toolbox.stream).integers(2**63, size=len(runs)).tolist()
+    stride = migrate_every or -(-toolbox.generations // 10)  # restarts come back too, to be saved and shown
+    with sent_once(toolbox), Parallel(toolbox.workers.n_jobs, batch_size=1, mmap_mode="c") as parallel:
+        while (number := runs[0].number) < until:
+            toolbox.workers.check_time()
+            stop = min(until, (max(number, 0) // stride + 1) * stride)
+            leaving = [_without_history(run) for run in runs]
+            if migrate_every and number > 0 and number % stride == 0:
+                _migrate(leaving)
+            deadline = (
+                time.time() + toolbox.workers.deadline - time.monotonic()
+            )  # on a clock that machines share
+            back = parallel(
+                delayed(_stretch)(toolbox, *island, stop, deadline)
+                for island in zip(leaving, seeds, strict=True)
+            )
+            for old, new in zip(runs, back, strict=True):
+                new.logbook[:0] = old.logbook[:-1]
+            runs[:] = back
+            if any(run.number < stop for run in runs):
+                raise OutOfTime
+            yield
+
+
+def _without_history(run: Run) -> Run:
+    light = copy(run)
+    light.logbook = Run().logbook
+    light.logbook.extend(run.logbook[-1:])
+    return light
+
+
+def _stretch(toolbox: Toolbox, run: Run, seed: int, until: int, deadline: float) -> Run:
+    """One island's generations between two migrations. It changes no argument, so it can be run again."""
+    toolbox, run = _own_copy((toolbox, run))
+    toolbox.workers.n_jobs, toolbox.workers.deadline = 1, time.monotonic() + deadline - time.time()
+    if run.last is None:
+        toolbox.seed_randomness(seed)
+    with suppress(OutOfTime):
+        for _ in run.advance(toolbox, until):
+            pass
+    return run
+
+
+def _own_copy(thing: Any) -> Any:
+    """A copy that shares only large arrays. Unlike `deepcopy`, it follows the closures of decorated operators."""
+    shared: list[pickle.PickleBuffer] = []
+
+    def is_copied(buffer: pickle.PickleBuffer) -> bool:
+        if memoryview(buffer).nbytes >= _SHARED_BYTES:
+            shared.append(buffer)
+        return memoryview(buffer).nbytes < _SHARED_BYTES
+
+    return pickle.loads(cloudpickle.dumps(thing, 5, is_copied), buffers=shared)
+
+
+def _migrate(runs: Sequence[Run]) -> None:
+    """Copies of each island's best take the places of the next island's worst."""
+    lasts = [run.last for run in runs if run.last is not None]
+    populations = [list(last.population) for last in lasts]
+    count = max(1, round(_MIGRANT_SHARE * len(populations[0])))
+    # `migRing` searches by comparing genes, so it is shown only the individuals concerned.
+    places = [
+        np.roll(best_places(last.population, len(last.population)), count)[: 2 * count] for last in lasts
+    ]
+    ends = [
+        [population[place] for place in where] for population, where in zip(populations, places, strict=True)
+    ]
+    tools.migRing(ends, count, tools.selBest, tools.selWorst)
+    for run, last, population, where, individuals in zip(runs, lasts, populations, places, ends, strict=True):
+        for place, individual in zip(where, individuals, strict=True):
+            population[place] = individual
+        run.last = last._replace(population=population)

@@ -1,0 +1,99 @@
+"""Compact graphs beside small trees, a forest and boosting: accuracy, log loss, size and time."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+import dgp
+from dgp.estimators.baselines import forest
+from dgp.plot.style import COLOURS, new_figure
+from experiments import peers
+from experiments.datasets import from_folder, paper_sets
+from experiments.folds import make_jobs, make_parser, run_jobs
+from experiments.made_up import hard_cases
+from experiments.tables import by_dataset, markdown, publish
+
+MODELS: dict[str, Callable[[], Any]] = {
+    **{f"compact {size}": partial(dgp.CompactGraphClassifier, size) for size in (8, 16, 32)},
+    "CART 16": partial(peers.tuned_cart, 16),
+    "CART 256": partial(peers.tuned_cart, 256),
+    "FIGS 16": partial(peers.figs, 16),
+    "STreeD": peers.streed,
+    "forest": forest,
+    "LightGBM": peers.lightgbm,
+}
+MEASURES = {  # title, factor, digits
+    "accuracy": ("accuracy, %", 100, 1),
+    "balanced_accuracy": ("balanced accuracy, %", 100, 1),
+    "rarest_recall": ("recall of the rarest class, %", 100, 1),
+    "log_loss": ("log loss", 1, 3),
+    "tests": ("tests", 1, 0),
+    "seconds": ("fit on one core, s", 1, 2),
+}
+
+
+def describe(estimator: Any, frame: pd.DataFrame, labels: pd.Series) -> dict[str, Any]:
+    return {"tests": peers.count_tests(estimator)}
+
+
+def plot_accuracy_against_size(results: pd.DataFrame) -> Figure:
+    means = results.groupby("model", sort=False)[["tests", "accuracy"]].mean()
+    ours = means.index.str.startswith("compact")
+    figure = new_figure(7, 4)
+    panel = figure.add_subplot(xscale="log", xlabel="tests in the model", ylabel="mean test accuracy, %")
+    panel.plot(means["tests"][ours], 100 * means["accuracy"][ours], "o-", color=COLOURS[0])
+    panel.plot(means["tests"][~ours], 100 * means["accuracy"][~ours], "s", color=COLOURS[1])
+    for name, tests, accuracy in means.itertuples():
+        panel.annotate(name, (tests, 100 * accuracy), (7, -4), textcoords="offset points", size=9)
+    panel.margins(x=0.12)
+    panel.spines[["top", "right"]].set_visible(False)
+    panel.grid(alpha=0.25)
+    return figure
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    parser = make_parser(__doc__, "peers")
+    parser.add_argument(
+        "--models", nargs="+", choices=MODELS, default=list(MODELS), metavar="MODEL", help=", ".join(MODELS)
+    )
+    parser.add_argument(
+        "--hard-cases", action="store_true", help="run on many classes, rare classes, XOR and noise"
+    )
+    options = parser.parse_args(arguments)
+    if options.hard_cases:
+        datasets = hard_cases(options.seed)
+    else:
+        datasets = from_folder(options.data_dir) if options.data_dir else paper_sets(None, download=False)
+    try:
+        models = {name: MODELS[name]() for name in options.models}
+    except ImportError as error:
+        raise SystemExit(str(error)) from None
+    n_folds = 2 if options.quick else 5
+    jobs = [
+        job for name in datasets for job in make_jobs(name, datasets[name], models, n_folds, options.seed)
+    ]
+    results = run_jobs(jobs, describe, options)
+
+    plot_accuracy_against_size(results).savefig(options.out / "accuracy_against_size.png", dpi=130)
+    tables = {
+        title: by_dataset(results, name, factor, digits) for name, (title, factor, digits) in MEASURES.items()
+    }
+    summary = pd.DataFrame({title: table.loc["mean"] for title, table in tables.items()})
+    if "forest" in models:
+        seconds = results.pivot_table("seconds", "dataset", "model")
+        summary["time / forest's"] = seconds.div(seconds["forest"], axis=0).mean().round(1)
+    sections = [
+        f"## Means over {len(datasets)} sets: {n_folds} folds, seed {options.seed}",
+        markdown(summary),
+    ]
+    publish(
+        sections + [part for title, table in tables.items() for part in (f"## {title}", markdown(table))],
+        options.out,
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,170 @@
+import os
+import random
+import signal
+import subprocess
+import sys
+import threading
+import time
+from functools import partial
+
+import numpy as np
+import pytest
+from deap import tools
+from sklearn.model_selection import GridSearchCV, cross_val_score
+
+import dgp
+from tests.strategies import mixed_table
+
+FRAME, LABELS = mixed_table(0)
+MAKERS = {
+    "published": partial(dgp.DecisionGraphClassifier, population_size=30, random_state=0),
+    "compact": partial(dgp.CompactGraphClassifier, max_tests=5, population_size=4, random_state=0),
+}
+
+
+@pytest.fixture(params=MAKERS)
+def make(request):
+    return MAKERS[request.param]
+
+
+def outcome(fitted):
+    logbook = [{**entry, "time": None} for entry in fitted.logbook_]
+    return (
+        fitted.model_,
+        logbook,
+        [(graph.genes.tolist(), graph.fitness.values) for graph in fitted.hall_of_fame_],
+    )
+
+
+def interrupt_after(n_calls, toolbox):
+    calls = iter(range(n_calls))
+
+    def decorate(resample):
+        def wrapper(elite):
+            if next(calls, None) is None:
+                signal.raise_signal(signal.SIGINT)
+            return resample(elite)
+
+        return wrapper
+
+    toolbox.decorate("resample", decorate)
+
+
+@pytest.mark.parametrize("more", [{}, {"random_state": None}, {"islands": 2, "migrate_every": 2}])
+def test_a_finished_run_can_be_extended(make, tmp_path, more):
+    first = make(generations=4, checkpoint=tmp_path, **more).fit(FRAME, LABELS)
+    resumed = make(generations=7, checkpoint=tmp_path, time_limit=1e6, **more).fit(FRAME, LABELS)
+    assert (
+        resumed.logbook_[:5] == first.logbook_[:] or "islands" in more
+    )  # the times too: it did not start over
+    if "random_state" not in more:
+        assert outcome(resumed) == outcome(make(generations=7, **more).fit(FRAME, LABELS))
+        assert outcome(make(generations=4, checkpoint=tmp_path, **more).fit(FRAME, LABELS)) == outcome(first)
+    assert len(list(tmp_path.iterdir())) == 1
+
+
+def test_operators_that_use_global_randomness_resume_exactly(tmp_path):
+    def fit(generations, seed, folder):
+        random.seed(seed)
+        use_deaps = lambda toolbox: toolbox.register("select", tools.selTournament, tournsize=3)  # noqa: E731
+        return MAKERS["published"](generations=generations, customize=use_deaps, checkpoint=folder).fit(
+            FRAME, LABELS
+        )
+
+    fit(3, 0, tmp_path)
+    assert outcome(fit(6, 1, tmp_path)) == outcome(fit(6, 0, None))
+
+
+def test_runs_that_share_a_folder_never_resume_one_another(tmp_path):
+    def penalised(price):
+        return lambda counts, levels, confusion: confusion.trace() - price * len(levels)
+
+    grid = {"fitness": ["sei", penalised(0), penalised(5)], "generations": [3, 1], "n_votes": [3, 4]}
+    scores = [
+        GridSearchCV(MAKERS["published"](checkpoint=folder), grid, cv=2, refit=False)
+        .fit(FRAME, LABELS)
+        .cv_results_["mean_test_score"]
+        .tolist()
+        for folder in (None, tmp_path, tmp_path)
+    ]
+    assert scores[0] == scores[1] == scores[2]
+    assert len(list(tmp_path.iterdir())) == 3 * 2 * 2
+
+
+def test_a_failed_write_costs_neither_the_old_file_nor_the_run(make, tmp_path, monkeypatch):
+    make(generations=2, checkpoint=tmp_path).fit(FRAME, LABELS)
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+
+    def full(_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.warns(UserWarning, match="No space"):
+        assert len(make(generations=4, checkpoint=tmp_path).fit(FRAME, LABELS).logbook_) == 5
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_a_checkpoint_is_plain_arrays_and_damage_is_named(make, tmp_path):
+    make(generations=1, checkpoint=tmp_path).fit(FRAME, LABELS)
+    (path,) = tmp_path.iterdir()
+    assert {array.dtype.kind for array in np.load(path, allow_pickle=False).values()} <= set("iuf")
+    path.write_bytes(path.read_bytes()[:500])
+    with pytest.raises(ValueError, match="damaged"):
+        make(generations=2, checkpoint=tmp_path).fit(FRAME, LABELS)
+
+
+KILLED = """
+import sys
+from dgp.evolution import checkpoint
+from tests.evolution.test_long_runs import FRAME, LABELS, MAKERS
+checkpoint.Checkpoint.save_if_due = lambda self, runs: (self.save(runs), print(flush=True))
+MAKERS[sys.argv[1]](generations=10**6, checkpoint=sys.argv[2]).fit(FRAME, LABELS)
+"""
+
+
+@pytest.mark.parametrize("name", MAKERS)
+def test_a_run_killed_at_random_moments_resumes_exactly(name, tmp_path, request):
+    rng = random.Random(0)
+    for _ in range(3):
+        command = [sys.executable, "-c", KILLED, name, str(tmp_path)]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, cwd=request.config.rootpath) as process:
+            assert process.stdout.readline()
+            time.sleep(rng.uniform(0, 0.05))  # most of that time is spent writing
+            process.kill()
+    (path,) = tmp_path.glob("*.npz")
+    generations = len(np.load(path)["0/logbook"]) + 2
+    resumed = MAKERS[name](generations=generations, checkpoint=tmp_path).fit(FRAME, LABELS)
+    assert list(tmp_path.glob("*.npz")) == [path]
+    assert outcome(resumed) == outcome(MAKERS[name](generations=generations).fit(FRAME, LABELS))
+
+
+def test_ctrl_c_keeps_the_best_model_and_leaves_no_thread(make):
+    threads = threading.active_count()
+    stopped = make(generations=100, n_jobs=2, customize=partial(interrupt_after, 3))
+    with pytest.raises(KeyboardInterrupt):
+        stopped.fit(FRAME, LABELS)
+    assert outcome(stopped) == outcome(make(generations=3).fit(FRAME, LABELS))
+    assert threading.active_count() <= threads + 1  # tqdm's monitor
+
+
+def test_ctrl_c_stops_cross_validation(make):
+    with pytest.raises(KeyboardInterrupt):
+        cross_val_score(make(generations=5, customize=partial(interrupt_after, 2)), FRAME, LABELS)
+
+
+@pytest.mark.parametrize(("time_limit", "islands"), [(0, 1), (0.3, 1), (0, 2), (0.3, 2)])
+def test_a_time_limit_ends_an_endless_run_with_a_model(make, time_limit, islands):
+    fitted = make(generations=10**9, time_limit=time_limit, islands=islands).fit(FRAME, LABELS)
+    assert fitted.score(FRAME, LABELS) >= 0.5
+
+
+def test_the_time_limit_is_heeded_within_a_generation(monkeypatch):
+    now = [0.0]
+
+    def slow(counts, levels, confusion):
+        now[0] += 1
+        return confusion.trace()
+
+    monkeypatch.setattr(time, "monotonic", lambda: now[0])
+    dgp.DecisionGraphClassifier(fitness=slow, time_limit=700).fit(FRAME, LABELS)
+    assert 650 < now[0] <= 700
