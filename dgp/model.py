@@ -89,14 +89,17 @@ class Model:
         return rules(self.graph, self.record)
 
     def explain(self, row: Any) -> Explanation:
-        """The tests that one row passes, and its points. A row is a dict, a Series, a list or a one-row table."""
+        """One row's tests and points. A row is a dict, a Series, a list or a table of one row."""
         return explain(self.predictor, row)
 
-    def plot(self, path: Any = None, row: Any = None) -> Picture:
-        """Draw the graph, with a row's walk lit up if one is given, and save it if a path is given."""
+    def plot(self, path: Any = None, *, row: Any = None) -> Picture:
+        """Draw the graph, with a row's walk lit up if one is given, and save it if a path is given.
+
+        A row may also stand in the place of the path.
+        """
         from dgp.plot.picture import Picture
 
-        if path is not None and not isinstance(path, str | os.PathLike):  # `plot(row)`
+        if path is not None and not isinstance(path, str | os.PathLike):
             path, row = None, path
         picture = Picture(self.graph, self.record, None if row is None else self.explain(row))
         if path is not None:

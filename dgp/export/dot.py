@@ -1,29 +1,45 @@
-"""The graph in Graphviz's DOT language, from which every picture of it is made."""
+"""The graph in Graphviz's DOT language, from which every picture of it is made.
+
+A test is a card: its question, and a cell for each outcome. A terminal with only one way in is drawn
+inside that cell, which halves the picture's depth. Ids name nodes (n3) and links (n3-n7, n3-end).
+"""
 
 import html
+import math
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import cycle, islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from dgp.graph.explain import Explanation
 from dgp.graph.nodes import Graph, Terminal, Test
+from dgp.graph.outline import forks, forward_order, rule_names
 from dgp.graph.record import Record
-from dgp.graph.rules import decision, headline, rule_names
-from dgp.graph.wording import count, forks, has_one_score, name, predicate, vote
+from dgp.graph.rules import decision, headline
+from dgp.graph.wording import count, has_one_score, name, predicate, vote
 
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#F0E442", "#777777")
-_INK, _LINE, _PALE = "#1B2733", "#7D8996", "#D5DAE0"
-_WIDTH, _LINES = 26, 8  # of a box's text
-_LARGE = 100  # nodes, beyond which a rough layout has to do
+_INK, _GREY, _LINE, _PALE, _PAPER = "#1B2733", "#5B6773", "#8A95A1", "#B9C0C8", "#EEF1F4"
+_WIDTH, _LINES = 30, 8  # of a card's text
+_MANY_TESTS = 40  # beyond this, arrows between rules are a tangle, and the rules' names stand in for them
+
+
+class _Outcome(NamedTuple):
+    id: str
+    answer: str
+    rows: int
+    taken: bool
+    points: tuple[int, ...] | None
+    last: int  # the test, or the terminal in this cell
+    link: int | None  # the card that follows it
 
 
 def to_dot(
-    graph: Graph, record: Record, walk: Explanation | None = None, direction: str = "LR", across: int = 1
+    graph: Graph, record: Record, walk: Explanation | None = None, downward: bool = True, grid: bool = False
 ) -> str:
-    """The DOT text. Parts that no link joins stand in `across` columns; all but a row's `walk` is pale."""
-    return "\n".join(_Drawing(graph, record, walk).lines(direction, across)) + "\n"
+    """DOT text, pale but for a row's `walk` if there is one. `grid` packs the parts that no arrow joins."""
+    return "\n".join(_Drawing(graph, record, walk, downward).lines(grid)) + "\n"
 
 
 def class_colours(graph: Graph) -> list[str]:
@@ -32,136 +48,176 @@ def class_colours(graph: Graph) -> list[str]:
 
 
 class _Drawing:
-    def __init__(self, graph: Graph, record: Record, walk: Explanation | None) -> None:
-        self.graph, self.record, self.walk = graph, record, walk
-        self.names, self.one_score = rule_names(graph), has_one_score(graph)
-        self.colours = class_colours(graph)
+    def __init__(self, graph: Graph, record: Record, walk: Explanation | None, downward: bool) -> None:
+        self.graph, self.record, self.walk, self.downward = graph, record, walk, downward
+        self.names, self.one_score, self.colours = (
+            rule_names(graph),
+            has_one_score(graph),
+            class_colours(graph),
+        )
         self.n_rows = max(1, sum(map(sum, record.confusion)))
-        # For each node of the walk, where it led.
-        self.passed = {n: graph.nodes[n].links[branch] for n, branch in graph.walk(walk.row)} if walk else {}
-        if sum(isinstance(graph.nodes[number], Terminal) for number in self.passed) == graph.max_votes:
-            self.passed[next(reversed(self.passed))] = None
+        self.branches = dict(graph.walk(walk.row)) if walk else {}
+        votes = [number for number in self.branches if isinstance(graph.nodes[number], Terminal)]
+        self.last_vote = votes[-1] if len(votes) == graph.max_votes else None
+        self.is_large, self.is_cyclic = graph.n_tests > _MANY_TESTS, forward_order(graph) is None
 
-    def lines(self, direction: str, across: int) -> Iterator[str]:
-        rough = {"nslimit": 1, "nslimit1": 1, "mclimit": 0.1} if len(self.graph.nodes) > _LARGE else {}
-        font = {"fontname": "Helvetica,Arial,sans-serif", "fontcolor": _INK}
-        layout = {"rankdir": direction, "nodesep": 0.14, "ranksep": 0.16, "pad": 0.2, **rough}
-        packing = {"pack": 18, "packmode": f"array_ilt{across}"}
+    def lines(self, grid: bool) -> Iterator[str]:
+        font: dict[str, Any] = {"fontname": "Helvetica,Arial,sans-serif", "fontcolor": _INK, "fontsize": 12}
+        layout: dict[str, Any] = {
+            "rankdir": "TB" if self.downward else "LR",
+            "nodesep": 0.2,
+            "ranksep": 0.5,
+            "pad": 0.2,
+        }
+        if grid or self.is_large:
+            across = math.isqrt(len(self.names if self.is_large else self.graph.roots)) + 1
+            layout |= {"pack": 14, "packmode": f"array_it{across}"}
+        leave, enter = "sn" if self.downward else "ew"
         yield "digraph model {"
-        yield f"  graph {_attributes(**layout, **packing, **font, labelloc='t', labeljust='l', label=self._title())}"
-        yield f"  node {_attributes(**font, fontsize=13, shape='box', margin='0.1,0.05', width=0.5, height=0.3)}"
-        yield f"  edge {_attributes(**font, fontsize=11)}"
-        for number in [*self.names, *(n for n in range(len(self.graph.nodes)) if n not in self.names)]:
-            yield f"  n{number} {self._node(number)}"
-        for number, node in enumerate(self.graph.nodes):
-            for link, branches in (forks(node) if isinstance(node, Test) else {node.next: [0]}).items():
-                if link is not None:
-                    yield f"  n{number} -> n{link} {self._edge(number, link, branches)}"
+        yield f"  graph {_attributes(**layout, **font, labelloc='t', labeljust='l', label=self._title())}"
+        yield f"  node {_attributes(**font, shape='plain')}"
+        cards = list(self.names)
+        for number in cards:  # it grows as arrows find more
+            outcomes = list(self._outcomes(number))
+            yield f"  n{number} {_attributes(id=f'n{number}', label=self._card(number, outcomes))}"
+            for port, outcome in enumerate(outcomes):
+                if outcome.link is not None and not self._is_jump(outcome):
+                    yield f"  n{number}:p{port}:{leave} -> n{outcome.link}:{enter} {self._arrow(outcome)}"
+                    cards += [] if outcome.link in self.names else [outcome.link]
         yield "}"
+
+    def _outcomes(self, number: int) -> Iterator[_Outcome]:
+        node, traffic = self.graph.nodes[number], self.record.traffic[number]
+        if isinstance(node, Terminal):
+            yield _Outcome(
+                f"n{number}", "", traffic[0], number in self.branches, node.points, number, node.next
+            )
+            return
+        for (link, branches), answer in zip(forks(node).items(), self._answers(node), strict=True):
+            outcome = _Outcome(
+                id=_link_id(number, link),
+                answer=answer + "*" * (node.question.missing in branches),
+                rows=sum(traffic[branch] for branch in branches),
+                taken=self.branches.get(number) in branches,
+                points=None,
+                last=number,
+                link=link,
+            )
+            if (
+                link is not None
+                and link not in self.names
+                and isinstance(after := self.graph.nodes[link], Terminal)
+            ):
+                outcome = outcome._replace(points=after.points, last=link, link=after.next)
+            yield outcome
+
+    def _answers(self, test: Test) -> list[str]:
+        if len(forks(test)) == 2:
+            return ["yes", "no"]
+        return [self._asked(test, branches).removeprefix("is ") for branches in forks(test).values()]
+
+    def _asked(self, test: Test, branches: Sequence[int]) -> str:
+        return (
+            predicate(self.graph.columns[test.question.column], test.question, branches, "≤") or "is missing"
+        )
+
+    def _is_jump(self, outcome: _Outcome) -> bool:
+        """Whether a rule's name stands in for an arrow: in a large graph, and on a cycle's way back."""
+        if outcome.link not in self.names:
+            return False
+        return self.is_large or (self.is_cyclic and outcome.link <= outcome.last)
 
     def _title(self) -> str:
         graph = self.graph
-        rows = [f'<font point-size="17"><b>{_text(headline(graph, self.record), 90)}</b></font>']
+        rows = [_font(f"<b>{_text(headline(graph, self.record), 90)}</b>", size=17)]
         if graph.n_tests:
-            whose = f" for {name(graph.classes[1])}" if self.one_score else ""
-            start = f", from {vote(graph.classes, graph.base, self.one_score)}" * any(graph.base)
-            cap = f" Stop after {count(graph.max_votes, 'vote')}." if graph.max_votes else ""
-            notes = [
-                f"Follow the arrows from each numbered box and add up the points{whose}{start}.{cap}",
-                decision(graph),
-            ]
-            key = (
-                "A missing value answers no unless marked. "
-                + "A lettered box is shared and counts once. " * (len(self.names) > len(set(graph.roots)))
-            )
-            rows += [_text(note, 110) for note in notes]
-            rows += [
-                f'<font color="#5B6773">{_text(key + "Wider arrows carry more training rows.", 130)}</font>'
-            ]
+            shares = "Percentages are of the" if self.is_large else "Wider arrows carry more"
+            rows += [_text(line, 125) for line in self._instructions()]
+            rows += [_font(f"* Missing values go here. {shares} training rows.", _GREY, 10)]
         if self.walk:
             totals = vote(graph.classes, graph.score(self.walk.row), self.one_score)
-            rows += [f"<b>{_text(f'This row totals {totals}. {self.walk.verdict}', 100)}</b>"]
-        cells = "".join(f'<tr><td align="left" balign="left">{row}</td></tr>' for row in rows)
-        return f'<<font point-size="12"><table border="0" cellpadding="1">{cells}<tr><td> </td></tr></table></font>>'
+            rows += [f"<b>{_text(f'This row totals {totals}. {self.walk.verdict}', 120)}</b>"]
+        return _table(([_cell(row, align="left", balign="left")] for row in [*rows, " "]), cellpadding=1)
 
-    def _node(self, number: int) -> str:
-        node, lit = self.graph.nodes[number], not self.walk or number in self.passed
+    def _instructions(self) -> list[str]:
+        graph = self.graph
+        whose = f" for {name(graph.classes[1])}" if self.one_score else ""
+        walking = f"From each numbered card in turn, follow the arrows and add up the points{whose}."
+        if any(link in self.names for node in graph.nodes for link in node.links):
+            walking += " No card counts twice."
+        if graph.max_votes:
+            walking += f" Stop after {count(graph.max_votes, 'vote')}."
+        start = f"Start with {vote(graph.classes, graph.base, self.one_score)}. " * any(graph.base)
+        return [walking, start + decision(graph)]
+
+    def _card(self, number: int, outcomes: Sequence[_Outcome]) -> str:
+        node, lit = self.graph.nodes[number], not self.walk or number in self.branches
+        cells = [self._outcome(port, outcome) for port, outcome in enumerate(outcomes)]
+        rows = [cells] if self.downward else [[cell] for cell in cells]
         if isinstance(node, Test):
-            text, fill, line = self._question(node), "#F3F5F7", _INK if number in self.graph.roots else _LINE
-        else:
-            text, line = self._vote(node, lit)
-            fill = _tint(line)
+            question = _font(self._question(node), _INK if lit else _PALE)
+            rows.insert(0, [_cell(question, colspan=len(rows[0]), bgcolor=_PAPER)])
         if number in self.names:
-            shade = _PALE if not lit else _INK if number in self.graph.roots else "#5B6773"
-            tag = f'<td bgcolor="{shade}" width="18"><font color="white"><b>{self.names[number]}</b></font></td>'
-            text = f'<table border="0" cellspacing="0" cellpadding="2"><tr>{tag}<td width="3"></td><td>{text}</td></tr></table>'
-        return _attributes(
-            id=f"n{number}",
-            label=f"<{text}>",
-            style="filled" if isinstance(node, Test) else "filled,rounded",
-            **(
-                {"color": line, "fillcolor": fill}
-                if lit
-                else {"color": _PALE, "fillcolor": "white", "fontcolor": "#A9B1BA"}
-            ),
-            penwidth=2.2 if number in self.passed else 1,
-        )
+            shade = _PALE if not lit else _INK if number in self.graph.roots else _LINE
+            tag = _font(f"<b>{self.names[number]}</b>", "white")
+            rows[0].insert(0, _cell(tag, rowspan=len(rows), bgcolor=shade, color=shade))
+        return _table(rows, cellborder=1, cellpadding=4, color=_LINE if lit else _PALE)
 
     def _question(self, test: Test) -> str:
-        column = self.graph.columns[test.question.column]
-        subject = f"<b>{_text(name(column.name))}</b>"
-        if (yes := self._yes(test)) is None:
-            return subject
-        asked = predicate(column, test.question, yes, "≤") or "is missing"
-        return subject + (" " if len(name(column.name) + asked) < _WIDTH else "<br/>") + _text(f"{asked}?")
+        subject, (yes, *others) = name(self.graph.columns[test.question.column].name), forks(test).values()
+        if len(others) != 1:
+            return f"<b>{_text(subject)}</b>"
+        asked = f"{self._asked(test, yes)}?"
+        return f"<b>{_text(subject)}</b>{' ' if len(subject + asked) < _WIDTH else '<br/>'}{_text(asked)}"
 
-    def _yes(self, test: Test) -> list[int] | None:
-        """The branches that answer yes, where a test has two outcomes. If just one leads anywhere, that one."""
-        outcomes = forks(test)
-        if len(outcomes) != 2:
-            return None
-        outcomes.pop(None, None)
-        return next(iter(outcomes.values()))
+    def _outcome(self, port: int, outcome: _Outcome) -> str:
+        lit, points = outcome.taken or not self.walk, outcome.points
+        parts = [_text(outcome.answer)]
+        if self.is_large:
+            parts.append(_font(f"{outcome.rows / self.n_rows:.0%}", _GREY if lit else _PALE, 9))
+        if points is not None:
+            parts.append("<br/>" * (sum(map(bool, points)) > 1 and any(parts)) + self._vote(points))
+        if outcome.link is not None and self._is_jump(outcome):
+            parts.append(f"→ <b>{self.names[outcome.link]}</b>")
+        text = "  ".join(filter(None, parts))
+        fill = _tint(self.colours[points.index(max(points))]) if points and any(points) and lit else "white"
+        return _cell(
+            _font(text, _INK if lit else _PALE),
+            id=outcome.id,
+            title=count(outcome.rows, "training row"),  # Graphviz gives a cell its id only with a tooltip
+            port=f"p{port}",
+            bgcolor=fill,
+            **({"border": 2, "color": _INK} if outcome.taken else {}),
+        )
 
-    def _vote(self, terminal: Terminal, lit: bool) -> tuple[str, str]:
-        """A terminal's text, and the colour of the class that it helps most."""
-        points, labels = terminal.points, self.graph.classes
-        if not any(points):
-            return "0", _LINE
-        colour = self.colours[points.index(max(points))]
-        if self.one_score:
-            return f"<b>{_signed(points[1])}</b>", colour
+    def _vote(self, points: Sequence[int]) -> str:
+        if self.one_score or not any(points):
+            return f"<b>{_signed(points[-1])}</b>"
         given = sorted(
             (label for label, amount in enumerate(points) if amount), key=lambda label: -points[label]
         )
-        lines = [f"{_text(name(labels[label]))} <b>{_signed(points[label])}</b>" for label in given]
-        more = [f"and {len(lines) - _LINES} more"] * (len(lines) > _LINES)
-        return "<br/>".join(lines[:_LINES] + more), colour if max(points) > 0 else _LINE
+        parts = [
+            f"{_text(name(self.graph.classes[label]))} <b>{_signed(points[label])}</b>" for label in given
+        ]
+        lines = [", ".join(parts[start : start + 2]) for start in range(0, len(parts), 2)]
+        return "<br/>".join(lines[:_LINES] + ["…"] * (len(lines) > _LINES))
 
-    def _edge(self, source: int, target: int, branches: Sequence[int]) -> str:
-        node, text = self.graph.nodes[source], ""
-        if isinstance(node, Test):
-            column, yes = self.graph.columns[node.question.column], self._yes(node)
-            values = predicate(column, node.question, branches, "≤")
-            text = values.removeprefix("is ") if yes is None else "yes" if branches == yes else "no"
-            if not values and yes is None:
-                text = "missing"
-            elif values and text != "no" and node.question.missing in branches:
-                text += " or missing"
-        share = sum(self.record.traffic[source][branch] for branch in branches) / self.n_rows
-        lit = self.passed.get(source) == target
+    def _arrow(self, outcome: _Outcome) -> str:
+        followed = outcome.taken and outcome.last != self.last_vote
         return _attributes(
-            id=f"n{source}-n{target}",
-            **({"label": f"< {_text(text, 10 if text == 'yes or missing' else _WIDTH)} >"} if text else {}),
-            penwidth=round(0.7 + 4.3 * min(share, 1), 2),
-            arrowsize=0.6,
-            color=_INK if lit else _PALE if self.walk else _LINE,
-            **({"fontcolor": "#A9B1BA"} if self.walk and not lit else {}),
+            id=_link_id(outcome.last, outcome.link),
+            penwidth=round(0.7 + 4 * min(outcome.rows / self.n_rows, 1), 2),
+            arrowsize=0.55,
+            color=_INK if followed else "#D5DAE0" if self.walk else _LINE,
         )
 
 
+def _link_id(source: int, target: int | None) -> str:
+    return f"n{source}-{'end' if target is None else f'n{target}'}"
+
+
 def _signed(points: int) -> str:
-    return f"{points:+}".replace("-", "\N{MINUS SIGN}")
+    return f"{points:+}".replace("-", "\N{MINUS SIGN}") if points else "0"
 
 
 def _tint(colour: str) -> str:
@@ -170,11 +226,28 @@ def _tint(colour: str) -> str:
 
 def _text(text: str, width: int = _WIDTH) -> str:
     """Wrapped, and escaped for an HTML-like label, in which Graphviz still expands backslash sequences."""
+    width = max([width, *(len(word) for word in text.split() if len(word) <= 2 * _WIDTH)])
     lines = textwrap.wrap(text, width, max_lines=_LINES, placeholder=" …", break_on_hyphens=False)
     return "<br/>".join(html.escape(line).replace("\\", "\\\\") for line in lines)
 
 
-def _attributes(**values: Any) -> str:
-    """Labels come as HTML between angle brackets; no other value holds the user's text."""
-    pairs = (f"{key}={value}" if key == "label" else f'{key}="{value}"' for key, value in values.items())
-    return f"[{', '.join(pairs)}]"
+def _font(markup: str, colour: str = _INK, size: int = 12) -> str:
+    return f'<font color="{colour}" point-size="{size}">{markup}</font>'
+
+
+def _cell(markup: str, **style: Any) -> str:
+    return f"<td{_pairs(style)}>{markup}</td>"
+
+
+def _table(rows: Iterable[Iterable[str]], **style: Any) -> str:
+    body = "".join(f"<tr>{''.join(cells)}</tr>" for cells in rows)
+    return f'<table border="0" cellspacing="0"{_pairs(style)}>{body}</table>'
+
+
+def _attributes(label: str = "", **style: Any) -> str:
+    return f"[{_pairs(style).lstrip()}{f' label=<{label}>' if label else ''}]"
+
+
+def _pairs(style: dict[str, Any]) -> str:
+    """No value here holds the user's text."""
+    return "".join(f' {key}="{value}"' for key, value in style.items())

@@ -12,9 +12,10 @@ import numpy as np
 import pandas as pd
 
 from dgp.graph.nodes import Graph, Test
+from dgp.graph.outline import forks, rule_names
 from dgp.graph.predict import Predictor
-from dgp.graph.rules import decision, rule_names
-from dgp.graph.wording import condition, forks, has_one_score, moment, name, number, vote, wrap
+from dgp.graph.rules import decision
+from dgp.graph.wording import condition, has_one_score, moment, name, number, vote, wrap
 
 
 class Step(NamedTuple):
@@ -29,7 +30,7 @@ class Step(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Explanation:
-    """One row's walk. The points of its `steps` add up to `totals`, and the largest total is the `prediction`."""
+    """One row's walk. The points of its `steps` add up to `totals`, whose largest is the `prediction`."""
 
     graph: Graph
     row: list[float]  # encoded
@@ -57,7 +58,7 @@ class Explanation:
         return f"Prediction: {name(self.prediction)} (probability {self.probabilities[self.prediction]:.3f})"
 
     def to_frame(self) -> pd.DataFrame:
-        """A row for each step: rule, column, value, condition, `points_<label>` and the running `total_<label>`."""
+        """The steps: rule, column, value, condition, `points_<label>` and the running `total_<label>`."""
         labels = self.graph.classes
         points = pd.DataFrame([step.points or (0,) * len(labels) for step in self.steps], columns=labels)
         steps = pd.DataFrame(self.steps, dtype=object).drop(columns="points")

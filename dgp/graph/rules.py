@@ -1,54 +1,36 @@
-"""A graph as a scorecard: nested conditions, with a rule of its own for whatever is reached in two ways."""
+"""A graph as a scorecard: nested conditions, each with its points."""
 
 from __future__ import annotations
 
-import itertools
-import string
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from dgp.graph.nodes import Graph, Terminal, Test
+from dgp.graph.outline import forks, rule_names
 from dgp.graph.record import Record
-from dgp.graph.wording import condition, count, forks, has_one_score, name, number, vote, wrap
+from dgp.graph.wording import condition, count, has_one_score, name, number, vote, wrap
 
-_DEEPEST = 15  # nodes in a row, after which a new rule starts
-_PAGE, _CONDITIONS = 100, 72  # widths in characters
+_PAGE, _CONDITIONS, _POINTS = 100, 72, 80  # widths in characters
+
+Points = tuple[int, ...]
 
 
 class _Line(NamedTuple):
-    rule: str  # empty but for a rule's first line
     depth: int
     condition: str
-    effect: str
-
-
-def rule_names(graph: Graph) -> dict[int, str]:
-    """The nodes at which a rule starts: roots by number, then shared nodes by letter."""
-    names = {root: str(place) for place, root in enumerate(dict.fromkeys(graph.roots), 1)}
-    ways_in = Counter(link for node in graph.nodes for link in set(node.links))
-    letters = (
-        word for n in itertools.count(1) for word in itertools.product(string.ascii_uppercase, repeat=n)
-    )
-    stack = [(root, 0) for root in reversed(names)]
-    while stack:
-        source, depth = stack.pop()
-        for link in dict.fromkeys(graph.nodes[source].links):
-            if link is not None and link not in names:
-                if ways_in[link] > 1 or depth >= _DEEPEST:
-                    names[link] = "".join(next(letters))
-                stack.append((link, 0 if link in names else depth + 1))
-    return names
+    points: Points | None = None
+    go_to: str | None = None
+    rule: str = ""  # on a rule's first line
 
 
 def headline(graph: Graph, record: Record) -> str:
     """The model in one sentence."""
     subject = "" if record.target is None else f" for {name(record.target)}"
     if not graph.n_tests:
-        return f"A constant model{subject}: it predicts {name(graph.classes[_constant(graph)])} for every row"
-    return (
-        f"A decision graph{subject}: {count(graph.n_tests, 'test')} on {count(len(graph.columns), 'column')}"
-    )
+        label = graph.classes[max(graph.preference, key=graph.score([]).__getitem__)]
+        return f"A constant model{subject}: it predicts {name(label)} for every row"
+    size = f"{count(graph.n_tests, 'test')} on {count(len(graph.columns), 'column')}"
+    return f"A decision graph{subject}: {size}"
 
 
 def decision(graph: Graph) -> str:
@@ -65,71 +47,88 @@ def rules(graph: Graph, record: Record) -> str:
     """The text from which a person can work out any row's prediction."""
     if not graph.n_tests:
         return headline(graph, record) + "."
-    names, one_score = rule_names(graph), has_one_score(graph)
-    lines = [_Line("", 0, "start with", vote(graph.classes, graph.base, one_score))] * any(graph.base)
+    names = rule_names(graph)
+    lines = [_Line(0, "start with", graph.base)] if any(graph.base) else []
     for head, rule in names.items():
-        first, *rest = [*_lines(graph, names, one_score, head, 0)] or [_Line("", 0, "always", "")]
+        first, *rest = [*_lines(graph, names, head, 0)] or [_Line(0, "always")]
         lines += [first._replace(rule=f"{rule}."), *rest]
-    sent_to = next((line for line in lines if line.rule == "A."), None)
-    card = []
-    for line, text in zip(lines, _typeset(lines), strict=True):
-        card += ["", "Only when sent here:", text] if line is sent_to else [text]
-    linked = any(link in names for node in graph.nodes for link in node.links)
-    before = [f"{headline(graph, record)}.", *_instructions(graph, linked)]
-    return "\n\n".join([_paragraph(before), "\n".join(card), _paragraph(_notes(graph, record, card))])
+    before = _paragraph([f"{headline(graph, record)}.", *_instructions(graph, lines)])
+    return "\n\n".join([before, "\n".join(_card(graph, lines)), _paragraph(_notes(graph, record, lines))])
 
 
-def _constant(graph: Graph) -> int:
-    return max(graph.preference, key=graph.score([0.0] * len(graph.columns)).__getitem__)
+def _lines(graph: Graph, names: dict[int, str], head: int, depth: int) -> Iterator[_Line]:
+    for text, target in _ways(graph, head):
+        node = graph.nodes[target]
+        points: Points | None = None
+        link: int | None = target
+        if isinstance(node, Terminal) and (target not in names or target == head):
+            points, link = node.points, node.next
+        yield _Line(depth, text, points, None if link is None else names.get(link))
+        if link is not None and link not in names:
+            yield from _lines(graph, names, link, depth + 1)
 
 
-def _lines(graph: Graph, names: dict[int, str], one_score: bool, head: int, depth: int) -> Iterator[_Line]:
+def _ways(graph: Graph, head: int) -> list[tuple[str, int]]:
+    """The conditions that lead anywhere from a test, and where to. A terminal is its own one way."""
     node = graph.nodes[head]
-    ways = [("always", head)]
-    if isinstance(node, Test):
-        column = graph.columns[node.question.column]
-        ways = [
-            (f"if {condition(column, node.question, branches)}", link)
-            for link, branches in forks(node).items()
-            if link is not None
-        ]
-    for text, target in ways:
-        effects, link = [], graph.nodes[target]
-        following: int | None = target
-        if isinstance(link, Terminal) and (link is node or target not in names):
-            effects.append(vote(graph.classes, link.points, one_score))
-            following = link.next
-        if following in names:
-            effects.append(f"go to {names[following]}")
-        yield _Line("", depth, text, "; ".join(effects))
-        if following is not None and following not in names:
-            yield from _lines(graph, names, one_score, following, depth + 1)
+    if not isinstance(node, Test):
+        return [("always", head)]
+    column, outcomes = graph.columns[node.question.column], forks(node)
+    ways = [
+        (f"if {condition(column, node.question, branches)}", link)
+        for link, branches in outcomes.items()
+        if link is not None
+    ]
+    return [ways[0], ("otherwise", ways[1][1])] if len(ways) == len(outcomes) == 2 else ways
 
 
-def _typeset(lines: list[_Line]) -> Iterator[str]:
+def _card(graph: Graph, lines: list[_Line]) -> Iterator[str]:
     margin = max(len(line.rule) for line in lines) + 1
     blocks = [
         wrap(line.condition, _CONDITIONS, line.rule.ljust(margin) + "    " * line.depth) for line in lines
     ]
     width = min(_CONDITIONS, max(len(row) for block in blocks for row in block))
+    heading, show = _points_format(graph, [line.points for line in lines if line.points is not None])
+    yield " " * (width + 4) + heading.rstrip()
     for line, (*rows, last) in zip(lines, blocks, strict=True):
-        ending = f"{last} ".ljust(width + 1, ".") + f".. {line.effect}" if line.effect else f"{last}:"
-        yield "\n".join([*rows, ending])
+        if line.rule == "A.":
+            yield from ["", "Only when sent here:"]
+        yield from rows
+        leader, go_to = f"{last} ".ljust(width + 1, ".") + "..", f" go to {line.go_to}" if line.go_to else ""
+        if line.points is not None:
+            yield f"{leader} {show(line.points).ljust(len(heading))} {go_to}".rstrip()
+        else:
+            yield leader + "." * (len(heading) + 2) + go_to if go_to else f"{last}:"
 
 
-def _instructions(graph: Graph, linked: bool) -> Iterator[str]:
+def _points_format(graph: Graph, votes: list[Points]) -> tuple[str, Callable[[Points], str]]:
+    """A heading, and how to write points under it. Classes get columns if those fit and will be filled."""
+    if has_one_score(graph):
+        return "points", lambda points: vote(graph.classes, points, True).rjust(len("points"))
+    widest = max((len(f"{amount:+}") for points in votes for amount in points), default=0)
+    labels = [name(label).rjust(widest) for label in graph.classes]
+    if graph.max_votes or len("  ".join(labels)) > _POINTS:
+        widest = max((len(vote(graph.classes, points, False)) for points in votes), default=0)
+        return "points".ljust(min(widest, 24)), lambda points: vote(graph.classes, points, False)
+    return "  ".join(labels), lambda points: "  ".join(
+        (f"{amount:+}" if amount else "0").rjust(len(label))
+        for label, amount in zip(labels, points, strict=True)
+    )
+
+
+def _instructions(graph: Graph, lines: list[_Line]) -> Iterator[str]:
     whose = f"for {name(graph.classes[1])}" if has_one_score(graph) else "of each class"
     yield f"Take the numbered rules in order, and add up the points {whose}."
-    if linked:
-        yield 'Follow a "go to" unless that rule has been used; then carry on with the first unused number.'
+    if any(line.go_to for line in lines):
+        yield 'At "go to", take that rule and then come back. Skip any rule that you have taken before.'
     if graph.max_votes:
         yield f"Stop after {count(graph.max_votes, 'vote')}; a rule's line with points, even 0, is one vote."
     yield decision(graph)
 
 
-def _notes(graph: Graph, record: Record, card: list[str]) -> Iterator[str]:
-    yield 'A missing value meets only the conditions that say "is missing" or "or missing".'
-    if any(" unseen" in text for text in card):
+def _notes(graph: Graph, record: Record, lines: list[_Line]) -> Iterator[str]:
+    yield 'A missing value meets an "if" only where it says "is missing" or "or missing".'
+    if any(" unseen" in line.condition for line in lines):
         yield '"unseen" is any category that training did not have.'
     if has_one_score(graph):
         yield f"The probability of {name(graph.classes[1])} is 1 / (1 + exp(-{number(graph.scale)} * total))."

@@ -12,9 +12,9 @@ import numpy as np
 
 from dgp.data.columns import Column, as_text
 from dgp.data.questions import Question
-from dgp.graph.nodes import Graph, Terminal, Test
+from dgp.graph.nodes import Graph, Terminal
 
-_MISREADABLE = re.compile(r"""^['"]|,( |$)|  |(^|[ (])(is|or|nor|not|neither|of|missing|unseen)($|[ )])""")
+_MISREADABLE = re.compile(r"""^['"]|,( |$)|  |(^|[ (])(is|or|nor|not|neither|missing|unseen)($|[ )])""")
 _SHORT_LIST = 12
 
 
@@ -51,14 +51,6 @@ def wrap(text: str, width: int, indent: str = "") -> list[str]:
         break_long_words=False,
         break_on_hyphens=False,
     )
-
-
-def forks(test: Test) -> dict[int | None, list[int]]:
-    """Where a test leads, and by which branches."""
-    branches: dict[int | None, list[int]] = {}
-    for branch, link in enumerate(test.next):
-        branches.setdefault(link, []).append(branch)
-    return branches
 
 
 def condition(column: Column, question: Question, branches: Collection[int]) -> str:

@@ -1,5 +1,6 @@
 """The graph, laid out and drawn by Graphviz."""
 
+import itertools
 import os
 import re
 from pathlib import Path
@@ -12,7 +13,7 @@ from dgp.graph.nodes import Graph
 from dgp.graph.record import Record
 
 _FORMATS = ("svg", "png", "pdf")
-_MAX_NODES, _FEW_NODES = 1000, 100
+_MAX_NODES = 3000
 _SLIDE = (16, 9)
 _DPI, _MAX_PIXELS = 192, 6000  # a side of a PNG
 
@@ -26,12 +27,8 @@ class Picture:
                 f"The graph has {len(graph.nodes):,} nodes, and a picture's limit is {_MAX_NODES:,}."
             )
         self._graphviz = import_extra("pygraphviz", "plot")
-        layouts = [("LR", 1)]
-        if len(graph.nodes) <= _FEW_NODES:
-            layouts = [
-                (way, across) for way in ("LR", "TB") for across in range(1, min(len(graph.roots), 6) + 1)
-            ]
-        candidates = [to_dot(graph, record, walk, *layout) for layout in layouts or [("LR", 1)]]
+        layouts = itertools.product((True, False), (False, True))
+        candidates = dict.fromkeys(to_dot(graph, record, walk, downward, grid) for downward, grid in layouts)
         drawn = {dot: self._draw(dot, "svg").decode() for dot in candidates}
         self.dot = min(drawn, key=lambda dot: _slide_size(drawn[dot]))
         self.svg = drawn[self.dot][drawn[self.dot].index("<svg") :]
@@ -42,6 +39,9 @@ class Picture:
         if suffix not in _FORMATS:
             raise ValueError(f"A picture's file must end in .svg, .png or .pdf, unlike {os.fspath(path)!r}.")
         write_atomically(path, self.svg.encode() if suffix == "svg" else self._draw(self.dot, suffix))
+
+    def __repr__(self) -> str:
+        return "<Picture: write it to a file with .save(path)>"
 
     def _repr_svg_(self) -> str:
         return self.svg

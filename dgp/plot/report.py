@@ -21,6 +21,8 @@ from dgp.graph.wording import count, name, number
 from dgp.plot.logbook import plot_logbook
 from dgp.plot.picture import Picture
 
+_MANY_CATEGORIES = 50  # more may be people's names or numbers, so the form offers only those that tests list
+
 
 def report(predictor: Predictor, record: Record, frame: Any, labels: Any) -> str:
     """The page. Its confusion matrix is of the given rows, or else of the training rows."""
@@ -75,15 +77,20 @@ def _confusion(graph: Graph, winners: np.ndarray, labels: Any) -> pd.DataFrame:
 
 def _field(graph: Graph, place: int, column: Column) -> dict[str, Any]:
     """A column's part of the form. It starts at a value from the rules, so it gives no row away."""
-    questions = [node.question for node in graph.nodes if isinstance(node, Test)]
-    cuts = sorted(cut for question in questions if question.column == place for cut in question.cuts)
+    tests = (node for node in graph.nodes if isinstance(node, Test))
+    questions = [test.question for test in tests if test.question.column == place]
+    categories = column.categories
+    if len(categories) > _MANY_CATEGORIES:
+        listed = {member for question in questions for group in question.groups for member in group}
+        categories = tuple(categories[member] for member in sorted(listed))
+    cuts = sorted(cut for question in questions for cut in question.cuts)
     start = cuts[len(cuts) // 2] if cuts else 0.0
     return {
         "column": column.name,
         "label": name(column.name),
         "kind": column.kind,
-        "categories": [as_text(category) for category in column.categories],
-        "shown": [name(category) for category in column.categories],
+        "categories": [as_text(category) for category in categories],
+        "shown": [name(category) for category in categories],
         "start": str(np.datetime64(math.floor(start) + 1, "s")) if column.kind == "date" else number(start),
     }
 

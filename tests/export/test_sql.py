@@ -1,4 +1,5 @@
 import datetime
+import functools
 import math
 import os
 import sqlite3
@@ -10,10 +11,10 @@ import numpy as np
 import psycopg
 import pytest
 
-from dgp import DecisionGraphClassifier
+from dgp import CompactGraphClassifier, DecisionGraphClassifier
 from dgp.data.columns import Column
 from dgp.data.questions import Question
-from dgp.export.conditions import literal
+from dgp.export.sql.terms import literal
 from dgp.graph.nodes import Graph, Terminal, Test
 from tests.awkward import as_model, as_table, awkward_model, edge_rows
 from tests.strategies import mixed_table
@@ -55,6 +56,12 @@ def database(request):
         yield Database(request.param, connection)
 
 
+@functools.cache
+def compact_model(n_classes):
+    fitted = CompactGraphClassifier(max_tests=8, generations=2, random_state=0)
+    return fitted.fit(*mixed_table(0, 600, n_classes)).model_
+
+
 def quote(name):
     return '"' + name.replace('"', '""') + '"'
 
@@ -89,7 +96,7 @@ both_forms = pytest.mark.parametrize("max_votes", [None, 1], ids=["plain", "walk
 
 def test_random_models_give_predicts_answers(database):
     recursive = set()
-    for seed in range(int(os.environ.get("N", 40))):
+    for seed in range(40):
         model = awkward_model(seed)
         check(database, model, edge_rows(model.graph, 60))
         recursive.add("RECURSIVE" in model.export("sql"))
@@ -102,6 +109,13 @@ def test_a_graph_of_the_papers_size(database, branching):
     model = fitted.fit(*mixed_table(0, n_classes=3)).model_
     check(database, model, edge_rows(model.graph, 200))
     assert len(model.export("sql")) < 300 * len(model.graph.nodes)
+
+
+@pytest.mark.parametrize("n_classes", [2, 5])
+def test_a_compact_graph(database, n_classes):
+    model = compact_model(n_classes)
+    check(database, model, edge_rows(model.graph, 200))
+    assert n_classes > 2 or "JOIN" not in model.export("sql")
 
 
 def test_thresholds_are_read_as_exactly_the_same_floats(database):

@@ -136,7 +136,7 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
         raise OSError(28, "No space left on device")
 
     monkeypatch.setattr(os, "fsync", fill_the_disk)
-    with pytest.raises(OSError, match="model.json"):
+    with pytest.raises(OSError, match="No space"):
         model.save(path)
     assert (os.listdir(tmp_path), path.read_text()) == (["model.json"], "old")
 

@@ -19,7 +19,7 @@ COLUMNS = (Column("a", "number"), Column("b", "date"), Column("c", "category", t
 
 def holds(text, row):
     """What a reader takes a condition to mean."""
-    if text == "always":
+    if text in ("always", "otherwise"):
         return True
     column, said = text.removeprefix("if ").split(" ", 1)
     value = row[column]
@@ -44,15 +44,17 @@ def with_a_pencil(printout, row, classes):
     """Follow the printout, knowing nothing else of the model."""
     if constant := re.search("it predicts (.*) for every row", printout):
         return constant[1]
-    card = re.sub(r"\n +(?!if |always|start| )", " ", printout)
-    lines = re.findall(r"^((?:(\w+)\.)? +)((?:if |always|start).*?)(?::| \.{2,} (.*))$", card, re.MULTILINE)
+    card = re.sub(r"\n +(?!if |always|otherwise|start|points| |x +y|no +yes)", " ", printout)
+    pattern = r"^((?:(\w+)\.)? +)((?:if |always|otherwise|start).*?)(?::| \.{2,} (.*))$"
+    lines = re.findall(pattern, card, re.MULTILINE)
+    heading = printout.split("\n\n")[1].splitlines()[0].split()
     starts = {rule: place for place, (_, rule, _, _) in enumerate(lines) if rule}
     cap = int(found[1]) if (found := re.search(r"Stop after (\d+)", printout)) else math.inf
     totals, used, votes = dict.fromkeys(classes, 0), set(), 0
 
     def add(points):
-        for label, amount in re.findall(r"(?:(\w+) )?([+-]\d+)", points):
-            totals[label or classes[1]] += int(amount)
+        for place, (label, amount) in enumerate(re.findall(r"(?:([a-z]+) )?([+-]?\d+)", points)):
+            totals[label or (classes[1] if heading == ["points"] else heading[place])] += int(amount)
 
     def follow(rule):
         nonlocal votes
@@ -114,10 +116,11 @@ def test_a_scorecard():
     )
     graph = Graph(("a", "c"), COLUMNS[::2], ("no", "yes"), (2.0, 1.0), nodes, (0,), (0, -1), scale=0.25)
     assert as_model(graph).rules().split("\n\n")[1].splitlines() == [
-        "   start with ................. -1",
-        "1. if a <= 2e-05 .............. -4",
-        "   if a > 2e-05 (or missing):",
-        "       if c is p or q ......... +12",
+        "                         points",
+        "   start with ..........     -1",
+        "1. if a <= 2e-05 .......     -4",
+        "   otherwise:",
+        "       if c is p or q ..    +12",
     ]
 
 

@@ -17,52 +17,51 @@ from tests.strategies import mixed_table
 pytest.importorskip("pygraphviz")
 
 
-def parts(picture, kind):
-    """The nodes or edges of a picture, by id."""
-    groups = ElementTree.fromstring(picture.svg).iterfind(".//{*}g")
-    return {group.get("id"): group for group in groups if group.get("class") == kind}
+def parts(picture):
+    """A picture's cards (n3), their cells (a_n3-n7) and its arrows (n3-n7), by id."""
+    return {group.get("id"): group for group in ElementTree.fromstring(picture.svg).iterfind(".//{*}g")}
 
 
 def words(element):
     return "".join(text.text for text in element.iterfind(".//{*}text"))
 
 
-def stump(text="job", groups=((0,),)):
-    nodes = (Test(Question(0, groups=groups), (1, 2)), Terminal((1, 0)), Terminal((0, 1)))
+def stump(text="job"):
+    question = Question(0, groups=((0,),))
+    nodes = (Test(question, (1, 2)), Terminal((1, 0), 3), Test(question, (None, 3)), Terminal((0, 1)))
     columns = (Column(text, "category", (text, "other")),)
     return as_model(Graph((text,), columns, (text, "other"), (2.0, 1.0), nodes, (0,), (0, 0)))
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_every_node_and_link_is_drawn_and_a_rows_walk_is_lit(seed):
+def test_a_rows_walk_is_lit(seed):
     model = awkward_model(seed)
     graph, row = model.graph, edge_rows(model.graph, 1)[0]
-    picture = model.plot(row=row)
-    links = {f"n{n}-n{link}" for n, node in enumerate(graph.nodes) for link in node.links if link is not None}
-    assert parts(picture, "node").keys() == {f"n{number}" for number in range(len(graph.nodes))}
-    assert parts(picture, "edge").keys() == links
-    encoded = model.predictor.encode_row(list(row.values()))
-    followed = naive.walk(*naive.from_graph(graph), encoded, graph.max_votes)[2]
-    lit = {
-        key for key, edge in parts(picture, "edge").items() if edge.find("{*}path").get("stroke") == "#1b2733"
-    }
-    assert lit == {f"n{source}-n{target}" for source, target in followed if target is not None}
+    drawn = parts(model.plot(row=row))
+    walk = naive.walk(*naive.from_graph(graph), model.explain(row).row, graph.max_votes)[2]
+    followed = {f"n{source}-{'end' if target is None else f'n{target}'}" for source, target in walk}
+    of_tests = {key for key in followed if isinstance(graph.nodes[int(key[1:].split("-")[0])], Test)}
+    cells = {key[2:]: cell for key, cell in drawn.items() if key and key.startswith("a_") and "-" in key}
+    assert {key for key, cell in cells.items() if is_lit(cell)} == of_tests
+    for key, arrow in drawn.items():
+        assert arrow.get("class") != "edge" or is_lit(arrow) == (key in followed)
+
+
+def is_lit(part):
+    return any(shape.get("stroke") == "#1b2733" for shape in part.iter())
 
 
 @pytest.mark.parametrize("text", [*TEXTS, "\\G \\E \\l \\\\", "a\0b"], ids=ascii)
 def test_the_users_text_stays_text(text):
-    nodes = parts(stump(text).plot(), "node")
-    spelled = "".join(name(text).split())
-    assert "".join(words(nodes["n0"]).split()) == f"1{spelled}is{spelled}?"
-    assert "".join(words(nodes["n1"]).split()) == f"{spelled}+1"
+    card, spelled = words(parts(stump(text).plot())["n0"]), name(text)
+    assert "".join(card.split()) == "".join(f"1 {spelled} is {spelled}? yes* {spelled} +1 no".split())
 
 
 def test_more_rows_make_a_wider_arrow():
     model = stump()
-    model.record = replace(model.record, traffic=((35, 5), (35,), (5,)))
-    edges = parts(model.plot(), "edge")
-    busy, quiet = (float(edges[key].find("{*}path").get("stroke-width")) for key in ("n0-n1", "n0-n2"))
-    assert busy > 2 * quiet
+    model.record = replace(model.record, traffic=((35, 5), (35,), (0, 5), (40,)))
+    busy, quiet = (parts(model.plot())[key].find("{*}path").get("stroke-width") for key in ("n1-n3", "n0-n2"))
+    assert float(busy) > 2 * float(quiet)
 
 
 def test_files_are_made_without_a_dot_program(tmp_path, monkeypatch):
@@ -90,7 +89,12 @@ def test_a_constant_model_and_one_of_the_papers_size():
     model = (
         DecisionGraphClassifier(generations=1, population_size=9, random_state=0).fit(*mixed_table(0)).model_
     )
-    assert len(parts(model.plot(), "node")) == len(model.graph.nodes) > 100
+    tests = {f"n{number}" for number, node in enumerate(model.graph.nodes) if isinstance(node, Test)}
+    assert len(tests) > 40
+    drawn = parts(model.plot())
+    assert tests <= drawn.keys()
+    n_outcomes = sum(len(set(node.next)) for node in model.graph.nodes if isinstance(node, Test))
+    assert sum(key.startswith("a_") and "-" in key for key in filter(None, drawn)) == n_outcomes
 
 
 def test_without_the_extra_the_error_names_it(monkeypatch):

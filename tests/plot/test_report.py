@@ -6,9 +6,12 @@ import pytest
 from sklearn.metrics import confusion_matrix
 
 from dgp import DecisionGraphClassifier
-from dgp.graph.nodes import Graph
+from dgp.data.columns import Column
+from dgp.data.questions import Question
+from dgp.graph.nodes import Graph, Terminal, Test
 from dgp.graph.wording import name
 from tests.awkward import as_model, awkward_model, edge_rows
+from tests.plot.test_picture import is_lit, parts
 from tests.strategies import mixed_table
 
 pytest.importorskip("pygraphviz")
@@ -78,8 +81,12 @@ def test_changing_a_value_updates_the_prediction_and_the_lit_walk(show, seed):
         assert page.locator(".points").all_inner_texts() == list(map(str, expected.totals.values()))
         shares = [float(text[:-1]) / 100 for text in page.locator(".share").all_inner_texts()]
         assert np.allclose(shares, model.predict_proba(row)[0], atol=6e-4)
-        lit = page.locator(".node.lit").evaluate_all("nodes => nodes.map(node => node.id)")
-        assert set(lit) == {f"n{number}" for number, _ in model.graph.walk(expected.row)}
+        ids = "parts => parts.map(part => part.id)"
+        lit_in_python = {key for key, part in parts(model.plot(row=row)).items() if key and is_lit(part)}
+        for kind in (".edge", "[id^=a_]"):
+            drawn, lit = (set(page.locator(kind + state).evaluate_all(ids)) for state in ("", ".lit"))
+            assert lit == drawn & lit_in_python
+        assert lit
 
 
 def test_the_confusion_matrix_says_which_rows_it_is_from(show, fitted):
@@ -102,6 +109,13 @@ def test_a_constant_model(show):
     page = show(as_model(Graph((), (), ("no", "yes"), (1.0, 2.0), (), (), (0, 0))))
     assert page.inner_text("h1").startswith("A constant model")
     assert page.inner_text("#prediction") == "yes"
+
+
+def test_the_form_does_not_list_everyone_in_a_column_of_names():
+    people = Column("person", "category", tuple(f"person {number:03}" for number in range(100)))
+    nodes = (Test(Question(0, groups=((7,),)), (1, None)), Terminal((0, 1)))
+    page = as_model(Graph(("person",), (people,), ("no", "yes"), (2.0, 1.0), nodes, (0,), (0, 0))).report()
+    assert [person for person in people.categories if person in page] == ["person 007"]
 
 
 def test_the_page_holds_no_row(fitted):

@@ -7,8 +7,11 @@ from fractions import Fraction
 
 from dgp.data.columns import Column, Scalar
 from dgp.data.questions import Question
+from dgp.export.source import plain_labels
+from dgp.graph.nodes import Graph
 from dgp.graph.wording import moment
 
+MAX_EXPONENT = 700  # PostgreSQL's exp raises an error where it would overflow or underflow
 _BOOLEANS = {True: "'true', 'True', '1', '1.0'", False: "'false', 'False', '0', '0.0'"}
 
 
@@ -32,6 +35,14 @@ def _quoted(text: str, mark: str) -> str:
     if "\0" in text:
         raise ValueError(f"SQL cannot hold the NUL character in {text!r}.")
     return mark + text.replace(mark, mark * 2) + mark
+
+
+def choice(graph: Graph, wins: Sequence[str]) -> str:
+    """The label of the first class whose condition holds, in the order in which classes take ties."""
+    labels = plain_labels(graph)
+    *firsts, last = (literal(labels[label]) for label in graph.preference)
+    cases = [f"WHEN {win} THEN {label}" for win, label in zip(wins, firsts, strict=True)]
+    return f"CASE {' '.join(cases)} ELSE {last} END"
 
 
 def condition(column: Column, question: Question, branches: Collection[int]) -> str:

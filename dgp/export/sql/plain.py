@@ -1,0 +1,66 @@
+"""A small graph as expressions of one row, which a database can stream, filter and show to a person."""
+
+from collections import defaultdict
+
+from dgp.export.sql.terms import MAX_EXPONENT, choice, condition, literal
+from dgp.graph.nodes import Graph, Terminal
+from dgp.graph.outline import forks, forward_order
+
+_MAX_TESTS, _MAX_LENGTH = 64, 100_000  # characters
+_TERM_LENGTH = 40  # what a vote's term takes besides its condition
+
+
+def plain_outputs(graph: Graph) -> list[str] | None:
+    """The prediction and the probabilities; None for a graph that this form does not suit."""
+    if graph.max_votes or graph.n_tests > _MAX_TESTS or (votes := _votes(graph)) is None:
+        return None
+    order, n_classes = graph.preference, len(graph.classes)
+    n_leads = n_classes * (n_classes - 1) * 3 // 2
+    length = n_leads * (_TERM_LENGTH + sum(len(when) + _TERM_LENGTH for when, _ in votes))
+    widest_lead = sum(max(points) - min(points) for _, points in [("", graph.base), *votes])
+    if length > _MAX_LENGTH or widest_lead * graph.scale > MAX_EXPONENT:
+        return None
+
+    def lead(one: int, other: int) -> str:
+        terms = [
+            f"\n    + CASE WHEN {when} THEN {points[one] - points[other]} ELSE 0 END"
+            for when, points in votes
+            if points[one] != points[other]
+        ]
+        return f"({graph.base[one] - graph.base[other]}{''.join(terms)}\n  )"
+
+    def odds(one: int, other: int) -> str:
+        tie = graph.tie_offsets[one] - graph.tie_offsets[other]
+        return f"exp({literal(graph.scale)} * {lead(one, other)} + {tie:.3e})"
+
+    wins = [
+        " AND ".join(f"{lead(one, other)} >= 0" for other in order[place:])
+        for place, one in enumerate(order[:-1], 1)
+    ]
+    shares = [
+        f"1 / (1 + {' + '.join(odds(other, one) for other in order if other != one)})"
+        for one in range(n_classes)
+    ]
+    return [choice(graph, wins), *shares]
+
+
+def _votes(graph: Graph) -> list[tuple[str, tuple[int, ...]]] | None:
+    """Each terminal's condition and points; None if there is a cycle or a condition grows too long."""
+    if (order := forward_order(graph)) is None:
+        return None
+    ways_in: dict[int | None, list[str]] = defaultdict(list, {root: ["TRUE"] for root in graph.roots})
+    votes = {}
+    for number in filter(ways_in.__contains__, order):
+        # With the longest first, brackets nest to the left, of which SQLite's parser takes more.
+        node, ways = graph.nodes[number], sorted(ways_in[number], key=len, reverse=True)
+        when = ways[-1] if len(ways) == 1 or "TRUE" in ways else f"({' OR '.join(ways)})"
+        if len(when) > _MAX_LENGTH:
+            return None
+        if isinstance(node, Terminal):
+            votes[number] = when, node.points
+            ways_in[node.next].append(when)
+            continue
+        for link, branches in forks(node).items():
+            met = condition(graph.columns[node.question.column], node.question, branches)
+            ways_in[link].append(met if when == "TRUE" else f"{when} AND {met}")
+    return [votes[number] for number in sorted(votes)]

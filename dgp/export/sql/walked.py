@@ -1,0 +1,110 @@
+"""Any graph as a table of links, walked by a recursive query.
+
+A row's answers to all questions make one string, and rows with the same string share a walk. Nodes are codes
+such as '#07': a walk's `todo` holds the current node and the roots to come, `seen` those behind it.
+"""
+
+from collections.abc import Iterator, Sequence
+
+from dgp.data.questions import Question
+from dgp.export.sql.terms import MAX_EXPONENT, choice, condition, literal
+from dgp.graph.nodes import Graph, Test
+
+_JOIN = """
+LEFT JOIN (
+  WITH RECURSIVE {own}links (node, place, answer, link, vote, {point_names}) AS MATERIALIZED (VALUES
+    {links}
+  ),
+  {own}walks (answers, todo, seen, votes, {scores}) AS (
+    SELECT answers, CAST('{roots}' AS TEXT), CAST('' AS TEXT), 0, {base}
+    FROM (SELECT DISTINCT {answers} AS answers FROM {source}) AS asked
+    UNION ALL
+    SELECT w.answers,
+      CASE WHEN w.seen || k.node LIKE '%' || k.link || '%' THEN '' ELSE k.link END
+        || replace(w.todo, k.node, ''),
+      w.seen || k.node, w.votes + k.vote, {sums}
+    FROM {own}walks AS w JOIN {own}links AS k
+      ON k.node = substr(w.todo, 1, {code_length}) AND k.answer = substr(w.answers, k.place, {digits})
+    WHERE {going}
+  ),
+  {own}classes (c) AS (VALUES {classes}),
+  {own}scores AS MATERIALIZED (
+    SELECT answers, {scores}, max(CASE c {score_of_class} END) AS best
+    FROM {own}walks AS w CROSS JOIN {own}classes WHERE NOT ({going}) GROUP BY answers, {scores}
+  ),
+  {own}odds AS MATERIALIZED (
+    SELECT answers, {label} AS label,
+      {odds}
+    FROM {own}scores
+  )
+  SELECT o.*, {total} AS total FROM {own}odds AS o
+) AS m ON m.answers = {answers}"""
+
+
+def walked_outputs(graph: Graph, source: str, prefix: str) -> tuple[list[str], str]:
+    """The prediction and the probabilities, and the FROM clause that they need."""
+    questions = list(dict.fromkeys(node.question for node in graph.nodes if isinstance(node, Test)))
+    digits = len(str(max((question.n_branches for question in questions), default=1) - 1))
+    answers = [_answer(graph, question, digits) for question in questions]
+    scale, floor = literal(graph.scale), -int(MAX_EXPONENT / graph.scale)
+
+    def each(pattern: str) -> list[str]:
+        return [pattern.format(i=label, tie=tie) for label, tie in enumerate(graph.tie_offsets)]
+
+    lag = f"CASE WHEN s{{i}} - best < {floor} THEN {floor} ELSE s{{i}} - best END"
+    join = _JOIN.format(
+        own=prefix,
+        source=source,
+        links=",\n    ".join(f"({', '.join(map(literal, row))})" for row in _links(graph, questions, digits)),
+        roots="".join(_code(graph, root) for root in dict.fromkeys(graph.roots)),
+        base=", ".join(map(str, graph.base)),
+        answers=_chain([*answers, "'.'"], "\n      || "),
+        code_length=len(_code(graph, 0)),
+        digits=digits,
+        going="w.todo <> ''" + (f" AND w.votes < {graph.max_votes}" if graph.max_votes else ""),
+        point_names=", ".join(each("p{i}")),
+        scores=", ".join(each("s{i}")),
+        sums=", ".join(each("w.s{i} + k.p{i}")),
+        classes=", ".join(each("({i})")),
+        score_of_class=" ".join(each("WHEN {i} THEN s{i}")),
+        label=choice(graph, [f"s{label} = best" for label in graph.preference[:-1]]),
+        odds=",\n      ".join(each(f"exp({scale} * {lag} + {{tie:.3e}}) AS e{{i}}")),
+        total=_chain(each("e{i}"), " + "),
+    )
+    return ["m.label", *each("m.e{i} / m.total")], source + join
+
+
+def _answer(graph: Graph, question: Question, digits: int) -> str:
+    column = graph.columns[question.column]
+    cases = [
+        f"WHEN {condition(column, question, [branch])} THEN '{branch:0{digits}}'"
+        for branch in range(question.n_branches)
+        if branch != question.missing
+    ]
+    return f"CASE {' '.join(cases)} ELSE '{question.missing:0{digits}}' END"
+
+
+def _links(graph: Graph, questions: Sequence[Question], digits: int) -> Iterator[tuple[str | int, ...]]:
+    """For each link: its node, where to look in the answers and for what, its target, votes and points."""
+    places = {question: 1 + digits * place for place, question in enumerate(questions)}
+    no_vote = (0,) * (1 + len(graph.classes))
+    if not graph.nodes:  # VALUES needs a row
+        yield "#", 1, "", "", *no_vote
+    for number, node in enumerate(graph.nodes):
+        for branch, link in enumerate(node.links):
+            source, target = _code(graph, number), _code(graph, link)
+            if isinstance(node, Test):
+                yield source, places[node.question], f"{branch:0{digits}}", target, *no_vote
+            else:  # all answers end in a full stop
+                yield source, 1 + digits * len(questions), ".", target, 1, *node.points
+
+
+def _code(graph: Graph, number: int | None) -> str:
+    return "" if number is None else f"#{number:0{len(str(len(graph.nodes)))}}"
+
+
+def _chain(parts: Sequence[str], operator: str) -> str:
+    """In brackets if it is long, because SQLite and DuckDB limit the depth of an expression."""
+    while len(parts) > 100:
+        parts = [f"({operator.join(parts[start : start + 100])})" for start in range(0, len(parts), 100)]
+    return operator.join(parts)
