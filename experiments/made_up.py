@@ -69,3 +69,18 @@ def hard_cases(seed: int) -> dict[str, Dataset]:
         "iris, 2 setosa": with_rare_class(iris, 0, 2),
         "wine, 3 of a class": with_rare_class(wine, 2, 3),
     }
+
+
+def table_of_size(
+    n_rows: int, n_columns: int, n_classes: int, n_categories: int = 0, seed: int = 0
+) -> Dataset:
+    """Numbers, of which five decide the class through a sum, a product and a step; and optionally a category."""
+    rng = np.random.default_rng(seed)
+    rows = rng.normal(size=(n_columns, n_rows)).round(4).T
+    codes = rng.zipf(1.2, n_rows) % max(n_categories, 1)
+    signal = rows[:, 0] + rows[:, 1] * rows[:, 2] + np.abs(rows[:, 3]) + (rows[:, 4] > 0.5) + codes % 2
+    ranks = (signal + rng.normal(scale=0.3, size=n_rows)).argsort().argsort()
+    frame, labels = _dataset(rows, ranks * n_classes // n_rows)
+    if n_categories:
+        frame[frame.columns[-1]] = pd.Series(codes).astype(str).radd("kind ")
+    return frame, labels

@@ -9,7 +9,8 @@ from matplotlib.figure import Figure
 
 import dgp
 from dgp.estimators.baselines import forest
-from dgp.plot.style import COLOURS, new_figure
+from dgp.export.dot import COLOURS
+from dgp.plot.style import new_figure
 from experiments import peers
 from experiments.datasets import from_folder, paper_sets
 from experiments.folds import make_jobs, make_parser, run_jobs

@@ -68,7 +68,7 @@ class SubgraphCrossover(GuidedMutation):
 
 @dataclass(eq=False)
 class PricedLoss(Evaluation):
-    """The mean log loss with the best votes, plus a price for each test."""
+    """The mean log loss and smoothed error with the best votes, plus a price for each test."""
 
     layout: Layout
     search: Search

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
 import numpy as np
@@ -10,22 +9,21 @@ import numpy as np
 from dgp.data.training import Questionnaire
 from dgp.kernels.blocks import ROWS, WORDS, new_blocks
 from dgp.kernels.chance import new_stream
-from dgp.kernels.search import Menu, Plan, breed_child
+from dgp.kernels.guidance import Menu
+from dgp.kernels.search import Plan, breed_child
 from dgp.kernels.surrogate import expand
 from dgp.kernels.votes import Fit, Lesson, fit_votes
 
+# `experiments.ablation` measures what the first four are worth.
+SHARING = True
+GUIDING_DRAWS = 24
+BOLDNESS = (0.0, 0.5, 1.0)
+ERROR_WEIGHT = 3.0  # in the cost, beside the log loss
+_SHAKES = (-4, -2, -1, 0, 1, 2, 3)
 _RIDGE = 0.05
-_BOLDNESS = (0.0, 0.5, 1.0)
-_DEPTH = 6.0
 _TEMPERATURE = 1e-3  # of the parent's loss
 _ROUNDS = 8
-_REMEMBERED = 64
-MOVES = 200
-SHARING = True
-KNOBS = np.zeros(30)
-KNOBS[:10] = [0.15, 16, 0.2, 0.5, 0.3, 12, 0.3, 0.5, 4, 0]
-KNOBS[20:] = (2, 2, 2, 0.3, 0.7, 1, 0.3, 1, 1, 1)
-SHAKES = (-3, -2, -1, 0, 1, 2, 3)
+_REMEMBERED = 32
 
 
 class Search:
@@ -46,13 +44,13 @@ class Search:
         by_question[:] = answers.sets.transpose(1, 0, 2)
         padded = np.zeros((targets.shape[1], n_blocks * ROWS), np.float32)
         padded[:, : len(targets)] = targets.T
-        self.lesson = Lesson(by_question, answers.rows, padded, _RIDGE)
+        self.lesson = Lesson(by_question, answers.rows, padded, padded.sum(axis=0), _RIDGE)
 
         columns = np.array([question.column for question in questionnaire.questions])
         family = np.column_stack([columns.searchsorted(columns), columns.searchsorted(columns, "right")])
         chances = (importances + 1 / len(importances))[columns] / (family[:, 1] - family[:, 0])
         draws = np.arange(n_questions).repeat(np.ceil(8 * n_questions * chances / chances.sum()).astype(int))
-        self.menu = Menu(draws, family, np.full(n_questions, price))
+        self.menu = Menu(draws, family, GUIDING_DRAWS)
         self._fits: dict[bytes, Fit] = {}
 
     def __getstate__(self) -> dict[str, Any]:
@@ -73,9 +71,9 @@ class Search:
         return fit_votes(genes, self.lesson, 5 * _ROUNDS, 1e-6 * self.weight)
 
     def cost(self, genes: np.ndarray) -> float:
-        """The mean log loss, with a price for each test."""
+        """The mean log loss and smoothed error, with a price for each test."""
         fit = self.fit(genes)
-        return (fit.loss + self.price * fit.size) / self.weight
+        return (fit.loss + ERROR_WEIGHT * fit.errors + self.price * fit.size) / self.weight
 
     def child(
         self,
@@ -87,17 +85,14 @@ class Search:
     ) -> np.ndarray:
         """The genes after one local search, from a graft of the donor's or else from a shake."""
         fit, child = self.fit(genes), genes.copy()
-        surrogate = expand(fit, self.lesson.targets, _RIDGE, _BOLDNESS[rng.integers(len(_BOLDNESS))], _DEPTH)
+        surrogate = expand(fit, self.lesson, BOLDNESS[rng.integers(len(BOLDNESS))], rng.random() < 0.5)
         if shake is None:
-            shake = SHAKES[rng.integers(len(SHAKES))] if donor is None else 0
+            shake = _SHAKES[rng.integers(len(_SHAKES))] if donor is None else 0
+        donor_size = 0 if donor is None else self.fit(donor).size
         plan = Plan(
-            len(genes) // 4 if max_tests is None else max_tests,
-            shake,
-            MOVES,
-            _TEMPERATURE * fit.loss,
-            SHARING,
-            KNOBS,
+            max_tests or len(genes) // 4, shake, donor_size, self.price, _TEMPERATURE * fit.loss, SHARING
         )
-        graft = genes[:0] if donor is None else donor[: 4 * self.fit(donor).size]
-        breed_child(child, graft, self.lesson, surrogate, self.menu, plan, new_stream(rng))
+        breed_child(
+            child, genes if donor is None else donor, self.lesson, surrogate, self.menu, plan, new_stream(rng)
+        )
         return child

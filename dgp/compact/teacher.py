@@ -12,16 +12,13 @@ from sklearn.tree import DecisionTreeClassifier
 
 from dgp.data.training import Training
 
-N_TREES = 100
-_RANDOM_SHARE = 0.0
-_HELD_OUT = 0.3
+_N_TREES = 100
+_HELD_OUT = 0.3  # of the rows, for each tree
 _NEIGHBOURS = 15
 _BORROWED = 0.35  # the share of a made-up row's cells that come from a neighbour
 _METRIC_FEATURES = 64
-_METRIC_POWER = 0.25
+_TINY_CLASS = 5  # rows; a forest would wash out so few
 _POWERS = np.append(0, np.geomspace(0.2, 4, 14))
-_LEAF = 1
-_FEATURES = "sqrt"
 
 
 class Teaching(NamedTuple):
@@ -29,7 +26,7 @@ class Teaching(NamedTuple):
 
     codes: np.ndarray  # (columns, made-up rows)
     shares: np.ndarray  # (made-up rows, classes)
-    held_out_shares: np.ndarray  # (real rows, classes) from the trees that did not see each row
+    loss: float  # on the real rows, each judged by the trees that did not see it
     importances: np.ndarray  # (columns,)
 
 
@@ -40,27 +37,25 @@ def teach(training: Training, n_made_up: int, rng: np.random.Generator, deadline
 
     telling = np.argsort(-importances, kind="stable")[:_METRIC_FEATURES]
     search = NearestNeighbors(n_neighbors=min(_NEIGHBOURS, max(1, len(features) // 4)), algorithm="brute")
-    neighbours = search.fit(
-        features[:, telling] * (importances[telling] ** _METRIC_POWER).astype(np.float32)
-    ).kneighbors(return_distance=False)
+    metric = features[:, telling] * (importances[telling] ** 0.25).astype(np.float32)
+    neighbours = search.fit(metric).kneighbors(return_distance=False)
     marks = (np.arange(n_made_up) + 0.5) / n_made_up * training.weights.sum()
     rows = np.searchsorted(training.weights.cumsum(), marks)
     others = neighbours[rows, rng.integers(neighbours.shape[1], size=n_made_up)]
     borrowed = rng.random((len(training.columns), n_made_up), np.float32) < _BORROWED
-    codes = np.where(borrowed, training.codes[:, others], training.codes[:, rows])
+    tiny = (np.bincount(training.labels, training.copies) <= _TINY_CLASS)[training.labels[rows]]
+    codes = np.where(borrowed & ~tiny, training.codes[:, others], training.codes[:, rows])
 
     made_up = _features(training, codes)[0]
     votes = sum(_shares(tree, made_up, len(training.classes)) for tree in trees) / len(trees)
-    power = min(_POWERS, key=lambda power: log_loss(training, _calibrated(training, held_out, power)))
-    return Teaching(
-        codes,
-        _calibrated(training, votes, power),
-        _calibrated(training, held_out, power),
-        np.bincount(owners, importances, len(training.columns)),
-    )
+    power = min(_POWERS, key=lambda power: _log_loss(training, _calibrated(training, held_out, power)))
+    shares = _calibrated(training, votes, power)
+    shares[tiny] = np.eye(len(training.classes))[training.labels[rows[tiny]]]
+    loss = _log_loss(training, _calibrated(training, held_out, power))
+    return Teaching(codes, shares, loss, np.bincount(owners, importances, len(training.columns)))
 
 
-def log_loss(training: Training, shares: np.ndarray) -> float:
+def _log_loss(training: Training, shares: np.ndarray) -> float:
     return float(-training.weights @ np.log(shares[np.arange(len(shares)), training.labels]))
 
 
@@ -106,18 +101,13 @@ def _fit_forest(
     held_out = np.tile(1e-3 * training.class_weights / training.class_weights.sum(), (len(copies), 1))
     state = np.random.RandomState(rng.integers(2**32))
     with config_context(skip_parameter_validation=True):
-        for number in range(N_TREES):
+        for _ in range(_N_TREES):
             if len(trees) >= 10 and time.monotonic() > deadline:
                 break
             left_out = rng.binomial(copies, _HELD_OUT) / copies
             if left_out.min() == 1:
                 continue
-            tree = DecisionTreeClassifier(
-                max_features=_FEATURES,
-                random_state=state,
-                min_samples_leaf=_LEAF,
-                splitter="random" if number < _RANDOM_SHARE * N_TREES else "best",
-            )
+            tree = DecisionTreeClassifier(max_features="sqrt", random_state=state)
             trees.append(
                 tree.fit(features, training.labels, training.weights * (1 - left_out), check_input=False)
             )

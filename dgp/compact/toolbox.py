@@ -24,7 +24,7 @@ from dgp.evolution.operators import Breeding
 from dgp.evolution.settings import require_number, require_whole
 from dgp.graph.nodes import MAX_SCALE, MIN_SCALE, Graph, Node, Terminal, Test
 from dgp.graph.predict import Predictor
-from dgp.graph.simplify import simplify
+from dgp.graph.simplify import drop_unread_columns, simplify
 from dgp.kernels.chance import generator
 from dgp.kernels.index import Parameters
 from dgp.model import Model
@@ -41,9 +41,9 @@ def make_compact_toolbox(
     labels: Any,
     *,
     max_tests: int = 16,
-    population_size: int = 12,
+    population_size: int = 6,
     crossover_share: float = 0.33,
-    tournament_size: int = 2,
+    tournament_size: int = 4,
     sample_weight: Any = None,
     class_weight: ClassWeight = None,
     time_limit: float | None = None,
@@ -73,7 +73,7 @@ def make_compact_toolbox(
 class CompactToolbox(Toolbox):
     """The toolbox of compact graphs."""
 
-    generations = 30
+    generations = 70
 
     def __init__(
         self, training: Training, random_state: Seed, n_jobs: int | None, deadline: float, **settings: Any
@@ -83,7 +83,7 @@ class CompactToolbox(Toolbox):
         self.layout = compact_layout(settings["max_tests"], len(self.questions))
         # An unseeded run must meet the same made-up rows again when it resumes from a checkpoint.
         rng = np.random.default_rng(self.settings["seed"] or 0)
-        self.search, self._pilot = plan_search(
+        self.search, self._pilot, self._trust = plan_search(
             training, self.questionnaire, settings["max_tests"], rng, deadline
         )
         self.settings["lesson"] = self.search.lesson.targets  # a teacher that was hurried makes another run
@@ -102,7 +102,7 @@ class CompactToolbox(Toolbox):
 
     def _measure(self, individual: Any) -> dict[str, float]:
         if self._measured[0] != individual.genes.tobytes():  # an elite often lasts for generations
-            graph, training = self.fitted_graph(individual), self.training
+            graph, training = drop_unread_columns(self._graph(individual)), self.training
             predictor, values, labels = Predictor(graph), self.values(graph), training.labels
             right = predictor.winners_of(predictor.scores(values, len(labels))) == labels
             leaves = graph_leaves(
@@ -115,12 +115,16 @@ class CompactToolbox(Toolbox):
                     "sei": evaluate(
                         leaves, graph.classes, Parameters(safe_lopsided(training.class_weights))
                     ).value,
-                    "size": graph.n_tests,
+                    "size": self.search.fit(self.layout.matrix([individual])[0]).size,
                 },
             )
         return dict(self._measured[1])
 
     def fitted_graph(self, individual: Any) -> Graph:
+        return simplify(self._graph(individual))
+
+    def _graph(self, individual: Any) -> Graph:
+        """The genome with a terminal on every branch."""
         genes = self.layout.matrix([individual])[0]
         fit, tests = self.search.exact_fit(genes), genes.reshape(-1, 4).tolist()
         points, unit = whole_points(fit, self.search.lesson.ridge)
@@ -135,8 +139,8 @@ class CompactToolbox(Toolbox):
                 links.append(len(tests) + len(terminals) - 1)
             nodes.append(Test(self.questions[question], tuple(links)))
         roots = [number for number, test in enumerate(tests) if test[1]]
-        scale = float(f"{np.clip(unit, MIN_SCALE, MAX_SCALE):.3g}")
-        return simplify(self.new_graph(nodes + terminals, roots, votes[-1], scale=scale))
+        scale = float(f"{np.clip(unit * self._trust, MIN_SCALE, MAX_SCALE):.3g}")
+        return self.new_graph(nodes + terminals, roots, votes[-1], scale=scale)
 
     def smaller_models(self, individual: Any, n_tests: int, deadline: float = math.inf) -> list[Model]:
         """A model of each size below `n_tests`, found by pruning the individual; the smallest first."""

@@ -50,7 +50,7 @@ def column_names(frame: pd.DataFrame) -> tuple[str, ...]:
 
 def locate(wanted: Sequence[str], given: Sequence[str], trained_on: Sequence[str]) -> list[int]:
     """Where the wanted columns stand among the given ones: by name, or by place where names are lacking."""
-    if not set(wanted) <= set(given) or given == default_names(len(given)):
+    if wanted and (not set(wanted) <= set(given) or given == default_names(len(given))):
         unnamed = given == default_names(len(given)) or trained_on == default_names(len(trained_on))
         if not unnamed:
             lacking = ", ".join(repr(name) for name in wanted if name not in given)

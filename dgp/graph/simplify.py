@@ -28,9 +28,10 @@ def simplify(graph: Graph) -> Graph:
     while True:
         simpler = graph
         for rewrite in (_drop_impossible_branches, _skip_idle_nodes, _merge_twins):
-            simpler = _renumber(rewrite(simpler))
+            if (rewritten := rewrite(simpler)) != simpler:
+                simpler = _renumber(rewritten)
         if simpler == graph:
-            return _drop_unread_columns(graph)
+            return drop_unread_columns(graph)
         graph = simpler
 
 
@@ -155,6 +156,8 @@ def _redirect(graph: Graph, detours: dict[int, int | None]) -> Graph:
             link = detours[link]
         return link
 
+    if not detours:
+        return graph
     roots = dict.fromkeys(map(follow, graph.roots))
     nodes = tuple(relink(node, [follow(link) for link in node.links]) for node in graph.nodes)
     return replace(graph, nodes=nodes, roots=tuple(root for root in roots if root is not None))
@@ -182,7 +185,7 @@ def _renumber(graph: Graph) -> Graph:
     return replace(graph, nodes=nodes, roots=tuple(dict.fromkeys(numbers[root] for root in graph.roots)))
 
 
-def _drop_unread_columns(graph: Graph) -> Graph:
+def drop_unread_columns(graph: Graph) -> Graph:
     read = sorted({node.question.column for node in graph.nodes if isinstance(node, Test)})
     nodes = tuple(
         Test(replace(node.question, column=read.index(node.question.column)), node.next)

@@ -19,6 +19,11 @@ class Parameters(NamedTuple):
 
 
 @step
+def level_factor(level: int, parameters: Parameters) -> float:
+    return 2 / (1 + math.exp(parameters.kappa * (level - parameters.transition))) + 0.1  # (5)
+
+
+@step
 def _leaf(counts: np.ndarray, class_rows: np.ndarray, lopsided: float) -> tuple[int, float, float]:
     """A leaf's kind, its samples, and its sample ratio (times N_T) times its discrimination ability."""
     samples = most = ability = own_ability = 0.0
@@ -41,46 +46,42 @@ def _leaf(counts: np.ndarray, class_rows: np.ndarray, lopsided: float) -> tuple[
 
 @step
 def measure_leaves(
-    counts: np.ndarray,
-    levels: np.ndarray,
-    class_rows: np.ndarray,
-    parameters: Parameters,
-    leaves: np.ndarray,
-    sums: np.ndarray,
+    counts: np.ndarray, class_rows: np.ndarray, lopsided: float, leaves: np.ndarray, sums: np.ndarray
 ) -> float:
     """The index of `counts` (leaves, classes), whose last leaf holds the votes never cast and is confused.
 
-    `leaves` (leaves, 2) gets each one's kind and structural information, and `sums` (2, 3) the structural
-    information and the saliency factor of each kind.
+    `leaves` (2, leaves) brings each one's level factor in its second row. It gets each one's kind, and its
+    structural information times N_T. `sums` (2, 3) gets each kind's information and saliency factor.
     """
-    n_samples = 0.0
-    for kind in range(3):
-        sums[0, kind] = sums[1, kind] = 0.0
+    pure = pure_samples = skewed = skewed_samples = confused = confused_samples = 0.0
     for leaf in range(len(counts)):
         kind, samples, information = _leaf(
-            counts[leaf], class_rows, parameters.lopsided if leaf < len(counts) - 1 else 2.0
+            counts[leaf], class_rows, lopsided if leaf < len(counts) - 1 else 2.0
         )
-        if samples:
-            information *= (
-                2 / (1 + math.exp(parameters.kappa * (levels[leaf] - parameters.transition))) + 0.1
-            )  # (5)
-            sums[0, kind] += information
-            sums[1, kind] += samples
-            n_samples += samples
-        leaves[leaf, 0], leaves[leaf, 1] = kind, information
-    for leaf in range(len(counts)):
-        leaves[leaf, 1] /= n_samples
+        information *= leaves[1, leaf]  # (1)
+        leaves[0, leaf], leaves[1, leaf] = kind, information
+        if kind == PURE:
+            pure, pure_samples = pure + information, pure_samples + samples
+        elif kind == LOPSIDED:
+            skewed, skewed_samples = skewed + information, skewed_samples + samples
+        else:
+            confused, confused_samples = confused + information, confused_samples + samples
+    n_samples = pure_samples + skewed_samples + confused_samples
+    sums[0, PURE], sums[0, LOPSIDED], sums[0, CONFUSED] = pure, skewed, confused
+    sums[1, PURE], sums[1, LOPSIDED], sums[1, CONFUSED] = pure_samples, skewed_samples, confused_samples
     for kind in range(3):
         sums[0, kind] /= n_samples
         sums[1, kind] /= n_samples  # (11)
-    pure, lopsided = sums[0, PURE] * sums[1, PURE], sums[0, LOPSIDED] * sums[1, LOPSIDED]
-    return (math.exp(pure) + math.exp(lopsided)) / math.exp(sums[0, CONFUSED] * sums[1, CONFUSED])  # (2)
+    gains = math.exp(sums[0, PURE] * sums[1, PURE]) + math.exp(sums[0, LOPSIDED] * sums[1, LOPSIDED])
+    return gains / math.exp(sums[0, CONFUSED] * sums[1, CONFUSED])  # (2)
 
 
 @kernel
 def structural_index(
     counts: np.ndarray, levels: np.ndarray, class_rows: np.ndarray, parameters: Parameters
 ) -> tuple[float, np.ndarray, np.ndarray]:
-    """`measure_leaves`, for Python."""
-    leaves, sums = np.empty((len(counts), 2)), np.empty((2, 3))
-    return measure_leaves(counts, levels, class_rows, parameters, leaves, sums), leaves, sums
+    """`measure_leaves`, for Python: the index, `leaves` and `sums`."""
+    leaves, sums = np.empty((2, len(counts))), np.empty((2, 3))
+    for leaf in range(len(counts)):
+        leaves[1, leaf] = level_factor(levels[leaf], parameters)
+    return measure_leaves(counts, class_rows, parameters.lopsided, leaves, sums), leaves, sums

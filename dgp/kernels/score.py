@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dgp.kernels.blocks import ROWS, WORDS, fill, has_rows, load, new_blocks, store, tally, total
-from dgp.kernels.index import Parameters, measure_leaves
+from dgp.kernels.index import Parameters, level_factor, measure_leaves
 from dgp.kernels.jit import kernel, step
 from dgp.kernels.walk import Answers, Shape, Walk, bit_length, forget_graph, new_walk, walk_block
 
@@ -168,8 +168,7 @@ def _find_levels(
         levels[node] = UNREACHED
     levels[-1] = 1  # the votes never cast
     for position in range(walk.extent[2]):
-        if used[position]:
-            levels[genes[position]] = 0
+        levels[genes[position]] *= 1 - used[position]
     size, n_links = 0, np.uint64(0)
     for entry in range(np.uint64(walk.extent[0]), np.uint64(shape.n_tests)):
         n_sets, link = np.int64(walk.tests[entry, 2] - walk.tests[entry, 1]), walk.tests[entry, 3]
@@ -236,7 +235,9 @@ def score_graphs(
     visits = new_blocks((n_blocks - 1) * n_terminals if work & VOTE else 0)
     votes = new_blocks((n_classes + 1) * (bit_length(shape.n_votes) + 1))
     used, links = np.empty(population.shape[1], np.uint8), np.empty((population.shape[1], 3), np.uint32)
-    leaves, sums = np.empty((n_terminals + 1, 2)), np.empty((2, 3))
+    leaves, sums, factors = np.empty((2, n_terminals + 1)), np.empty((2, 3)), np.empty(shape.n_tests + 1)
+    for level in range(len(factors) if work & STRUCTURE else 0):
+        factors[level] = level_factor(level, parameters)
     last_visits, terminal_levels = walk.seen[shape.n_tests :], details.levels[shape.n_tests :]
 
     for graph in range(len(population)):
@@ -261,7 +262,9 @@ def score_graphs(
             measures[graph, 0], measures[graph, 1] = _accuracies(details.confusion, sample.class_rows)
         if work & STRUCTURE:
             measures[graph, 3] = _find_levels(genes, shape, walk, used, links, details.levels)
+            for terminal in range(n_terminals + 1):
+                leaves[1, terminal] = factors[np.uint64(min(terminal_levels[terminal], shape.n_tests))]
             measures[graph, 2] = measure_leaves(
-                details.counts, terminal_levels, sample.class_rows, parameters, leaves, sums
+                details.counts, sample.class_rows, parameters.lopsided, leaves, sums
             )
     return details

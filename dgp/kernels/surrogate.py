@@ -9,14 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dgp.kernels.blocks import ROWS, WORDS, add_to_rows, fill, load, new_blocks, plane_of, tally, total
+from dgp.kernels.blocks import ROWS, WORDS, fill, load, new_blocks, plane_of, tally, total
 from dgp.kernels.dag import FRESH, SHARED, Flow, branch_set
 from dgp.kernels.jit import kernel, step
-from dgp.kernels.votes import ONE, Fit, back_substitute, eliminate, softmax, add_multiple
+from dgp.kernels.linear import ONE, add_multiple, eliminate, softmax
+from dgp.kernels.votes import Fit, Lesson
 
-WEIGHT_PLANES, TARGET_PLANES, RESIDUAL_PLANES = 3, 7, 3
-_MOST_WEIGHT, _TARGET_ZERO = 2**WEIGHT_PLANES - 1, 2 ** (TARGET_PLANES - 1)
-_RESIDUAL_ZERO = 2 ** (RESIDUAL_PLANES - 1)
+TARGET_PLANES = 7
+TARGET_ZERO = 2 ** (TARGET_PLANES - 1)
+_HOPELESS = 6.0  # log odds behind the leading class
 
 
 class Surrogate(NamedTuple):
@@ -24,7 +25,7 @@ class Surrogate(NamedTuple):
 
     weights: np.ndarray  # (rows,)
     targets: np.ndarray  # (outputs, rows)
-    weight_planes: np.ndarray  # (blocks, WEIGHT_PLANES, WORDS)
+    weight_planes: np.ndarray  # (blocks, 3, WORDS)
     target_planes: np.ndarray  # (outputs, blocks, TARGET_PLANES, WORDS)
     ridge: float
     nats: float  # the loss that one unit of explained squares stands for
@@ -40,81 +41,88 @@ class Equations(NamedTuple):
 
 
 @step
-def _to_planes(numbers: np.ndarray, planes: np.ndarray) -> None:
+def to_planes(numbers: np.ndarray, planes: np.ndarray) -> None:
     for block in range(planes.shape[0]):
         for plane in range(planes.shape[1]):
             for lane in range(WORDS):
                 planes[block, plane, lane] = plane_of(numbers, block * WORDS + lane, plane)
 
 
+@step
+def _centre(scores: np.ndarray, shares: np.ndarray, room: np.ndarray) -> None:
+    """Make each cell's scores an easy target, and put its curvature in `room[1]`, as a share of the most."""
+    n_classes = len(scores)
+    for cell in range(scores.shape[1]):
+        mean = squares = 0.0
+        for label in range(n_classes):
+            if n_classes > 2:  # how far behind a hopeless class is does not matter
+                scores[label, cell] = max(scores[label, cell], room[0, cell] - _HOPELESS)
+                mean += scores[label, cell] / n_classes
+            squares += shares[label, cell] ** 2
+        for label in range(n_classes):
+            scores[label, cell] -= mean
+        room[1, cell] = 2 * (1 - squares)
+
+
 @kernel
-def expand(fit: Fit, row_targets: np.ndarray, ridge: float, boldness: float, depth: float) -> Surrogate:
+def expand(fit: Fit, lesson: Lesson, boldness: float, focused: bool) -> Surrogate:
     """The expansion about `boldness` times the fitted scores.
 
     At 1 it is Newton's, which is exact for small changes. At 0 it is plain least squares on the classes,
-    which owes nothing to the parent. One weight serves all of a row's classes.
+    which owes nothing to the parent. One weight serves all of a row's classes. A `focused` expansion heeds
+    rows more the nearer they are to a boundary, as accuracy does.
     """
-    n_classes, n_rows = row_targets.shape
+    (n_classes, n_rows), n_cells, cells = lesson.targets.shape, fit.targets.shape[1], fit.cells
     n_blocks, first = n_rows // ROWS, int(n_classes == 2)
-    scores, shares = np.zeros_like(fit.targets), np.empty_like(fit.targets)
-    room = np.empty((2, scores.shape[1]), np.float32)
+    scores, shares = np.zeros((n_classes, n_cells), np.float32), np.zeros((n_classes, n_cells), np.float32)
+    room, exact = np.zeros((2, n_cells), np.float32), np.zeros((n_classes + 1, n_rows), np.float32)
     for label in range(first, n_classes):
         for feature in range(len(fit.members)):
             add_multiple(scores[label], fit.members[feature], boldness * fit.votes[label, feature])
     softmax(scores, shares, room)
-    curves = room[1]
-    for cell in range(scores.shape[1]):
-        mean = squares = 0.0
-        for label in range(n_classes):
-            if not first:
-                scores[label, cell] = max(scores[label, cell], room[0, cell] - depth)
-            mean += scores[label, cell] / n_classes
-            squares += shares[label, cell] ** 2
-        for label in range(0 if first else n_classes):
-            scores[label, cell] -= mean
-        curves[cell] = (1 - squares) / (1 + first)
+    _centre(scores, shares, room)
 
-    masses, exact = np.zeros(n_rows, np.float32), np.empty((n_classes - first, n_rows), np.float32)
-    for label in range(n_classes):
-        add_multiple(masses, row_targets[label], 1.0)
+    attention, curves = room[0], exact[-1]
+    for cell in range(n_cells):
+        attention[cell] = room[1, cell] if focused else ONE
     heaviest = largest = np.float32(1e-20)
     for row in range(n_rows):
-        heaviest = max(heaviest, masses[row] * curves[fit.cells[row]])
-    weights, weight_unit = np.empty(n_rows, np.uint8), heaviest / np.float32(_MOST_WEIGHT)
+        curves[row] = (
+            lesson.weights[row] * attention[cells[row]] * room[1, cells[row]] / np.float32(2 + 2 * first)
+        )
+        heaviest = max(heaviest, curves[row])
+    weights, weight_unit = np.empty(n_rows, np.uint8), heaviest / np.float32(7)
     for row in range(n_rows):  # no weight is 0, or a confident row could be spoilt for free
-        weights[row] = max(np.int32(masses[row] * curves[fit.cells[row]] / weight_unit + np.float32(0.5)), 1)
+        weights[row] = max(np.int32(curves[row] / weight_unit + np.float32(0.5)), np.int32(1))
     for label in range(first, n_classes):
         for row in range(n_rows):
-            cell = fit.cells[row]
-            value = (
-                weights[row] * weight_unit * scores[label, cell]
-                + row_targets[label, row]
-                - masses[row] * shares[label, cell]
+            slope = lesson.targets[label, row] - lesson.weights[row] * shares[label, cells[row]]
+            exact[label, row] = (
+                weights[row] * weight_unit * scores[label, cells[row]] + attention[cells[row]] * slope
             )
-            exact[label - first, row] = value
-            largest = max(largest, abs(value))
-    target_unit = largest / np.float32(_TARGET_ZERO - 2)
+            largest = max(largest, abs(exact[label, row]))
+    target_unit, n_outputs = largest / np.float32(TARGET_ZERO - 2), n_classes - first
 
-    targets = np.empty(exact.shape, np.uint8)
-    weight_planes = new_blocks(n_blocks * WEIGHT_PLANES).reshape(n_blocks, WEIGHT_PLANES, WORDS)
-    target_planes = new_blocks(len(exact) * n_blocks * TARGET_PLANES).reshape(
-        len(exact), n_blocks, TARGET_PLANES, WORDS
+    targets = np.empty((n_outputs, n_rows), np.uint8)
+    weight_planes = new_blocks(n_blocks * 3).reshape(n_blocks, 3, WORDS)
+    target_planes = new_blocks(n_outputs * n_blocks * TARGET_PLANES).reshape(
+        -1, n_blocks, TARGET_PLANES, WORDS
     )
-    _to_planes(weights, weight_planes)
-    for output in range(len(exact)):
+    to_planes(weights, weight_planes)
+    for output in range(n_outputs):
         for row in range(n_rows):  # dithered, so that equal rows do not all round the same way
             dither = np.float32(np.uint16(row * 40503)) * np.float32(2.0**-16)
             targets[output, row] = np.int32(
-                exact[output, row] / target_unit + np.float32(_TARGET_ZERO) + dither
+                exact[first + output, row] / target_unit + np.float32(TARGET_ZERO) + dither
             )
-        _to_planes(targets[output], target_planes[output])
+        to_planes(targets[output], target_planes[output])
     nats = np.float64(target_unit) ** 2 / weight_unit / 2
-    return Surrogate(weights, targets, weight_planes, target_planes, ridge / weight_unit, nats)
+    return Surrogate(weights, targets, weight_planes, target_planes, lesson.ridge / weight_unit, nats)
 
 
 @step
-def _weigh(first: np.ndarray, second: np.ndarray, planes: np.ndarray) -> int:
-    """The weight of the rows that two sets share."""
+def weigh_shared(first: np.ndarray, second: np.ndarray, planes: np.ndarray) -> int:
+    """The weight of the rows that two sets share, from three bit planes."""
     ones = twos = fours = fill(0)
     for block in range(len(first)):
         rows = load(first, block) & load(second, block)
@@ -132,16 +140,18 @@ def _sum_targets(rows: np.ndarray, planes: np.ndarray) -> int:
         counts += tally(members)
         for plane in range(TARGET_PLANES):
             lanes += tally(members & load(planes, TARGET_PLANES * block + plane)) << fill(plane)
-    return total(lanes) - _TARGET_ZERO * total(counts)
+    return total(lanes) - TARGET_ZERO * total(counts)
 
 
 @step
-def count_set(index: int, n_features: int, flow: Flow, surrogate: Surrogate, equations: Equations) -> None:
+def count_set(
+    index: int, n_features: int, sets: np.ndarray, surrogate: Surrogate, equations: Equations
+) -> None:
     """Count one set against the targets and the first `n_features` features."""
-    rows = flow.sets[index]
+    rows = sets[index]
     for feature in range(n_features):
         other = equations.features[feature]
-        product = _weigh(rows, flow.sets[other], surrogate.weight_planes)
+        product = weigh_shared(rows, sets[other], surrogate.weight_planes)
         equations.products[index, other] = equations.products[other, index] = product
     for output in range(len(surrogate.targets)):
         equations.sums[index, output] = _sum_targets(rows, surrogate.target_planes[output])
@@ -161,7 +171,13 @@ def explained(
                 features[n_features] = branch_set(graph, slot, branch)
                 n_features += 1
                 if fresh:
-                    count_set(features[n_features - 1], n_features, flow, surrogate, equations)
+                    count_set(
+                        np.int64(features[n_features - 1]),
+                        np.int64(n_features),
+                        flow.sets,
+                        surrogate,
+                        equations,
+                    )
     for row in range(np.uint64(n_features)):
         products = equations.products[features[row]]
         for column in range(row, np.uint64(n_features)):
@@ -169,52 +185,10 @@ def explained(
         system[row, row] += surrogate.ridge
         for output in range(n_outputs):
             system[row, n_features + output] = equations.sums[features[row], output]
-    eliminate(system, n_features, n_features + n_outputs)
+    eliminate(system, np.int64(n_features), n_features + n_outputs)
     squares = 0.0
     for row in range(n_features):
         inverse = 1 / system[row, row]
         for output in range(n_outputs):
             squares += system[row, n_features + output] ** 2 * inverse
     return squares * surrogate.nats, n_features
-
-
-class Residuals(NamedTuple):
-    """What the current structure leaves unexplained of one output."""
-
-    fitted: np.ndarray  # (rows,) int32
-    levels: np.ndarray  # (rows,) uint8
-    planes: np.ndarray  # (blocks, RESIDUAL_PLANES, WORDS)
-
-
-@step
-def find_residuals(
-    output: int, n_features: int, flow: Flow, surrogate: Surrogate, equations: Equations, residuals: Residuals
-) -> None:
-    """Fill `residuals` for the structure that `explained` saw last."""
-    votes, fitted, weights = equations.system[n_features], residuals.fitted, surrogate.weights
-    back_substitute(equations.system, n_features, n_features + output, votes)
-    for row in range(len(fitted)):
-        fitted[row] = 0
-    for feature in range(n_features):
-        rows, amount = flow.sets[equations.features[feature]], np.int32(256 * votes[feature])
-        for block in range(len(rows)):
-            for lane in range(WORDS):
-                add_to_rows(fitted, block * WORDS + lane, rows[block, lane], amount)
-    targets, squares = surrogate.targets[output], ONE
-    for row in range(len(fitted)):
-        fitted[row] = 256 * (np.int32(targets[row]) - _TARGET_ZERO) - np.int32(weights[row]) * fitted[row]
-        squares += np.float32(fitted[row]) * np.float32(fitted[row])
-    per_unit = np.float32(1.0 * np.sqrt(len(fitted) / squares))
-    for row in range(len(fitted)):
-        level = np.float32(fitted[row]) * per_unit + np.float32(_RESIDUAL_ZERO + 0.5)
-        residuals.levels[row] = np.int32(min(max(level, ONE), np.float32(2 * _RESIDUAL_ZERO - 1)))
-    _to_planes(residuals.levels, residuals.planes)
-
-
-@step
-def residual_sum(first: np.ndarray, second: np.ndarray, planes: np.ndarray) -> tuple[int, int]:
-    """The number of rows that two sets share, and the sum of their residual levels."""
-    counts = fill(0)
-    for block in range(len(first)):
-        counts += tally(load(first, block) & load(second, block))
-    return total(counts), _weigh(first, second, planes)

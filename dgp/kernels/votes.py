@@ -10,13 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dgp.kernels.blocks import ROWS, WORDS, add_to_rows, fill, load, subtract_multiple, tally, total
+from dgp.kernels.blocks import ROWS, WORDS, add_to_rows, fill, load, tally, total
 from dgp.kernels.chance import word
 from dgp.kernels.dag import SHARED, branch_set, decode, new_flow, trace
 from dgp.kernels.jit import kernel, step
+from dgp.kernels.linear import ONE, add_multiple, back_substitute, dot, eliminate, softmax
 from dgp.kernels.walk import bit_length
 
-ONE = np.float32(1)
+_SHARPNESS = 8  # errors are counted by a softmax this much steeper: nearly by the winner, but smoothly
 
 
 class Lesson(NamedTuple):
@@ -25,77 +26,21 @@ class Lesson(NamedTuple):
     answers: np.ndarray  # (questions, blocks, WORDS)
     rows: np.ndarray  # (blocks, WORDS)
     targets: np.ndarray  # (classes, rows) each row's weight, shared among the classes
+    weights: np.ndarray  # (rows,)
     ridge: float
 
 
 class Fit(NamedTuple):
     """A structure's fitted votes."""
 
-    loss: float
+    loss: float  # the log loss, summed over the rows
+    errors: float  # the weight of the rows that it gets wrong
     size: int
     branches: np.ndarray  # (features,) 2 * test + branch; the first is -1, for the base
     votes: np.ndarray  # (classes, features)
     members: np.ndarray  # (features, cells)
     targets: np.ndarray  # (classes, cells)
     cells: np.ndarray  # (rows,)
-
-
-@step
-def softmax(scores: np.ndarray, shares: np.ndarray, room: np.ndarray) -> None:
-    """Over the first axis, with an exponential that the compiler can vectorise: a series, squared 6 times."""
-    most, sums = room[0], room[1]
-    for cell in range(len(most)):
-        most[cell], sums[cell] = scores[0, cell], 0
-    for label in range(1, len(scores)):
-        for cell in range(len(most)):
-            most[cell] = max(most[cell], scores[label, cell])
-    for label in range(len(scores)):
-        for cell in range(len(most)):
-            x = max(scores[label, cell] - most[cell], np.float32(-30)) * np.float32(1 / 64)
-            x = ONE + x * (ONE + x * (np.float32(1 / 2) + x * (np.float32(1 / 6) + x * np.float32(1 / 24))))
-            for _ in range(6):
-                x *= x
-            shares[label, cell] = x
-            sums[cell] += x
-    for label in range(len(scores)):
-        for cell in range(len(most)):
-            shares[label, cell] /= sums[cell]
-
-
-@step
-def _dot(first: np.ndarray, second: np.ndarray) -> float:
-    result = np.float32(0)
-    for cell in range(len(first)):
-        result += first[cell] * second[cell]
-    return result
-
-
-@step
-def add_multiple(target: np.ndarray, source: np.ndarray, factor: float) -> None:
-    for cell in range(len(target)):
-        target[cell] += source[cell] * np.float32(factor)
-
-
-@step
-def back_substitute(system: np.ndarray, size: int, column: int, solution: np.ndarray) -> None:
-    """Solve an upper triangular system whose right-hand side is one of its later columns."""
-    for row in range(size - 1, -1, -1):
-        rest = system[row, column]
-        for later in range(row + 1, size):
-            rest -= system[row, later] * solution[later]
-        solution[row] = rest / system[row, row]
-
-
-@step
-def eliminate(system: np.ndarray, size: int, n_columns: int) -> None:
-    """Make a symmetric system upper triangular. Only its upper half and right-hand sides need be filled."""
-    stride, stop = system.shape[1] // WORDS, -(-n_columns // WORDS)
-    for pivot in range(size):
-        inverse = 1 / system[pivot, pivot]
-        for row in range(pivot + 1, size):
-            factor = system[np.uint64(pivot), np.uint64(row)] * inverse
-            for eight in range(row >> 3, stop):
-                subtract_multiple(system, row * stride + eight, pivot * stride + eight, factor)
 
 
 @step
@@ -120,10 +65,10 @@ def _newton_step(
         for cell in range(len(weights)):
             product[cell] = members[row, cell] * curves[cell]
         for column in range(row, n_features):
-            system[row, column] = _dot(product, members[column])
+            system[row, column] = dot(product, members[column])
         penalty = ridge if row else ridge / 100
         system[row, row] = system[row, row] * (1 + 1e-5) + penalty
-        system[row, n_features] = _dot(slopes, members[row]) - penalty * fit.votes[label, row]
+        system[row, n_features] = dot(slopes, members[row]) - penalty * fit.votes[label, row]
     eliminate(system, n_features, n_features + 1)
     change, promise = system[n_features], 0.0
     back_substitute(system, n_features, n_features, change)
@@ -200,7 +145,7 @@ def fit_votes(genes: np.ndarray, lesson: Lesson, max_rounds: int, tolerance: flo
         add_multiple(room[2], targets[label], 1.0)
 
     votes = np.zeros((n_classes, n_features))
-    fit = Fit(0.0, size, branches[:n_features], votes, members, targets, cells)
+    fit = Fit(0.0, 0.0, size, branches[:n_features], votes, members, targets, cells)
     system = np.zeros((n_features + 1, (n_features // WORDS + 1) * WORDS))
     for _ in range(max_rounds):
         promise = 0.0
@@ -210,10 +155,16 @@ def fit_votes(genes: np.ndarray, lesson: Lesson, max_rounds: int, tolerance: flo
         if promise < tolerance:
             break
     softmax(scores, shares, room)
-    loss = 0.0
+    loss = errors = 0.0
     for label in range(n_classes):
         for cell in range(n_cells):
             loss -= targets[label, cell] * math.log(shares[label, cell])
         for feature in range(1, n_features):
             loss += lesson.ridge / 2 * votes[label, feature] ** 2
-    return Fit(loss, size, fit.branches, votes, members, targets, cells)
+    for label in range(n_classes):
+        add_multiple(scores[label], scores[label], _SHARPNESS - 1.0)
+    softmax(scores, shares, room)
+    for label in range(n_classes):
+        for cell in range(n_cells):
+            errors += targets[label, cell] * (1 - shares[label, cell])
+    return Fit(loss, errors, size, fit.branches, votes, members, targets, cells)

@@ -131,15 +131,15 @@ def _list_nodes(genes: np.ndarray, shape: Shape, first_set: np.ndarray, walk: Wa
 
 
 @step
-def add_rows(blocks: np.ndarray, index: int, rows: Any) -> None:
+def _add_rows(blocks: np.ndarray, index: int, rows: Any) -> None:
     store(blocks, index, load(blocks, index) | rows)
 
 
 @step
 def walk_block(
     genes: np.ndarray, shape: Shape, answers: Answers, block: int, walk: Walk, track_links: bool
-) -> None:
-    """Walk one block of rows, leaving in `walk.seen` the rows that passed each node."""
+) -> int:
+    """Walk one block, leaving in `walk.seen` the rows that passed each node. Returns the number of sweeps."""
     pending, seen, tests, terminals = walk.pending, walk.seen, walk.tests, walk.terminals
     sets, nobody = answers.sets[block], fill(0)
     for node in range(len(seen)):
@@ -153,19 +153,23 @@ def walk_block(
         store(walk.votes_left, plane, fill(-(later_votes >> plane & 1)))
 
     restarting = walking = load(answers.rows, block)
+    n_sweeps = first_root = 0
     while has_rows(walking):
-        for position in range(shape.n_roots):
+        n_sweeps += 1
+        while first_root < walk.extent[2] and not has_rows(walking & ~load(seen, genes[first_root])):
+            first_root += 1  # every row has been there
+        for position in range(np.uint64(first_root), np.uint64(shape.n_roots)):
             if not has_rows(restarting):
                 break
             root = genes[position]
-            if position == walk.extent[2]:
+            if np.int64(position) == walk.extent[2]:
                 _list_nodes(genes, shape, answers.first_set, walk, np.int64(root))
                 walk.extent[2] += 1
             starting = restarting & ~load(seen, root)
             restarting ^= starting
             store(pending, root, load(pending, root) | starting)
             if track_links:
-                add_rows(walk.left_by, shape.n_terminals + position, starting)
+                _add_rows(walk.left_by, shape.n_terminals + np.int64(position), starting)
         walking &= ~restarting  # their roots have run out
         restarting = nobody
 
@@ -199,13 +203,14 @@ def walk_block(
             restarting |= looping
             store(pending, following, load(pending, following) | going_on ^ looping)
             if track_links:
-                add_rows(walk.left_by, node - shape.n_tests, going_on)
+                _add_rows(walk.left_by, np.int64(node) - shape.n_tests, going_on)
 
         walking &= ~voted | has_more_votes
         for plane in range(n_planes):  # subtract one, with `voted` as the borrow
             digits = load(walk.votes_left, plane)
             store(walk.votes_left, plane, digits ^ voted)
             voted &= ~digits
+    return n_sweeps
 
 
 @kernel

@@ -7,7 +7,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from dgp.plot.style import COLOURS, new_figure
+from dgp.export.dot import COLOURS
+from dgp.plot.style import new_figure
 
 
 def plot_front(models: Sequence[Any], frame: Any = None, labels: Any = None) -> Figure:

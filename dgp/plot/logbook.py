@@ -7,7 +7,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from dgp.plot.style import COLOURS, literal, new_figure
+from dgp.export.dot import COLOURS
+from dgp.plot.style import literal, new_figure
 
 _TITLES = {
     "fitness": "Fitness of the elite",

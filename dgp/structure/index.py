@@ -108,7 +108,7 @@ def evaluate(leaves: Leaves, classes: Sequence[Any], parameters: Parameters) -> 
     class_rows = counts.sum(axis=0) if leaves.class_rows is None else leaves.class_rows
     value, by_leaf, sums = structural_index(np.ascontiguousarray(counts), levels, class_rows, parameters)
     columns = {"leaf": np.array([*leaves.names, NEVER_CAST], object), "level": levels}
-    columns |= {"kind": by_leaf[:, 0].astype(int), "contribution": by_leaf[:, 1]}
+    columns |= {"kind": by_leaf[0].astype(int), "contribution": by_leaf[1] / counts.sum()}
     reached = counts.any(axis=1)
     information, saliency = (dict(zip(KINDS, row, strict=True)) for row in sums.tolist())
     kept = {name: cells[reached] for name, cells in columns.items()}

@@ -48,7 +48,7 @@ def test_the_scorer_chooses_a_shallow_tree_inside_a_pipeline():
 
 def test_estimators_are_measured_by_their_model_and_others_are_refused():
     fitted = dgp.CompactGraphClassifier(4, generations=1, random_state=0).fit(FRAME, LABELS)
-    assert dgp.sei(fitted, FRAME, LABELS).value == pytest.approx(fitted.logbook_[-1]["sei"])
+    assert dgp.sei(fitted, FRAME, LABELS).value == dgp.sei(fitted.model_, FRAME, LABELS).value > 1
     with pytest.raises(TypeError, match="RandomForestClassifier"):
         dgp.sei(RandomForestClassifier(), FRAME, LABELS)
     with pytest.raises(NotFittedError):

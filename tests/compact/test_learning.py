@@ -1,0 +1,94 @@
+import random
+
+import numpy as np
+import pandas as pd
+import pytest
+from deap import algorithms, tools
+from sklearn.datasets import load_iris
+from sklearn.metrics import log_loss, recall_score
+from sklearn.tree import DecisionTreeClassifier
+
+import dgp
+from dgp.graph.nodes import Terminal, Test
+from experiments.made_up import chessboard, clusters, noise, with_rare_class
+from tests.strategies import mixed_table
+
+
+def fit(*dataset, **settings):
+    return dgp.CompactGraphClassifier(random_state=0, **settings).fit(*dataset)
+
+
+@pytest.mark.parametrize(("n_squares", "n_rows", "most_tests"), [(2, 600, 6), (4, 2000, 16)])
+def test_xor_and_a_chessboard_are_found_among_noise(n_squares, n_rows, most_tests):
+    fitted = fit(*chessboard(n_squares, n_rows, 12, seed=0))
+    assert fitted.score(*chessboard(n_squares, 2000, 12, seed=1)) > 0.94
+    assert fitted.n_tests_ <= most_tests
+    assert fitted.feature_importances_[:2].sum() > 0.95
+
+
+@pytest.mark.parametrize("n_rows", [100, 1500, 15_000])
+def test_pure_noise_gives_a_tiny_model(n_rows):
+    assert fit(*noise(n_rows, 10, seed=0), generations=20).n_tests_ <= 2
+
+
+def test_a_simple_rule_takes_few_tests_at_round_values():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"age": rng.integers(18, 60, 900), "city": rng.choice(list("abcdefgh"), 900)})
+    model = fit(frame, (frame["age"] > 40) & frame["city"].isin(list("bdg"))).model_
+    questions = {model.columns[node.question.column].name: node.question for node in model.graph.nodes if isinstance(node, Test)}
+    assert model.n_tests == 2
+    assert (questions["age"].cuts, questions["city"].groups) == ((40,), ((1, 3, 6),))
+
+
+@pytest.mark.parametrize("missing_is_high", [False, True])
+def test_the_branch_of_missing_values_is_learned(missing_is_high):
+    values = np.r_[np.arange(300.0) // 10, [np.nan] * 40]
+    labels = np.where(np.isnan(values), missing_is_high, values > 22)
+    fitted = fit(values[:, None], labels, max_tests=1, generations=5)
+    assert fitted.score(values[:, None], labels) == 1
+
+
+def test_a_rare_class_is_recalled_as_well_as_by_cart():
+    frame, labels = clusters(13_000, [0.6, 0.38, 0.02], seed=0)
+    models = (fit(frame[:3000], labels[:3000]), DecisionTreeClassifier(max_leaf_nodes=17, random_state=0).fit(frame[:3000], labels[:3000]))
+    ours, carts = (recall_score(labels[3000:], model.predict(frame[3000:]), average=None)[2] for model in models)
+    assert ours >= carts
+
+
+def test_a_class_of_two_rows_is_kept():
+    frame, labels = load_iris(return_X_y=True, as_frame=True)
+    assert (fit(*with_rare_class((frame, labels), 0, 2)).predict(frame[:50]) == 0).mean() > 0.5
+
+
+def test_probabilities_are_calibrated_and_points_are_small():
+    frame, labels = mixed_table(0, 10_600, 3)
+    fitted = fit(frame[:600], labels[:600])
+    shares = fitted.predict_proba(frame[600:])
+    assert shares.max(axis=1).mean() == pytest.approx(fitted.score(frame[600:], labels[600:]), abs=0.04)
+    assert log_loss(labels[600:], shares) < 0.6
+    assert max(abs(p) for node in fitted.model_.graph.nodes if isinstance(node, Terminal) for p in node.points) <= 60
+
+
+def test_the_front_grows_in_size_and_accuracy():
+    frame, labels = clusters(3000, [0.25] * 4, seed=0)
+    fitted = fit(frame[:1500], labels[:1500], max_tests=10, generations=10)
+    assert [model.n_tests for model in fitted.front_] == list(range(1, 11))
+    assert fitted.front_[-1] is fitted.model_
+    on_training, on_test = (line.get_ydata() for line in dgp.plot_front(fitted.front_, frame[1500:], labels[1500:]).axes[0].lines)
+    assert on_training[-1] == fitted.score(frame[:1500], labels[:1500]) == fitted.logbook_[-1]["accuracy"]
+    assert on_test[0] < on_test[3] < on_test[-1]
+
+
+def test_the_toolbox_takes_stock_loops_own_operators_and_threads():
+    def make(**settings):
+        return dgp.make_compact_toolbox(*mixed_table(0), max_tests=5, random_state=0, **settings)
+
+    wrapped = make()
+    wrapped.decorate("mate", lambda mate: lambda *parents: mate(*parents))
+    assert dgp.evolve(wrapped, 4).population == dgp.evolve(make(n_jobs=2), 4).population
+
+    random.seed(0)
+    toolbox, hall_of_fame = make(), tools.HallOfFame(1)
+    toolbox.register("mutate", tools.mutUniformInt, low=0, up=(toolbox.individual().limits - 1).tolist(), indpb=0.2)
+    algorithms.eaSimple(toolbox.population(), toolbox, 0.5, 0.5, 5, halloffame=hall_of_fame, verbose=False)
+    assert toolbox.measure(hall_of_fame[0])["accuracy"] > 0.85
