@@ -17,12 +17,13 @@ from experiments.tables import markdown, publish
 CHANGES: dict[str, dict[str, Any]] = {
     "nothing": {},
     "no made-up rows": {"lesson.N_ROWS": 0},
-    "no shared nodes": {"search.SHARING": False},
+    "no shared nodes": {"search.MERGE_PRICE": 100.0},
+    "no price on shared nodes": {"search.MERGE_PRICE": 0.0},
     "no crossover": {"crossover_share": 0},
     "one line of descent, as many children": {"population_size": 2, "generations": 350},
     "blind draws of new tests": {"search.GUIDING_DRAWS": 1},
     "least squares alone as surrogate": {"search.BOLDNESS": (0.0,)},
-    "log loss alone as fitness": {"search.ERROR_WEIGHT": 0.0},
+    "log loss alone as fitness": {"lesson.ERROR_WEIGHT": 0.0},
     "no lift for rare classes": {"lesson.RARE_SHARE": 0.0},
     "no evolution after the first generation": {"generations": 0},
 }

@@ -13,9 +13,10 @@ from dgp.data.training import Questionnaire, Training
 
 N_ROWS = 12_288  # a smaller table is filled up to this
 RARE_SHARE = 0.3  # a class is rare below this part of an equal share
+ERROR_WEIGHT = 3.0  # in the cost, beside the log loss
+_CLEAR_LEAD = 3.0  # nats
 _SHARPNESS = 1.5  # a teacher that is surer than it should be gives better boundaries...
 _TRUST = 0.88  # ...and the model's scale takes that back
-_LEAST_PRICE = 0.5
 _PILOT_CHILDREN = 30
 
 
@@ -29,22 +30,22 @@ def plan_search(
     """The search, the genes of a first graph for it, and the factor that calibrates its votes.
 
     A short pilot search on the real rows checks the teacher. Where the pilot's graph, with its tests paid for,
-    beats the forest's held-out loss, the forest has missed something (XOR, say) and would only mislead.
+    matches the forest's held-out loss, the forest has missed something (XOR, say) and would only mislead. Nor
+    is it needed where the pilot has found a nearly exact rule.
     """
-    alone, genes = _search(training, questionnaire, None), np.zeros(4 * max_tests, np.uint32)
-    n_made_up = N_ROWS - int(training.copies.sum())
-    if n_made_up <= N_ROWS / 10:
-        return alone, genes, 1.0
-    teaching = teach(training, n_made_up, rng, deadline)
+    search, genes, trust = _search(training, questionnaire, None), np.zeros(4 * max_tests, np.uint32), 1.0
+    ignorance, n_made_up = search.fit(genes).loss, N_ROWS - int(training.copies.sum())
+    teaching = teach(training, n_made_up, rng, deadline) if n_made_up > N_ROWS / 10 else None
     for _ in range(_PILOT_CHILDREN):
         if time.monotonic() < deadline:
-            genes = min(
-                alone.child(genes, rng, shake=None if genes.any() else max_tests), genes, key=alone.cost
-            )
-    pilot = alone.fit(genes)
-    if pilot.loss + pilot.size * alone.price < teaching.loss:
-        return alone, genes, 1.0
-    return _search(training, questionnaire, teaching), genes, _TRUST
+            child = search.child(genes, rng, shake=None if genes.any() else max_tests)
+            genes = min(child, genes, key=search.cost)
+    loss = search.cost(genes) * search.weight
+    if teaching and loss > max(teaching.loss + _CLEAR_LEAD, ignorance / 10):
+        search, loss, trust = _search(training, questionnaire, teaching), teaching.loss, _TRUST
+    # Errors are noisier than the log loss, so they count only as far as there is something to learn.
+    search.error_weight = ERROR_WEIGHT * float(np.clip(20 * (1 - loss / ignorance), 0, 1))
+    return search, genes, trust
 
 
 def _search(training: Training, questionnaire: Questionnaire, teaching: Teaching | None) -> Search:
@@ -67,6 +68,5 @@ def _search(training: Training, questionnaire: Questionnaire, teaching: Teaching
     targets *= np.sqrt(np.maximum(usual / np.maximum(training.class_weights, 1), 1))
     targets *= weights.sum() / targets.sum()
     # About the most that the best of all candidate tests gains on pure noise, in nats.
-    luck = math.log(len(questionnaire.questions)) + n_classes
-    price = max(_LEAST_PRICE, float(real_share**2 * luck))
-    return Search(questionnaire, np.ascontiguousarray(codes), targets, price, importances)
+    luck = float(real_share**2 * (math.log(len(questionnaire.questions)) + n_classes))
+    return Search(questionnaire, np.ascontiguousarray(codes), targets, luck, importances)

@@ -14,12 +14,12 @@ from dgp.kernels.search import Plan, breed_child
 from dgp.kernels.surrogate import expand
 from dgp.kernels.votes import Fit, Lesson, fit_votes
 
-# `experiments.ablation` measures what the first four are worth.
-SHARING = True
+# `experiments.ablation` measures what the first three are worth.
+MERGE_PRICE = 0.002  # the share of the loss that a second way into a test must save, for it is a jump to read
 GUIDING_DRAWS = 24
 BOLDNESS = (0.0, 0.5, 1.0)
-ERROR_WEIGHT = 3.0  # in the cost, beside the log loss
 _SHAKES = (-4, -2, -1, 0, 1, 2, 3)
+_LEAST_PRICE = 0.5  # nats
 _RIDGE = 0.05
 _TEMPERATURE = 1e-3  # of the parent's loss
 _ROUNDS = 8
@@ -27,17 +27,21 @@ _REMEMBERED = 32
 
 
 class Search:
-    """Fits and varies rows of genes on coded rows with weighted class shares."""
+    """Fits and varies rows of genes on coded rows with weighted class shares.
+
+    `luck` is what a test can gain by chance alone, which sets the price that each must pay.
+    """
 
     def __init__(
         self,
         questionnaire: Questionnaire,
         codes: np.ndarray,
         targets: np.ndarray,
-        price: float,
+        luck: float,
         importances: np.ndarray,
     ) -> None:
-        self.price, self.weight = price, float(targets.sum())
+        self.price, self.weight, self.error_weight = max(luck, _LEAST_PRICE), float(targets.sum()), 0.0
+        self._luck = luck
         answers = questionnaire.answers(codes, np.arange(len(targets)))
         n_blocks, n_questions = answers.sets.shape[:2]
         by_question = new_blocks(n_questions * n_blocks).reshape(n_questions, n_blocks, WORDS)
@@ -73,7 +77,10 @@ class Search:
     def cost(self, genes: np.ndarray) -> float:
         """The mean log loss and smoothed error, with a price for each test."""
         fit = self.fit(genes)
-        return (fit.loss + ERROR_WEIGHT * fit.errors + self.price * fit.size) / self.weight
+        price = max(self.price, self._luck * (1 + self.error_weight / 2))  # luck lowers errors too
+        return (
+            (fit.loss + self.error_weight * fit.errors) * (1 + MERGE_PRICE * fit.n_merges) + price * fit.size
+        ) / self.weight
 
     def child(
         self,
@@ -90,7 +97,12 @@ class Search:
             shake = _SHAKES[rng.integers(len(_SHAKES))] if donor is None else 0
         donor_size = 0 if donor is None else self.fit(donor).size
         plan = Plan(
-            max_tests or len(genes) // 4, shake, donor_size, self.price, _TEMPERATURE * fit.loss, SHARING
+            max_tests or len(genes) // 4,
+            shake,
+            donor_size,
+            self.price,
+            MERGE_PRICE * fit.loss,
+            _TEMPERATURE * fit.loss,
         )
         breed_child(
             child, genes if donor is None else donor, self.lesson, surrogate, self.menu, plan, new_stream(rng)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import time
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from dgp.compact.candidates import make_candidates
 from dgp.compact.genome import CompactGraph, GuidedMutation, PricedLoss, SubgraphCrossover, compact_layout
 from dgp.compact.lesson import plan_search
 from dgp.compact.points import whole_points
-from dgp.data.cuts import quantile_cuts
+from dgp.data.cuts import fine_cuts
 from dgp.data.questions import Question
 from dgp.data.table import ClassWeight, make_table
 from dgp.data.training import Questionnaire, Training, make_training
@@ -33,7 +32,6 @@ from dgp.structure.leaves import graph_leaves
 
 MAX_TESTS = 128
 MAX_ROWS = 50_000  # more would hardly change so small a graph
-_BINS = 48
 
 
 def make_compact_toolbox(
@@ -59,7 +57,7 @@ def make_compact_toolbox(
     deadline = time.monotonic() + (math.inf if time_limit is None else time_limit / 2)
     table = make_table(frame, labels, sample_weight, class_weight, MAX_ROWS, time_limit)
     return CompactToolbox(
-        make_training(table, partial(quantile_cuts, n_bins=_BINS)),
+        make_training(table, fine_cuts),
         random_state,
         n_jobs,
         deadline,

@@ -9,13 +9,14 @@ from dgp.data.mdl import mdl_gaps, midpoint
 from dgp.data.table import Table
 
 _DAY = 86_400
+_FINE_BINS = 48
 
 
 def entropy_cuts(column: Column, values: np.ndarray, table: Table) -> list[float]:
     """The MDL cuts, less the noise in their last digits."""
     gaps = mdl_gaps(values, table.labels, table.weights)
     if column.kind == "date":
-        return [_round_moment(*gap) for gap in gaps]
+        return _round_cuts(column, gaps)
     middles = [midpoint(*gap) for gap in gaps]
     tidy = [float(f"{middle:.14g}") for middle in middles]
     return [
@@ -26,11 +27,20 @@ def entropy_cuts(column: Column, values: np.ndarray, table: Table) -> list[float
 
 def quantile_cuts(column: Column, values: np.ndarray, table: Table, n_bins: int) -> list[float]:
     """Round cuts near the quantiles, or in every gap of a column with few values."""
+    return _round_cuts(column, _quantile_gaps(values, table.weights, n_bins))
+
+
+def fine_cuts(column: Column, values: np.ndarray, table: Table) -> list[float]:
+    """Round cuts near many quantiles, and exactly where the classes change, if MDL finds a few such places."""
+    changes = mdl_gaps(values, table.labels, table.weights)
+    gaps = _quantile_gaps(values, table.weights, _FINE_BINS) + (changes if len(changes) <= _FINE_BINS else [])
+    return _round_cuts(column, sorted(set(gaps)))
+
+
+def _quantile_gaps(values: np.ndarray, weights: np.ndarray, n_bins: int) -> list[tuple[float, float]]:
     present = np.flatnonzero(~np.isnan(values))
-    if not len(present):
-        return []
     order = present[np.argsort(values[present])]
-    ordered, shares = values[order], np.cumsum(table.weights[order])
+    ordered, shares = values[order], np.cumsum(weights[order])
     gaps = np.flatnonzero(ordered[1:] > ordered[:-1])
     if len(gaps) >= n_bins:
         # No one value takes more than a bin's share, or a column of mostly zeros would get few cuts.
@@ -39,11 +49,11 @@ def quantile_cuts(column: Column, values: np.ndarray, table: Table, n_bins: int)
             masses = np.minimum(masses, masses.sum() / n_bins)
         below = (masses.cumsum() / masses.sum())[:-1].round(9)
         gaps = gaps[np.unique(np.searchsorted(below, np.arange(1, n_bins) / n_bins).clip(max=len(gaps) - 1))]
-    between = _round_moment if column.kind == "date" else round_number
-    return [
-        between(low, high)
-        for low, high in zip(ordered[gaps].tolist(), ordered[gaps + 1].tolist(), strict=True)
-    ]
+    return list(zip(ordered[gaps].tolist(), ordered[gaps + 1].tolist(), strict=True))
+
+
+def _round_cuts(column: Column, gaps: list[tuple[float, float]]) -> list[float]:
+    return [(_round_moment if column.kind == "date" else round_number)(*gap) for gap in gaps]
 
 
 def round_number(low: float, high: float) -> float:

@@ -161,3 +161,12 @@ def trace(graph: np.ndarray, current: np.ndarray, flow: Flow) -> int:
             if graph[slot, YES + branch] != NOWHERE:
                 upstream[graph[slot, YES + branch]] += key ^ key >> 23 + 9 * branch
     return size
+
+
+@step
+def count_merges(graph: np.ndarray, order: np.ndarray, size: int) -> int:
+    """How many more links a traced structure has than trees side by side would."""
+    ways_in = 0
+    for slot in order[:size]:
+        ways_in += graph[slot, ROOT] + (graph[slot, YES] != NOWHERE) + (graph[slot, NO] != NOWHERE)
+    return ways_in - size

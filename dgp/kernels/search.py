@@ -20,6 +20,7 @@ from dgp.kernels.dag import (
     Flow,
     branch_set,
     copy_graph,
+    count_merges,
     decode,
     encode,
     new_flow,
@@ -45,8 +46,8 @@ class Plan(NamedTuple):
     shake: int  # tests to lose (below 0) or to gain
     donor_size: int  # 0 for a mutation
     price: float  # the loss that a test must save
+    merge_price: float  # and a second way into a test
     temperature: float
-    sharing: bool  # whether two links may lead to one test
 
 
 class Search(NamedTuple):
@@ -62,14 +63,6 @@ class Search(NamedTuple):
     graphs: np.ndarray  # the structures CURRENT, TRIAL, BEST and DONOR
     facts: np.ndarray  # the current structure's COST, SIZE and FEATURES
     live: np.ndarray  # (2, slots) the current structure's slots, and their questions
-
-
-@step
-def _is_forest(graph: np.ndarray, slots: np.ndarray) -> bool:
-    ways_in = 0
-    for slot in slots:
-        ways_in += graph[slot, ROOT] + (graph[slot, YES] != NOWHERE) + (graph[slot, NO] != NOWHERE)
-    return ways_in == len(slots)
 
 
 @step
@@ -98,7 +91,7 @@ def _insert(search: Search, guided: bool) -> None:
     else:
         trial[slot, QUESTION] = any_question(search.menu, asked, stream)
     trial[slot, YES] = trial[slot, NO] = following
-    if below(stream, 2) or not search.plan.sharing:
+    if below(stream, 2):
         trial[slot, YES + below(stream, 2)] = (
             _any_test(search.live, size, stream) if uniform(stream) < 0.3 else NOWHERE
         )
@@ -166,10 +159,11 @@ def _round(search: Search, kind: int, n_trials: int, temperature: float) -> int:
         if not is_last:
             _propose(search, kind, attempt)
         size = trace(graphs[TRIAL], graphs[CURRENT], flow)
-        if size < 0 or not (is_last or plan.sharing or _is_forest(graphs[TRIAL], flow.order[:size])):
+        if size < 0:
             continue
         saved, n_features = explained(graphs[TRIAL], size, flow, search.surrogate, search.equations)
-        cost, was = plan.price * size - saved, facts[SIZE]
+        cost = plan.price * size + plan.merge_price * count_merges(graphs[TRIAL], flow.order, size) - saved
+        was = facts[SIZE]
         slack = 1e-9 - temperature * math.log(1 - uniform(search.stream))
         if is_last or (kind == MOVE and cost <= facts[COST] + slack and size <= max(was, plan.max_tests)):
             copy_graph(graphs[TRIAL], graphs[CURRENT])

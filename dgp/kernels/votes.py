@@ -12,7 +12,7 @@ import numpy as np
 
 from dgp.kernels.blocks import ROWS, WORDS, add_to_rows, fill, load, tally, total
 from dgp.kernels.chance import word
-from dgp.kernels.dag import SHARED, branch_set, decode, new_flow, trace
+from dgp.kernels.dag import SHARED, branch_set, count_merges, decode, new_flow, trace
 from dgp.kernels.jit import kernel, step
 from dgp.kernels.linear import ONE, add_multiple, back_substitute, dot, eliminate, softmax
 from dgp.kernels.walk import bit_length
@@ -36,6 +36,7 @@ class Fit(NamedTuple):
     loss: float  # the log loss, summed over the rows
     errors: float  # the weight of the rows that it gets wrong
     size: int
+    n_merges: int
     branches: np.ndarray  # (features,) 2 * test + branch; the first is -1, for the base
     votes: np.ndarray  # (classes, features)
     members: np.ndarray  # (features, cells)
@@ -145,7 +146,17 @@ def fit_votes(genes: np.ndarray, lesson: Lesson, max_rounds: int, tolerance: flo
         add_multiple(room[2], targets[label], 1.0)
 
     votes = np.zeros((n_classes, n_features))
-    fit = Fit(0.0, 0.0, size, branches[:n_features], votes, members, targets, cells)
+    fit = Fit(
+        0.0,
+        0.0,
+        size,
+        count_merges(graph, flow.order, size),
+        branches[:n_features],
+        votes,
+        members,
+        targets,
+        cells,
+    )
     system = np.zeros((n_features + 1, (n_features // WORDS + 1) * WORDS))
     for _ in range(max_rounds):
         promise = 0.0
@@ -167,4 +178,4 @@ def fit_votes(genes: np.ndarray, lesson: Lesson, max_rounds: int, tolerance: flo
     for label in range(n_classes):
         for cell in range(n_cells):
             errors += targets[label, cell] * (1 - shares[label, cell])
-    return Fit(loss, errors, size, fit.branches, votes, members, targets, cells)
+    return Fit(loss, errors, size, fit.n_merges, fit.branches, votes, members, targets, cells)

@@ -44,13 +44,17 @@ def test_votes_are_as_good_as_a_plain_logistic_regression_on_every_branch(toolbo
 
     def loss(votes):
         shares = log_softmax(taken @ votes.reshape(taken.shape[1], -1), axis=1)
-        return -(targets * shares).sum(), (taken.T @ (np.exp(shares) * training.weights[:, None] - targets)).ravel()
+        return -(targets * shares).sum(), (
+            taken.T @ (np.exp(shares) * training.weights[:, None] - targets)
+        ).ravel()
 
     ours = np.zeros((taken.shape[1], targets.shape[1]))
     ours[fit.branches] = fit.votes.T
     penalty = toolbox.search.lesson.ridge / 2 * (fit.votes[:, 1:] ** 2).sum()
     assert fit.loss == pytest.approx(loss(ours)[0] + penalty, rel=1e-3)
-    assert loss(ours)[0] == pytest.approx(minimize(loss, ours.ravel(), jac=True, method="L-BFGS-B").fun, rel=0.01, abs=2)
+    assert loss(ours)[0] == pytest.approx(
+        minimize(loss, ours.ravel(), jac=True, method="L-BFGS-B").fun, rel=0.01, abs=2
+    )
 
 
 @given(seeds, st.integers(-9, 9), st.integers(1, 7), st.booleans())
@@ -58,7 +62,9 @@ def test_votes_are_as_good_as_a_plain_logistic_regression_on_every_branch(toolbo
 def test_any_parents_give_a_valid_child_within_its_size(toolbox, seed, shake, max_tests, crossed):
     rng = np.random.default_rng(seed)
     donor = toolbox.search.child(random_genes(toolbox, rng), rng) if seed % 2 else random_genes(toolbox, rng)
-    child = toolbox.search.child(random_genes(toolbox, rng), rng, donor if crossed else None, shake, max_tests)
+    child = toolbox.search.child(
+        random_genes(toolbox, rng), rng, donor if crossed else None, shake, max_tests
+    )
     size = toolbox.search.fit(child).size
     assert (child < toolbox.layout.limits).all()
     assert size <= max_tests
@@ -73,7 +79,7 @@ def test_a_search_improves_random_graphs(toolbox):
 
 
 def test_without_sharing_every_test_has_one_way_in(toolbox, monkeypatch):
-    monkeypatch.setattr(search, "SHARING", False)
+    monkeypatch.setattr(search, "MERGE_PRICE", 100.0)
     rng, genes = np.random.default_rng(0), np.zeros(28, np.uint32)
     for _ in range(30):
         genes = toolbox.search.child(genes, rng, shake=2)

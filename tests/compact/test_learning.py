@@ -35,7 +35,11 @@ def test_a_simple_rule_takes_few_tests_at_round_values():
     rng = np.random.default_rng(0)
     frame = pd.DataFrame({"age": rng.integers(18, 60, 900), "city": rng.choice(list("abcdefgh"), 900)})
     model = fit(frame, (frame["age"] > 40) & frame["city"].isin(list("bdg"))).model_
-    questions = {model.columns[node.question.column].name: node.question for node in model.graph.nodes if isinstance(node, Test)}
+    questions = {
+        model.columns[node.question.column].name: node.question
+        for node in model.graph.nodes
+        if isinstance(node, Test)
+    }
     assert model.n_tests == 2
     assert (questions["age"].cuts, questions["city"].groups) == ((40,), ((1, 3, 6),))
 
@@ -50,8 +54,13 @@ def test_the_branch_of_missing_values_is_learned(missing_is_high):
 
 def test_a_rare_class_is_recalled_as_well_as_by_cart():
     frame, labels = clusters(13_000, [0.6, 0.38, 0.02], seed=0)
-    models = (fit(frame[:3000], labels[:3000]), DecisionTreeClassifier(max_leaf_nodes=17, random_state=0).fit(frame[:3000], labels[:3000]))
-    ours, carts = (recall_score(labels[3000:], model.predict(frame[3000:]), average=None)[2] for model in models)
+    models = (
+        fit(frame[:3000], labels[:3000]),
+        DecisionTreeClassifier(max_leaf_nodes=17, random_state=0).fit(frame[:3000], labels[:3000]),
+    )
+    ours, carts = (
+        recall_score(labels[3000:], model.predict(frame[3000:]), average=None)[2] for model in models
+    )
     assert ours >= carts
 
 
@@ -66,7 +75,10 @@ def test_probabilities_are_calibrated_and_points_are_small():
     shares = fitted.predict_proba(frame[600:])
     assert shares.max(axis=1).mean() == pytest.approx(fitted.score(frame[600:], labels[600:]), abs=0.04)
     assert log_loss(labels[600:], shares) < 0.6
-    assert max(abs(p) for node in fitted.model_.graph.nodes if isinstance(node, Terminal) for p in node.points) <= 60
+    assert (
+        max(abs(p) for node in fitted.model_.graph.nodes if isinstance(node, Terminal) for p in node.points)
+        <= 60
+    )
 
 
 def test_the_front_grows_in_size_and_accuracy():
@@ -74,7 +86,9 @@ def test_the_front_grows_in_size_and_accuracy():
     fitted = fit(frame[:1500], labels[:1500], max_tests=10, generations=10)
     assert [model.n_tests for model in fitted.front_] == list(range(1, 11))
     assert fitted.front_[-1] is fitted.model_
-    on_training, on_test = (line.get_ydata() for line in dgp.plot_front(fitted.front_, frame[1500:], labels[1500:]).axes[0].lines)
+    on_training, on_test = (
+        line.get_ydata() for line in dgp.plot_front(fitted.front_, frame[1500:], labels[1500:]).axes[0].lines
+    )
     assert on_training[-1] == fitted.score(frame[:1500], labels[:1500]) == fitted.logbook_[-1]["accuracy"]
     assert on_test[0] < on_test[3] < on_test[-1]
 
@@ -89,6 +103,8 @@ def test_the_toolbox_takes_stock_loops_own_operators_and_threads():
 
     random.seed(0)
     toolbox, hall_of_fame = make(), tools.HallOfFame(1)
-    toolbox.register("mutate", tools.mutUniformInt, low=0, up=(toolbox.individual().limits - 1).tolist(), indpb=0.2)
+    toolbox.register(
+        "mutate", tools.mutUniformInt, low=0, up=(toolbox.individual().limits - 1).tolist(), indpb=0.2
+    )
     algorithms.eaSimple(toolbox.population(), toolbox, 0.5, 0.5, 5, halloffame=hall_of_fame, verbose=False)
     assert toolbox.measure(hall_of_fame[0])["accuracy"] > 0.85

@@ -16,7 +16,9 @@ def arguments(tmp_path):
 
 def test_the_peer_benchmark_measures_each_model(arguments, tmp_path):
     peer_benchmark.main([*arguments, "--models", "compact 8", "CART 16", "forest"])
-    means = pd.read_csv(tmp_path / "out/results.csv").groupby("model")[["accuracy", "tests", "log_loss"]].mean()
+    means = (
+        pd.read_csv(tmp_path / "out/results.csv").groupby("model")[["accuracy", "tests", "log_loss"]].mean()
+    )
     assert (means["accuracy"] > 0.75).all() and (means["log_loss"] > 0).all()
     assert means["tests"]["compact 8"] <= 8 < 100 < means["tests"]["forest"]
     assert (tmp_path / "out/accuracy_against_size.png").exists()
