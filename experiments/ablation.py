@@ -20,7 +20,7 @@ CHANGES: dict[str, dict[str, Any]] = {
     "no shared nodes": {"search.MERGE_PRICE": 100.0},
     "no price on shared nodes": {"search.MERGE_PRICE": 0.0},
     "no crossover": {"crossover_share": 0},
-    "one line of descent, as many children": {"population_size": 2, "generations": 350},
+    "one line of descent, as many children": {"population_size": 2, "generations": 450},
     "blind draws of new tests": {"search.GUIDING_DRAWS": 1},
     "least squares alone as surrogate": {"search.BOLDNESS": (0.0,)},
     "log loss alone as fitness": {"lesson.ERROR_WEIGHT": 0.0},

@@ -74,7 +74,7 @@ def hard_cases(seed: int) -> dict[str, Dataset]:
 def table_of_size(
     n_rows: int, n_columns: int, n_classes: int, n_categories: int = 0, seed: int = 0
 ) -> Dataset:
-    """Numbers, of which five decide the class through a sum, a product and a step; and optionally a category."""
+    """Numbers, five of which decide the class by a sum, a product and a step; optionally a category."""
     rng = np.random.default_rng(seed)
     rows = rng.normal(size=(n_columns, n_rows)).round(4).T
     codes = rng.zipf(1.2, n_rows) % max(n_categories, 1)

@@ -29,15 +29,17 @@ PRINTED = pd.DataFrame(
     {
         "leaves": [10, 9, 11, 11, 10, 15, 17, 18, 21, 13, 17, 17, 15, 13, 18],
         "error %": [64.7, 70.7, 26, 6, 67.3, 10.7, 8.7, 10.7, 9.3, 6, 4, 10, 6.7, 9.3, 6],
-        "gain": [0.7451, 0.4043, 1.3434, 1.4151, 0.9507, 1.3743, 1.4294, 1.3766, 1.4237, 1.4301, 1.3357, 1.4032, 1.4527, 1.4819, 1.4826],
-        "SEI": [1.0772, 0.38, 2.8417, 3.1669, 1.0142, 2.6538, 3.1762, 2.4794, 2.5373, 4.6603, 2.8356, 2.7644, 3.1982, 4.3426, 4.1732],
+        "gain": [0.7451, 0.4043, 1.3434, 1.4151, 0.9507, 1.3743, 1.4294, 1.3766,
+                 1.4237, 1.4301, 1.3357, 1.4032, 1.4527, 1.4819, 1.4826],
+        "SEI": [1.0772, 0.38, 2.8417, 3.1669, 1.0142, 2.6538, 3.1762, 2.4794,
+                2.5373, 4.6603, 2.8356, 2.7644, 3.1982, 4.3426, 4.1732],
     },
     index=list(SUBSETS),
 )  # fmt: skip
 
 
 def iris_tree(subset: str, seed: int, split: bool = False) -> tuple[Any, np.ndarray, np.ndarray]:
-    """An HSOM tree on some iris features, and the rows to judge it on: all, or the half that it did not see."""
+    """An HSOM tree on some iris features, and the rows to judge it on: all, or an unseen half."""
     iris = load_iris()
     rows, labels = iris.data[:, SUBSETS[subset]], iris.target_names[iris.target]
     parts = (
@@ -75,7 +77,8 @@ def table_1(seeds: range) -> list[str]:
         "Strict error also counts every sample of a confused leaf. Test error is from a half and half split.",
         markdown(table, "features"),
         f"Rank correlation with the printed values: {agreement}.",
-        f"By SEI, features 3-4 rank {by_index['3-4']:.0f} of 15 (paper: 1) and feature 2 ranks {by_index['2']:.0f} "
+        f"By SEI, features 3-4 rank {by_index['3-4']:.0f} of 15 (paper: 1) "
+        f"and feature 2 ranks {by_index['2']:.0f} "
         f"(paper: 15). By test error they rank {by_error['3-4']:.0f} and {by_error['2']:.0f}.",
     ]
 
@@ -105,12 +108,12 @@ def table_3(path: Path | None, seeds: range) -> list[str]:
                 right = 100 * (truth == tree.predict(rows))
                 whole = pd.Series({"all": right.mean(), "leaves": len(dgp.sei(tree, rows, truth).leaves)})
                 rates[seed, f"{criterion}, {part}"] = pd.concat(
-                    [right.groupby(truth.to_numpy()).mean(), whole]
+                    [right.groupby(np.asarray(truth)).mean(), whole]
                 )
     table = pd.DataFrame(rates).T.groupby(level=1, sort=False).mean().T
     return [
         f"## Table 3: recognition rates in % by branching criterion, means over {len(seeds)} splits",
-        f"The paper's radar data is not public, so this is {path.name if path else 'the digits of scikit-learn'}.",
+        f"The paper's radar data is not public, so this is {path.name if path else 'the digits set'}.",
         markdown(table.round(1), "class"),
     ]
 

@@ -31,9 +31,14 @@ _READING: dict[str, dict[str, Any]] = {
     "decimal": {"choices": (".", ","), "metavar": "MARK", "help": "the decimal mark: . or ,"},
     "dates": {"choices": ("dmy", "mdy", "ymd"), "help": "the order in 01/02/03"},
     "case": {"choices": ("keep", "merge"), "help": "categories that differ only in letter case"},
-    "types": {"type": _pair, "action": "append", "metavar": "COLUMN=TYPE", "help": "number, date, boolean, category, or text to leave it out; may be repeated"},
+    "types": {
+        "type": _pair,
+        "action": "append",
+        "metavar": "COLUMN=TYPE",
+        "help": "number, date, boolean, category, or text to leave it out; may be repeated",
+    },
     "missing": {"action": "append", "metavar": "WORD", "help": "also means missing; may be repeated"},
-}  # fmt: skip
+}
 
 
 def reading_options(options: Namespace) -> dict[str, Any]:

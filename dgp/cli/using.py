@@ -67,7 +67,7 @@ def _find_row(model: Model, options: Namespace) -> dict[str, Any]:
 
 def _draw(model: Model, options: Namespace, row: Any = None) -> None:
     if options.output:
-        model.plot(options.output, row)
+        model.plot(options.output, row=row)
         tell(f"Wrote {options.output}.")
 
 

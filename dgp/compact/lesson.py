@@ -29,9 +29,9 @@ def plan_search(
 ) -> tuple[Search, np.ndarray, float]:
     """The search, the genes of a first graph for it, and the factor that calibrates its votes.
 
-    A short pilot search on the real rows checks the teacher. Where the pilot's graph, with its tests paid for,
-    matches the forest's held-out loss, the forest has missed something (XOR, say) and would only mislead. Nor
-    is it needed where the pilot has found a nearly exact rule.
+    A short pilot search on the real rows checks the teacher. Where the pilot's graph, its tests paid for,
+    matches the forest's held-out loss, the forest has missed something (XOR, say) and would only mislead.
+    Nor is it needed where the pilot has found a nearly exact rule.
     """
     search, genes, trust = _search(training, questionnaire, None), np.zeros(4 * max_tests, np.uint32), 1.0
     ignorance, n_made_up = search.fit(genes).loss, N_ROWS - int(training.copies.sum())

@@ -10,7 +10,7 @@ _CLUTTER = 1e-4  # the share of the loss that a vote must save, or be 0
 
 
 def whole_points(fit: Fit, ridge: float) -> tuple[np.ndarray, float]:
-    """The smallest points (classes, features) that keep the loss, and the log odds that one point is worth."""
+    """The smallest points (classes, features) that keep the loss, and one point's worth in log odds."""
     members, weights = fit.members.astype(float), fit.targets.sum(axis=0, dtype=float)
     n_classes, n_features = fit.votes.shape
     votes = fit.votes

@@ -15,7 +15,7 @@ from dgp.kernels.surrogate import expand
 from dgp.kernels.votes import Fit, Lesson, fit_votes
 
 # `experiments.ablation` measures what the first three are worth.
-MERGE_PRICE = 0.002  # the share of the loss that a second way into a test must save, for it is a jump to read
+MERGE_PRICE = 0.001  # the share of the loss that a second way into a test must save, for it is a jump to read
 GUIDING_DRAWS = 24
 BOLDNESS = (0.0, 0.5, 1.0)
 _SHAKES = (-4, -2, -1, 0, 1, 2, 3)
@@ -61,7 +61,7 @@ class Search:
         return vars(self) | {"_fits": {}}
 
     def fit(self, genes: np.ndarray) -> Fit:
-        """A rough fit of the votes. It is remembered, since a scored child is the next generation's parent."""
+        """A rough fit of the votes. It is remembered, since a scored child is soon a parent."""
         key = genes.tobytes()
         fit = self._fits.get(key)
         if fit is None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -47,7 +48,7 @@ def teach(training: Training, n_made_up: int, rng: np.random.Generator, deadline
     codes = np.where(borrowed & ~tiny, training.codes[:, others], training.codes[:, rows])
 
     made_up = _features(training, codes)[0]
-    votes = sum(_shares(tree, made_up, len(training.classes)) for tree in trees) / len(trees)
+    votes = reduce(np.add, (_shares(tree, made_up, len(training.classes)) for tree in trees)) / len(trees)
     power = min(_POWERS, key=lambda power: _log_loss(training, _calibrated(training, held_out, power)))
     shares = _calibrated(training, votes, power)
     shares[tiny] = np.eye(len(training.classes))[training.labels[rows[tiny]]]
@@ -97,7 +98,8 @@ def _fit_forest(
     scikit-learn's forests leave a merged row out whole, while here each of its copies is left out by itself.
     """
     n_classes, copies = len(training.classes), training.copies
-    trees, importances = [], np.full(features.shape[1], 1e-9)
+    trees: list[DecisionTreeClassifier] = []
+    importances = np.full(features.shape[1], 1e-9)
     held_out = np.tile(1e-3 * training.class_weights / training.class_weights.sum(), (len(copies), 1))
     state = np.random.RandomState(rng.integers(2**32))
     with config_context(skip_parameter_validation=True):

@@ -71,7 +71,7 @@ def make_compact_toolbox(
 class CompactToolbox(Toolbox):
     """The toolbox of compact graphs."""
 
-    generations = 70
+    generations = 90
 
     def __init__(
         self, training: Training, random_state: Seed, n_jobs: int | None, deadline: float, **settings: Any

@@ -31,7 +31,7 @@ def quantile_cuts(column: Column, values: np.ndarray, table: Table, n_bins: int)
 
 
 def fine_cuts(column: Column, values: np.ndarray, table: Table) -> list[float]:
-    """Round cuts near many quantiles, and exactly where the classes change, if MDL finds a few such places."""
+    """Round cuts near many quantiles, and exactly where the classes change, if MDL finds few such places."""
     changes = mdl_gaps(values, table.labels, table.weights)
     gaps = _quantile_gaps(values, table.weights, _FINE_BINS) + (changes if len(changes) <= _FINE_BINS else [])
     return _round_cuts(column, sorted(set(gaps)))

@@ -23,7 +23,7 @@ ClassWeight = Mapping[Any, float] | str | None
 
 @dataclass(frozen=True)
 class Table:
-    """Labelled rows. Whole sample weights are counts of rows; other weights only matter relative to each other."""
+    """Labelled rows. Whole sample weights are counts of rows; other weights are only relative."""
 
     frame: pd.DataFrame
     columns: tuple[Column, ...]

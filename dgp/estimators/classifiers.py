@@ -105,7 +105,7 @@ class CompactGraphClassifier(GraphClassifier):
         max_tests: int = 16,
         *,
         population_size: int = 6,
-        generations: int = 70,
+        generations: int = 90,
         crossover_share: float = 0.33,
         tournament_size: int = 4,
         class_weight: ClassWeight = None,

@@ -15,7 +15,7 @@ from dgp.evolution.cluster import sent_once
 
 
 def make_folds(labels: pd.Series, n_folds: int, seed: int) -> list[np.ndarray]:
-    """The test rows of stratified folds. A class's only row is never one, so every fold trains on all classes."""
+    """The test rows of stratified folds. A class's only row is in none, so all folds train on it."""
     codes = pd.factorize(labels, sort=True)[0]
     order = np.random.default_rng(seed).permutation(np.flatnonzero(np.bincount(codes)[codes] > 1))
     order = order[np.argsort(codes[order], kind="stable")]

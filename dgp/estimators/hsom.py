@@ -36,7 +36,7 @@ class HSOMTreeClassifier(ClassifierMixin, BaseEstimator):
 
     Attributes
     ----------
-    levels_, counts_, children_, centres_ : for each node its level, class counts, children and unit's weights.
+    levels_, counts_, children_, centres_ : each node's level, class counts, children and unit's weights.
     """
 
     def __init__(

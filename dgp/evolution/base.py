@@ -44,7 +44,9 @@ class Toolbox(base.Toolbox, ABC):
             require_whole(0, random_state=random_state)
         self.training = training
         self.stream = new_stream(random_state)
-        self.settings = settings | {"seed": None if random_state is None else int(self.stream[0])}
+        self.settings: dict[str, Any] = settings | {
+            "seed": None if random_state is None else int(self.stream[0])
+        }
         self.workers = Workers(n_jobs)
         self.register("clone", clone)
         self.register("map", BatchMap(self.workers))

@@ -71,7 +71,7 @@ def _stretch(toolbox: Toolbox, run: Run, seed: int, until: int, deadline: float)
 
 
 def _own_copy(thing: Any) -> Any:
-    """A copy that shares only large arrays. Unlike `deepcopy`, it follows the closures of decorated operators."""
+    """A copy that shares only large arrays. Unlike `deepcopy`, it follows decorators' closures."""
     shared: list[pickle.PickleBuffer] = []
 
     def is_copied(buffer: pickle.PickleBuffer) -> bool:

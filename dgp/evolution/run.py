@@ -74,7 +74,7 @@ class Run:
                 yield
         finally:
             if self.logbook and self.logbook[-1]["gen"] > self.number:  # stopped while recording
-                self.logbook.pop(-1)
+                self.logbook.pop(len(self.logbook) - 1)
             toolbox.use_all_rows()
 
     def _record(self, toolbox: Toolbox, generation: Generation, origin: float) -> None:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numba.extending import register_jitable
 
-from dgp.kernels.blocks import WORDS, fill, has_rows, load, new_blocks, store
+from dgp.kernels.blocks import WORDS, fill, has_rows, load, new_blocks, store, tally, total
 from dgp.kernels.jit import step
 
 # The first four are genes. KEY is 0 in a slot that no root leads to.
@@ -144,7 +144,7 @@ def _split_rows(graph: np.ndarray, flow: Flow, position: int) -> None:
 
 @step
 def trace(graph: np.ndarray, current: np.ndarray, flow: Flow) -> int:
-    """Bring the rows of `graph` up to date, sparing those of `current`. Returns its size, or -1 for a cycle."""
+    """Bring the rows of `graph` up to date, sparing those of `current`. Returns its size; -1 for a cycle."""
     size, upstream = _sort(graph, flow), flow.scratch[1]
     for slot in range(len(graph)):
         upstream[slot] = graph[slot, KEY] = 0
@@ -170,3 +170,12 @@ def count_merges(graph: np.ndarray, order: np.ndarray, size: int) -> int:
     for slot in order[:size]:
         ways_in += graph[slot, ROOT] + (graph[slot, YES] != NOWHERE) + (graph[slot, NO] != NOWHERE)
     return ways_in - size
+
+
+@step
+def count_shared(first: np.ndarray, second: np.ndarray) -> int:
+    """The number of rows that two sets have in common."""
+    lanes = fill(0)
+    for block in range(len(first)):
+        lanes += tally(load(first, block) & load(second, block))
+    return total(lanes)

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dgp.kernels.blocks import WORDS, add_to_rows, fill, load, tally, total
+from dgp.kernels.blocks import WORDS, add_to_rows
 from dgp.kernels.chance import below, uniform
+from dgp.kernels.dag import count_shared
 from dgp.kernels.jit import step
 from dgp.kernels.linear import back_substitute
 from dgp.kernels.surrogate import TARGET_ZERO, Equations, Surrogate, to_planes, weigh_shared
@@ -76,14 +77,6 @@ def neighbour(menu: Menu, question: int, stream: np.ndarray) -> int:
 
 
 @step
-def _count_shared(first: np.ndarray, second: np.ndarray) -> int:
-    lanes = fill(0)
-    for block in range(len(first)):
-        lanes += tally(load(first, block) & load(second, block))
-    return total(lanes)
-
-
-@step
 def telling_question(
     menu: Menu,
     graph_questions: np.ndarray,
@@ -93,7 +86,7 @@ def telling_question(
     stream: np.ndarray,
 ) -> int:
     """Of some questions, and then of the winner's neighbours, the best at splitting these rows' residuals."""
-    n_rows, all_sum = _count_shared(rows, rows), weigh_shared(rows, rows, planes)
+    n_rows, all_sum = count_shared(rows, rows), weigh_shared(rows, rows, planes)
     best, most = np.int64(0), -1.0
     for draw in range(menu.n_draws + menu.n_draws // 4):
         question = (
@@ -101,8 +94,8 @@ def telling_question(
             if draw < menu.n_draws
             else neighbour(menu, best, stream)
         )
-        n_yes, yes_sum = _count_shared(rows, answers[question]), weigh_shared(rows, answers[question], planes)
+        n_yes, yes_sum = count_shared(rows, answers[question]), weigh_shared(rows, answers[question], planes)
         gain = float(yes_sum * n_rows - all_sum * n_yes) ** 2 / (n_yes * (n_rows - n_yes) + 1)
         if gain > most:
             best, most = question, gain
-    return best
+    return int(best)

@@ -1,17 +1,22 @@
 """How kernels are compiled: once, cached on disk, and without the GIL."""
 
 import sys
+import zlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from numba import njit
 from numba.core import event
 
+_SOURCES = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile a function that Python calls."""
+    # numba's cache sees edits to a kernel's own file only, so its name carries a digest of them all.
+    function.__qualname__ += f"_{_SOURCES:08x}"
     try:
         return njit(cache=True, **_OPTIONS)(function)
     except RuntimeError:  # no folder that numba knows of is writable

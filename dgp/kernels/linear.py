@@ -31,7 +31,7 @@ def softmax(scores: np.ndarray, shares: np.ndarray, room: np.ndarray) -> None:
 
 
 @step
-def dot(first: np.ndarray, second: np.ndarray) -> float:
+def dot(first: np.ndarray, second: np.ndarray) -> np.float32:
     result = np.float32(0)
     for cell in range(len(first)):
         result += first[cell] * second[cell]

@@ -21,7 +21,7 @@ def claim_slot(graph: np.ndarray) -> int:
 
 @step
 def remove(graph: np.ndarray, slot: int, kept: int) -> None:
-    """Take a test out. What led to it leads on as its `kept` branch did; the other branch's test hangs below."""
+    """Take a test out. What led to it leads on as its `kept` branch did; the other's test hangs below."""
     heir, other = graph[slot, YES + kept], graph[slot, NO - kept]
     heir = other if heir == NOWHERE else heir
     for source in range(len(graph)):
@@ -39,7 +39,7 @@ def remove(graph: np.ndarray, slot: int, kept: int) -> None:
 
 @step
 def graft(graph: np.ndarray, host: int, donor: np.ndarray, n_donor: int, stream: np.ndarray) -> None:
-    """Copy in a test of the donor with those below it: as a root if it was one, else on a branch of `host`."""
+    """Copy in a donor's test with those below it: as a root if it was one, else on a branch of `host`."""
     top = below(stream, n_donor)
     if below(stream, 2):
         while top and not donor[top, ROOT]:

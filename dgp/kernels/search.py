@@ -29,7 +29,7 @@ from dgp.kernels.dag import (
 from dgp.kernels.guidance import Menu, Residuals, any_question, find_residuals, neighbour, telling_question
 from dgp.kernels.jit import kernel, step
 from dgp.kernels.moves import MOST_GRAFTED, claim_slot, graft, remove
-from dgp.kernels.surrogate import Equations, Surrogate, count_set, explained
+from dgp.kernels.surrogate import Equations, Surrogate, count_feature, explained
 from dgp.kernels.votes import Lesson
 
 # These are numpy's integers, since numba would compile `_round` anew for each of Python's.
@@ -202,7 +202,7 @@ def breed_child(
     graphs, facts, live = np.empty((4, n_slots, 8), np.int64), np.zeros(3), np.zeros((2, n_slots), np.int64)
     search = Search(flow, surrogate, equations, residuals, menu, plan, stream, graphs, facts, live)
     equations.features[0] = n_sets - 1
-    count_set(n_sets - 1, np.int64(1), flow.sets, surrogate, equations)
+    count_feature(np.int64(0), flow.sets, surrogate, equations)
     decode(genes, graphs[CURRENT])
     decode(donor, graphs[DONOR])
 

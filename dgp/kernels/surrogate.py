@@ -116,8 +116,8 @@ def expand(fit: Fit, lesson: Lesson, boldness: float, focused: bool) -> Surrogat
                 exact[first + output, row] / target_unit + np.float32(TARGET_ZERO) + dither
             )
         to_planes(targets[output], target_planes[output])
-    nats = np.float64(target_unit) ** 2 / weight_unit / 2
-    return Surrogate(weights, targets, weight_planes, target_planes, lesson.ridge / weight_unit, nats)
+    nats = float(target_unit) ** 2 / float(weight_unit) / 2
+    return Surrogate(weights, targets, weight_planes, target_planes, lesson.ridge / float(weight_unit), nats)
 
 
 @step
@@ -144,12 +144,11 @@ def _sum_targets(rows: np.ndarray, planes: np.ndarray) -> int:
 
 
 @step
-def count_set(
-    index: int, n_features: int, sets: np.ndarray, surrogate: Surrogate, equations: Equations
-) -> None:
-    """Count one set against the targets and the first `n_features` features."""
+def count_feature(last: int, sets: np.ndarray, surrogate: Surrogate, equations: Equations) -> None:
+    """Count one feature against the targets, itself and the features before it."""
+    index = equations.features[last]
     rows = sets[index]
-    for feature in range(n_features):
+    for feature in range(last + 1):
         other = equations.features[feature]
         product = weigh_shared(rows, sets[other], surrogate.weight_planes)
         equations.products[index, other] = equations.products[other, index] = product
@@ -161,7 +160,7 @@ def count_set(
 def explained(
     graph: np.ndarray, size: int, flow: Flow, surrogate: Surrogate, equations: Equations
 ) -> tuple[float, int]:
-    """How much loss a traced structure explains, and its number of features. It leaves the system triangular."""
+    """How much loss a traced structure explains, and its number of features. The system ends triangular."""
     features, system, n_outputs = equations.features, equations.system, len(surrogate.targets)
     n_features = 1
     for fresh in range(2):
@@ -171,13 +170,7 @@ def explained(
                 features[n_features] = branch_set(graph, slot, branch)
                 n_features += 1
                 if fresh:
-                    count_set(
-                        np.int64(features[n_features - 1]),
-                        np.int64(n_features),
-                        flow.sets,
-                        surrogate,
-                        equations,
-                    )
+                    count_feature(np.int64(n_features - 1), flow.sets, surrogate, equations)
     for row in range(np.uint64(n_features)):
         products = equations.products[features[row]]
         for column in range(row, np.uint64(n_features)):

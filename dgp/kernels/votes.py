@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dgp.kernels.blocks import ROWS, WORDS, add_to_rows, fill, load, tally, total
+from dgp.kernels.blocks import ROWS, WORDS, add_to_rows
 from dgp.kernels.chance import word
-from dgp.kernels.dag import SHARED, branch_set, count_merges, decode, new_flow, trace
+from dgp.kernels.dag import SHARED, branch_set, count_merges, count_shared, decode, new_flow, trace
 from dgp.kernels.jit import kernel, step
 from dgp.kernels.linear import ONE, add_multiple, back_substitute, dot, eliminate, softmax
 from dgp.kernels.walk import bit_length
@@ -96,17 +96,9 @@ def _find_cells(signatures: np.ndarray, table: np.ndarray, cells: np.ndarray, fi
     return n_cells
 
 
-@step
-def _count(rows: np.ndarray) -> int:
-    lanes = fill(0)
-    for block in range(len(rows)):
-        lanes += tally(load(rows, block))
-    return total(lanes)
-
-
 @kernel
 def fit_votes(genes: np.ndarray, lesson: Lesson, max_rounds: int, tolerance: float) -> Fit:
-    """Fit until a round over the classes promises less than `tolerance` of the loss at the start."""
+    """Fit until a round over the classes promises to save less loss than `tolerance`."""
     n_slots, n_classes, n_rows = len(genes) // 4 + 1, len(lesson.targets), len(lesson.rows) * ROWS
     graph, flow = np.empty((n_slots, 8), np.int64), new_flow(lesson.answers, lesson.rows, n_slots)
     decode(genes, graph)
@@ -115,7 +107,8 @@ def fit_votes(genes: np.ndarray, lesson: Lesson, max_rounds: int, tolerance: flo
     branches, sets = np.empty(2 * size + 1, np.int64), np.empty(2 * size + 1, np.int64)
     branches[0], sets[0], n_features = -1, len(flow.sets) - 1, 1
     for slot in flow.order[:size]:
-        rarer = _count(flow.sets[branch_set(graph, slot, 1)]) < _count(flow.sets[branch_set(graph, slot, 0)])
+        yes, no = flow.sets[branch_set(graph, slot, 0)], flow.sets[branch_set(graph, slot, 1)]
+        rarer = count_shared(no, no) < count_shared(yes, yes)
         for branch in range(2):
             if branch == rarer or graph[slot, SHARED]:
                 branches[n_features], sets[n_features] = 2 * slot + branch, branch_set(graph, slot, branch)

@@ -145,8 +145,8 @@ def walk_block(
     for node in range(len(seen)):
         store(seen, node, nobody)
     if track_links:
-        for link in range(len(walk.left_by)):
-            store(walk.left_by, link, nobody)
+        for way in range(len(walk.left_by)):
+            store(walk.left_by, way, nobody)
     later_votes = shape.n_votes - 1 if shape.n_votes else shape.n_terminals
     n_planes = bit_length(later_votes)
     for plane in range(n_planes):
@@ -167,7 +167,7 @@ def walk_block(
                 walk.extent[2] += 1
             starting = restarting & ~load(seen, root)
             restarting ^= starting
-            store(pending, root, load(pending, root) | starting)
+            _add_rows(pending, root, starting)
             if track_links:
                 _add_rows(walk.left_by, shape.n_terminals + np.int64(position), starting)
         walking &= ~restarting  # their roots have run out
@@ -180,12 +180,12 @@ def walk_block(
             store(seen, node, before | arrived)
             restarting |= arrived & before
             rest = arrived & ~before
-            while first != stop:
-                taking = rest & load(sets, first)
+            for index in range(first, stop):
+                taking = rest & load(sets, index)
                 rest ^= taking
-                store(pending, genes[link], load(pending, genes[link]) | taking)
-                first, link = np.uint32(first + 1), np.uint32(link + 1)
-            store(pending, genes[link], load(pending, genes[link]) | rest)
+                _add_rows(pending, genes[link], taking)
+                link = np.uint32(link + 1)
+            _add_rows(pending, genes[link], rest)
 
         has_more_votes = voted = nobody
         for plane in range(n_planes):
@@ -201,7 +201,7 @@ def walk_block(
             going_on = voting & has_more_votes
             looping = going_on & load(seen, following)  # caught here, they lose no sweep
             restarting |= looping
-            store(pending, following, load(pending, following) | going_on ^ looping)
+            _add_rows(pending, following, going_on ^ looping)
             if track_links:
                 _add_rows(walk.left_by, np.int64(node) - shape.n_tests, going_on)
 

@@ -51,7 +51,7 @@ class StructuralEvaluation:
 
     @cached_property
     def leaves(self) -> pd.DataFrame:
-        """A row for each leaf that samples reach: level, class counts, kind, contribution, and whether sick."""
+        """Each reached leaf's level, class counts, kind and contribution, and whether it is sick."""
         counts = self.counts.astype(int) if (self.counts % 1 == 0).all() else self.counts
         columns = self._columns
         table = {
@@ -81,7 +81,8 @@ class StructuralEvaluation:
 
     def __str__(self) -> str:
         return (
-            f"SEI {self.value:.4f}, error rate {self.error_rate:.1%}, information gain {self.information_gain:.4f} bits\n"
+            f"SEI {self.value:.4f}, error rate {self.error_rate:.1%}, "
+            f"information gain {self.information_gain:.4f} bits\n"
             + self.leaves.to_string(float_format="{:.4f}".format)
         )
 
@@ -99,7 +100,9 @@ def make_parameters(lopsided: float, kappa: float, lambda_: float) -> Parameters
     return Parameters(float(lopsided), float(kappa), float(lambda_))
 
 
-def evaluate(leaves: Leaves, classes: Sequence[Any], parameters: Parameters) -> StructuralEvaluation:
+def evaluate(
+    leaves: Leaves, classes: Sequence[Any] | np.ndarray, parameters: Parameters
+) -> StructuralEvaluation:
     """The index of these leaves."""
     counts = np.vstack(
         [leaves.counts, np.zeros(len(classes)) if leaves.never_cast is None else leaves.never_cast]
@@ -122,7 +125,7 @@ def sei_from_leaves(
     kappa: float = 1.0,
     lambda_: float = 1.0,
 ) -> StructuralEvaluation:
-    """The index of any tree, from its leaves' `class_counts` (leaves, classes) and `levels` (the root's is 0).
+    """The index of any tree, from its leaves' `class_counts` (leaves, classes) and `levels` (the root: 0).
 
     A leaf is lopsided if its largest class has at least the share `lopsided`, the paper's R. `kappa` and
     `lambda_` are the level factor's scale and transition.

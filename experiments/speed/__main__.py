@@ -1,4 +1,4 @@
-"""Time dgp against its yardsticks and through every door. Run it on an idle machine with two cores or more."""
+"""Time dgp against its yardsticks and through every door. Run it on an idle machine with two cores."""
 
 import argparse
 from collections.abc import Callable, Sequence

@@ -101,7 +101,8 @@ def doors(quick: bool) -> list[str]:
         times[shape] = {door: duration(taken) for door, (taken, _) in found.items()}
         peaks[shape] = {door: f"{peak / 1e6:,.0f}" for door, (_, peak) in found.items()}
     return [
-        f"## Time, by rows (10 columns and 2 classes unless stated; published fits are of {GENERATIONS} generations)",
+        f"## Time, by rows (10 columns and 2 classes unless stated; "
+        f"published fits are of {GENERATIONS} generations)",
         markdown(pd.DataFrame(times).fillna("")),
         "## Peak memory in MB: what a call adds, and all that a command takes",
         markdown(pd.DataFrame(peaks).fillna("")),

@@ -1,7 +1,7 @@
 """How far the walk is from what the processor can do.
 
-Moving a block of rows through a test takes four stores of 64 bytes, and through a terminal three. No processor
-can sweep faster than it can store, so the limit is the stores of a graph's sweeps at the best store rate.
+Moving a block of rows through a test takes four stores of 64 bytes, and through a terminal three.
+No sweep is faster than its stores, so the limit is a graph's stores at the processor's best store rate.
 """
 
 from functools import partial

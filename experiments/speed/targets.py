@@ -120,7 +120,7 @@ def _gatree() -> Any:
 
 
 def _catching_up(name: str, dataset: Dataset) -> Iterator[Row]:
-    """The time of the smallest default-shaped search that is as accurate as the peer on the same test rows."""
+    """The time of the shortest search that is as accurate as the peer on the same test rows."""
     frame, unseen, labels, truth = train_test_split(
         *dataset, test_size=0.3, stratify=dataset[1], random_state=0
     )

@@ -143,7 +143,8 @@ def test_a_failed_predict_leaves_the_old_output(run):
 
 
 def test_help_imports_nothing_heavy():
-    code = "import sys, dgp.cli; dgp.cli.make_parser().format_help(); print({'numpy', 'pandas'} & set(sys.modules))"
+    code = "import sys, dgp.cli; dgp.cli.make_parser().format_help();"
+    code += "print({'numpy', 'pandas'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 

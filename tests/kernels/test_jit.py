@@ -1,0 +1,37 @@
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import dgp
+
+FIT = """
+import dgp, sklearn.datasets
+rows, labels = sklearn.datasets.load_wine(return_X_y=True)
+graph = dgp.DecisionGraphClassifier(fitness="sei", generations=3, random_state=0).fit(rows, labels)
+result = graph.logbook_.select("accuracy"), graph.predict(rows).tolist()
+"""
+
+
+def fit_here_and_in_a_new_process(**settings):
+    here = {}
+    exec(FIT, here)
+    there = subprocess.run(
+        [sys.executable, "-c", f"{FIT}print(result)"], capture_output=True, text=True, **settings
+    )
+    assert there.stdout == f"{here['result']}\n", there.stderr
+    return there.stderr
+
+
+def test_a_second_process_starts_from_cached_kernels():
+    assert "compiling" not in fit_here_and_in_a_new_process()
+
+
+def test_an_old_processor_and_an_install_with_nowhere_to_cache_give_the_same_result(tmp_path):
+    shutil.copytree(Path(dgp.__file__).parent, tmp_path / "dgp", ignore=shutil.ignore_patterns("__pycache__"))
+    blocked = tmp_path / "dgp/kernels/__pycache__"
+    blocked.touch()  # a file in a folder's place stops even root
+    environment = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": "", "PYTHONPATH": ""}
+    environment |= dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(blocked))
+    assert fit_here_and_in_a_new_process(cwd=tmp_path, env=environment).count("compiling") == 1
