@@ -48,8 +48,11 @@ def plot_accuracy_against_size(results: pd.DataFrame) -> Figure:
     panel.plot(means["tests"][ours], 100 * means["accuracy"][ours], "o-", color=COLOURS[0])
     panel.plot(means["tests"][~ours], 100 * means["accuracy"][~ours], "s", color=COLOURS[1])
     for name, tests, accuracy in means.itertuples():
-        panel.annotate(name, (tests, 100 * accuracy), (7, -4), textcoords="offset points", size=9)
-    panel.margins(x=0.12)
+        shift, side = (-7, "right") if name.startswith("compact") else (7, "left")
+        panel.annotate(
+            name, (tests, 100 * accuracy), (shift, -3), textcoords="offset points", ha=side, size=9
+        )
+    panel.margins(x=0.18)
     panel.spines[["top", "right"]].set_visible(False)
     panel.grid(alpha=0.25)
     return figure

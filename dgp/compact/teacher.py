@@ -13,7 +13,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from dgp.data.training import Training
 
-_N_TREES = 100
+_N_TREES = 200
 _HELD_OUT = 0.3  # of the rows, for each tree
 _NEIGHBOURS = 15
 _BORROWED = 0.35  # the share of a made-up row's cells that come from a neighbour
