@@ -18,7 +18,6 @@ _CLEAR_LEAD = 3.0  # nats
 _SHARPNESS = 1.5  # a teacher that is surer than it should be gives better boundaries...
 _TRUST = 0.88  # ...and the model's scale takes that back
 _PILOT_CHILDREN = 30
-_PILOT_DOUBT = 2.0  # its links were searched too, which the price of a test does not cover
 
 
 def plan_search(
@@ -41,8 +40,7 @@ def plan_search(
         if time.monotonic() < deadline:
             child = search.child(genes, rng, shake=None if genes.any() else max_tests)
             genes = min(child, genes, key=search.cost)
-    pilot = search.fit(genes)
-    loss = pilot.loss + _PILOT_DOUBT * search.price * pilot.size
+    loss = search.cost(genes) * search.weight
     if teaching and teaching.loss < min(loss, ignorance - _CLEAR_LEAD) and loss > ignorance / 10:
         search, loss, trust = _search(training, questionnaire, teaching), teaching.loss, _TRUST
     # Errors are noisier than the log loss, so they count only as far as there is something to learn.

@@ -14,6 +14,7 @@ from sklearn.tree import DecisionTreeClassifier
 from dgp.data.training import Training
 
 _N_TREES = 200
+_FOREST_WORK = 6e6  # trees x rows x features tried at a node; a large table gets fewer trees
 _HELD_OUT = 0.3  # of the rows, for each tree
 _NEIGHBOURS = 15
 _BORROWED = 0.35  # the share of a made-up row's cells that come from a neighbour
@@ -103,7 +104,7 @@ def _fit_forest(
     held_out = np.tile(1e-3 * training.class_weights / training.class_weights.sum(), (len(copies), 1))
     state = np.random.RandomState(rng.integers(2**32))
     with config_context(skip_parameter_validation=True):
-        for _ in range(_N_TREES):
+        for _ in range(int(np.clip(_FOREST_WORK / len(features) / features.shape[1] ** 0.5, 30, _N_TREES))):
             if len(trees) >= 10 and time.monotonic() > deadline:
                 break
             left_out = rng.binomial(copies, _HELD_OUT) / copies

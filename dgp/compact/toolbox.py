@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import time
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -32,6 +33,8 @@ from dgp.structure.leaves import graph_leaves
 
 MAX_TESTS = 128
 MAX_ROWS = 50_000  # more would hardly change so small a graph
+_BINS = 48
+_CUTS_A_SECOND = 5000  # so many are prepared in a fraction of a second
 
 
 def make_compact_toolbox(
@@ -56,8 +59,9 @@ def make_compact_toolbox(
     require_number(0, 1, crossover_share=crossover_share)
     deadline = time.monotonic() + (math.inf if time_limit is None else time_limit / 2)
     table = make_table(frame, labels, sample_weight, class_weight, MAX_ROWS, time_limit)
+    affordable = math.inf if time_limit is None else time_limit * _CUTS_A_SECOND / len(table.columns)
     return CompactToolbox(
-        make_training(table, fine_cuts),
+        make_training(table, partial(fine_cuts, n_bins=int(np.clip(affordable, 2, _BINS)))),
         random_state,
         n_jobs,
         deadline,

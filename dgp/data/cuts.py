@@ -9,7 +9,6 @@ from dgp.data.mdl import mdl_gaps, midpoint
 from dgp.data.table import Table
 
 _DAY = 86_400
-_FINE_BINS = 48
 
 
 def entropy_cuts(column: Column, values: np.ndarray, table: Table) -> list[float]:
@@ -30,10 +29,10 @@ def quantile_cuts(column: Column, values: np.ndarray, table: Table, n_bins: int)
     return _round_cuts(column, _quantile_gaps(values, table.weights, n_bins))
 
 
-def fine_cuts(column: Column, values: np.ndarray, table: Table) -> list[float]:
-    """Round cuts near many quantiles, and exactly where the classes change, if MDL finds few such places."""
+def fine_cuts(column: Column, values: np.ndarray, table: Table, n_bins: int) -> list[float]:
+    """Round cuts near the quantiles, and exactly where the classes change, if MDL finds few such places."""
     changes = mdl_gaps(values, table.labels, table.weights)
-    gaps = _quantile_gaps(values, table.weights, _FINE_BINS) + (changes if len(changes) <= _FINE_BINS else [])
+    gaps = _quantile_gaps(values, table.weights, n_bins) + (changes if len(changes) <= n_bins else [])
     return _round_cuts(column, sorted(set(gaps)))
 
 
