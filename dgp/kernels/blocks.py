@@ -19,6 +19,7 @@ ROWS = 64 * WORDS
 
 _WORD = ir.IntType(64)
 _VECTOR = ir.VectorType(_WORD, WORDS)
+_FLOATS = ir.VectorType(ir.FloatType(), 2 * WORDS)
 
 
 class Block(types.Type):
@@ -73,7 +74,7 @@ def _repeat(builder: Any, value: Any, lanes: int) -> Any:
 
 @intrinsic
 def load(typing: Any, array: Any, index: Any) -> Any:
-    return block(array, index), lambda *call: call[1].load(_address(*call), align=8)
+    return block(array, index), lambda *call: call[1].load(_address(*call), align=4)
 
 
 @intrinsic
@@ -149,6 +150,31 @@ def subtract_multiple(typing: Any, array: Any, target: Any, source: Any, factor:
         builder.store(builder.fsub(builder.load(changed, align=8), product), changed, align=8)
 
     return types.void(array, types.int64, types.int64, types.float64), emit
+
+
+@intrinsic
+def add_products(typing: Any, sums: Any, first: Any, second: Any) -> Any:
+    """`sums + first * second`, with each block read as sixteen `float32`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        sums, first, second = (builder.bitcast(block, _FLOATS) for block in args)
+        return builder.bitcast(builder.fadd(sums, builder.fmul(first, second)), _VECTOR)
+
+    return block(sums, first, second), emit
+
+
+@intrinsic
+def float_total(typing: Any, first: Any, second: Any) -> Any:
+    """The sum of two blocks of sixteen `float32`, by halves."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        lanes = builder.fadd(*(builder.bitcast(block, _FLOATS) for block in args))
+        for half in (8, 4, 2, 1):
+            partners = ir.Constant(ir.VectorType(ir.IntType(32), 16), [lane ^ half for lane in range(16)])
+            lanes = builder.fadd(lanes, builder.shuffle_vector(lanes, lanes, partners))
+        return builder.extract_element(lanes, ir.IntType(32)(0))
+
+    return types.float32(first, second), emit
 
 
 def _define_operator(emit: Callable[..., Any], n_operands: int, *symbols: Callable[..., Any]) -> None:

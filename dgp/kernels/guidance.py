@@ -47,13 +47,13 @@ def find_residuals(
         for block in range(len(rows)):
             for lane in range(WORDS):
                 add_to_rows(exact, block * WORDS + lane, rows[block, lane], amount)
-    targets, squares = surrogate.targets[output], np.float32(1)
+    targets, squares = surrogate.targets[output], 0
     for row in range(len(exact)):
         exact[row] = (
             256 * (np.int32(targets[row]) - TARGET_ZERO) - np.int32(surrogate.weights[row]) * exact[row]
         )
-        squares += np.float32(exact[row]) * np.float32(exact[row])
-    per_unit = np.float32(np.sqrt(len(exact) / squares))
+        squares += np.int64(exact[row]) * exact[row]
+    per_unit = np.float32(np.sqrt(len(exact) / max(squares, 1)))
     for row in range(len(exact)):
         level = np.float32(exact[row]) * per_unit + np.float32(4.5)
         residuals.levels[row] = np.int32(min(max(level, np.float32(1)), np.float32(7)))

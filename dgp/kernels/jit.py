@@ -24,8 +24,11 @@ def kernel(function: Callable[..., Any]) -> Any:
 
 
 def step(function: Callable[..., Any]) -> Any:
-    """Compile a part of a kernel. It allocates nothing, so it need not count references to its arrays."""
-    return njit(_nrt=False, no_cpython_wrapper=True, fastmath={"reassoc", "contract"}, **_OPTIONS)(function)
+    """Compile a part of a kernel. It allocates nothing, so it need not count references to its arrays.
+
+    No `fastmath`: it would let fresh and cached code round differently, and a seed must fix a result.
+    """
+    return njit(_nrt=False, no_cpython_wrapper=True, **_OPTIONS)(function)
 
 
 class _CompileNotice(event.Listener):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dgp.kernels.blocks import WORDS, subtract_multiple
+from dgp.kernels.blocks import WORDS, add_products, fill, float_total, load, subtract_multiple
 from dgp.kernels.jit import step
 
 ONE = np.float32(1)
@@ -31,11 +31,13 @@ def softmax(scores: np.ndarray, shares: np.ndarray, room: np.ndarray) -> None:
 
 
 @step
-def dot(first: np.ndarray, second: np.ndarray) -> np.float32:
-    result = np.float32(0)
-    for cell in range(len(first)):
-        result += first[cell] * second[cell]
-    return result
+def dot(first: np.ndarray, second: np.ndarray) -> float:
+    """Of `float32` arrays whose length is a multiple of 32, summed in one order on any processor."""
+    even = odd = fill(0)
+    for index in range(0, len(first) // 16, 2):
+        even = add_products(even, load(first, index), load(second, index))
+        odd = add_products(odd, load(first, index + 1), load(second, index + 1))
+    return float_total(even, odd)
 
 
 @step

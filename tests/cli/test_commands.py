@@ -56,9 +56,9 @@ def test_the_printed_accuracy_is_of_unseen_rows(run):
     rng = np.random.default_rng(0)
     noise = pd.DataFrame(rng.choice(["up", "down"], (200, 30))).add_prefix("coin ")
     noise.to_csv("noise.csv", index=False)
-    out = run("fit noise.csv --method paper --generations 60 -o noise.json").out
+    out = run("fit noise.csv --method paper --generations 400 -o noise.json").out
     measured = float(out.split("not trained on: ")[1].split("%")[0])
-    assert measured < 70 < 100 * dgp.load("noise.json").record.history["accuracy"][-1]
+    assert measured < 65 < 100 * dgp.load("noise.json").record.history["accuracy"][-1]
 
 
 def test_evaluate_sets_the_graph_beside_three_others(run):

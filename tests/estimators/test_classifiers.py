@@ -4,7 +4,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.metrics import brier_score_loss, recall_score
+from sklearn.metrics import recall_score
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
@@ -99,9 +99,9 @@ def test_any_labels_come_back_as_they_went_in(make, classes):
 def test_probabilities_beat_the_priors_on_test_rows(make, n_classes):
     frame, labels = mixed_table(1, 1000, n_classes)
     fitted = make().fit(frame[:300], labels[:300])
-    priors = np.full((700, n_classes), 1 / n_classes)
-    assert brier_score_loss(labels[300:], fitted.predict_proba(frame[300:])) < 0.9 * brier_score_loss(
-        labels[300:], priors
+    truth = labels[300:].to_numpy()[:, None] == fitted.classes_
+    assert np.sum((fitted.predict_proba(frame[300:]) - truth) ** 2) < 0.9 * np.sum(
+        (1 / n_classes - truth) ** 2
     )
 
 

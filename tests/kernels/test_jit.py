@@ -10,7 +10,8 @@ FIT = """
 import dgp, sklearn.datasets
 rows, labels = sklearn.datasets.load_wine(return_X_y=True)
 graph = dgp.DecisionGraphClassifier(fitness="sei", generations=3, random_state=0).fit(rows, labels)
-result = graph.logbook_.select("accuracy"), graph.predict(rows).tolist()
+compact = dgp.CompactGraphClassifier(4, generations=2, random_state=0).fit(rows, labels)
+result = compact.logbook_.select("fitness"), graph.logbook_.select("sei"), graph.predict(rows).tolist()
 """
 
 
