@@ -120,6 +120,11 @@ def _cross_validate(
 
 def _graph(options: Namespace) -> Any:
     require_whole(0, seed=options.seed)
+    require_whole(
+        1,
+        max_tests=1 if options.max_tests is None else options.max_tests,
+        jobs=1 if options.jobs == -1 else options.jobs,
+    )
     if options.method == "paper" and options.max_tests is not None:
         raise ValueError("--max-tests is for --method compact; the paper's graph has 200 nodes.")
     graph = CompactGraphClassifier() if options.method == "compact" else DecisionGraphClassifier()

@@ -20,6 +20,17 @@ def _chunks(model: Model, options: Namespace, more: Sequence[Column] = ()) -> It
 
 
 def predict(options: Namespace) -> None:
+    if options.output and options.output.suffix.lower() in (
+        ".xlsx",
+        ".xls",
+        ".parquet",
+        ".gz",
+        ".arff",
+        ".tsv",
+    ):
+        raise ValueError(
+            f"Predictions are CSV, so name the output {options.output.stem.removesuffix('.csv')}.csv."
+        )
     model = load(options.model)
     unseen: Counter[str] = Counter()
     closing: list[str] = []
@@ -58,10 +69,10 @@ def explain(options: Namespace) -> None:
     print(model.explain(row))
 
 
-def _find_row(model: Model, options: Namespace) -> dict[str, Any]:
+def _find_row(model: Model, options: Namespace) -> pd.DataFrame:
     for chunk in _chunks(model, options):
         if options.row - 1 in chunk.features.index:
-            return {name: cells[options.row - 1] for name, cells in chunk.features.items()}
+            return chunk.features.loc[[options.row - 1]]
     raise ValueError(f"There is no row {options.row}; the file has rows 1 to {chunk.features.index.stop}.")
 
 
@@ -92,6 +103,8 @@ def report(options: Namespace) -> None:
         )
         frame = frame.dropna(subset=target)
         labels = frame.pop(target)
+        if labels.empty:
+            raise ValueError(f"No row of {options.file} has a label in the column {target!r}.")
     page = model.report(frame=frame, labels=labels)
     with results(options) as out:
         out.write(page)

@@ -16,7 +16,7 @@ def make_candidates(training: Training) -> list[Question]:
     """Each cut and the likely subsets of categories; where values are missing, with them on either side."""
     questions: list[Question] = []
     for index, column in enumerate(training.columns):
-        weights = training.code_weights(index)
+        weights = training.code_weights[index]
         n_values, has_gaps = len(weights) - 1, 0 < weights[-1] < weights.sum()
         for missing in (0, 1) if has_gaps else (None,):
             if column.kind == "category":

@@ -72,7 +72,7 @@ def _features(training: Training, codes: np.ndarray) -> tuple[np.ndarray, np.nda
     """Coded rows as numbers of like scale, and the column that each feature comes from."""
     features, owners = [], []
     for index, column in enumerate(training.columns):
-        weights, cells = training.code_weights(index), codes[index]
+        weights, cells = training.code_weights[index], codes[index]
         missing = len(weights) - 1
         if column.kind != "category":
             median = np.searchsorted(weights[:-1].cumsum(), weights[:-1].sum() / 2)

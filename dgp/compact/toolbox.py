@@ -76,6 +76,7 @@ class CompactToolbox(Toolbox):
     """The toolbox of compact graphs."""
 
     generations = 90
+    weights = (-1.0,)
 
     def __init__(
         self, training: Training, random_state: Seed, n_jobs: int | None, deadline: float, **settings: Any
@@ -100,7 +101,7 @@ class CompactToolbox(Toolbox):
         rng = generator(self.stream)
         start = self._pilot * (rng.random() < 0.25)
         genes = self.search.child(start, rng, shake=self.settings["max_tests"] - self.search.fit(start).size)
-        return CompactGraph(genes.view(np.int32), self.layout, Fitness((), (-1.0,)))
+        return CompactGraph(genes.view(np.int32), self.layout, Fitness((), self.weights))
 
     def _measure(self, individual: Any) -> dict[str, float]:
         if self._measured[0] != individual.genes.tobytes():  # an elite often lasts for generations

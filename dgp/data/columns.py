@@ -19,6 +19,8 @@ Kind = Literal["number", "date", "category"]
 Scalar = str | bool | int | float
 
 UNSEEN = -1
+_PAIRS = "true/false yes/no t/f y/n 1/0 1.0/0.0 ja/nein oui/non sí/no si/no wahr/falsch vrai/faux"
+TRUTH = {word: not place for pair in _PAIRS.split() for place, word in enumerate(pair.split("/"))}
 _NUMBER_CELLS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
 _DATE_CELLS = {"datetime", "datetime64", "date"}
 
@@ -72,10 +74,15 @@ class Column:
 
     @cached_property
     def _positions(self) -> dict[str, int]:
-        positions = {as_text(category): position for position, category in enumerate(self.categories)}
-        if self.categories and isinstance(self.categories[0], bool):  # databases hand these back as 0 and 1
-            positions |= {str(int(category)): position for position, category in enumerate(self.categories)}
-        return positions
+        return {text: place for place, category in enumerate(self.categories) for text in spellings(category)}
+
+
+def spellings(category: Scalar) -> list[str]:
+    """The texts that stand for a category. A boolean comes back from files and databases in many words."""
+    if not isinstance(category, bool):
+        return [as_text(category)]
+    words = [word for word, meaning in TRUTH.items() if meaning is category]
+    return list(dict.fromkeys(form for word in words for form in (word, word.title(), word.upper())))
 
 
 def as_text(cell: Any) -> str:

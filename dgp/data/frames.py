@@ -17,6 +17,8 @@ def as_frame(rows: Any) -> pd.DataFrame:
     if hasattr(rows, "toarray"):
         raise TypeError("Sparse input is not supported; call `.toarray()` first.")
     if isinstance(rows, Mapping):
+        if not rows:
+            return pd.DataFrame(index=[0])
         return pd.DataFrame(
             rows if all(pd.api.types.is_list_like(cells) for cells in rows.values()) else [rows]
         )
@@ -38,27 +40,25 @@ def default_names(n_columns: int) -> tuple[str, ...]:
 
 
 def column_names(frame: pd.DataFrame) -> tuple[str, ...]:
-    """The frame's column names as text."""
+    """The frame's column names as text. Columns that are only numbered 0, 1, ... are x0, x1, ..."""
     labels = frame.columns.tolist()
-    if labels == list(range(len(labels))):
-        return default_names(len(labels))
-    names = tuple(map(str, labels))
+    numbered = all(type(label) is int for label in labels) and sorted(labels) == list(range(len(labels)))
+    names = tuple(f"x{label}" if numbered else str(label) for label in labels)
     if len(set(names)) < len(names):
         raise ValueError(f"More than one column is named {Counter(names).most_common(1)[0][0]!r}.")
     return names
 
 
-def locate(wanted: Sequence[str], given: Sequence[str], trained_on: Sequence[str]) -> list[int]:
-    """Where the wanted columns stand among the given ones: by name, or by place where names are lacking."""
-    if wanted and (not set(wanted) <= set(given) or given == default_names(len(given))):
-        unnamed = given == default_names(len(given)) or trained_on == default_names(len(trained_on))
-        if not unnamed:
-            lacking = ", ".join(repr(name) for name in wanted if name not in given)
-            raise ValueError(f"The model reads columns that the table lacks: {lacking}.")
+def locate(wanted: Sequence[str], frame: pd.DataFrame, trained_on: tuple[str, ...]) -> list[int]:
+    """Where the wanted columns stand in a frame: by name, or by place where either side has no names."""
+    given, is_unnamed = column_names(frame), frame.columns.tolist() == list(range(frame.shape[1]))
+    lacking = [name for name in wanted if name not in given]
+    if (is_unnamed and wanted) or (lacking and trained_on == default_names(len(trained_on))):
         if len(given) != len(trained_on):
             raise ValueError(
                 f"The table has {len(given)} columns, but the model was fitted on {len(trained_on)}."
             )
         given = trained_on
-    places = {name: place for place, name in enumerate(given)}
-    return [places[name] for name in wanted]
+    elif lacking:
+        raise ValueError(f"The model reads columns that the table lacks: {', '.join(map(repr, lacking))}.")
+    return [given.index(name) for name in wanted]

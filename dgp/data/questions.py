@@ -53,10 +53,6 @@ class Question:
         taken = listed[np.fmin(values, len(listed) - 2).astype(np.intp)]
         return taken | np.isnan(values) if missing_does else taken
 
-    def branches(self, values: np.ndarray) -> np.ndarray:
-        """The branch that each of a few values takes."""
-        return np.array([self.branch(value) for value in values.tolist()], np.intp)
-
     @cached_property
     def _group_of(self) -> dict[int, int]:
         return {position: branch for branch, group in enumerate(self.groups) for position in group}

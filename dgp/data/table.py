@@ -94,6 +94,8 @@ def encode_labels(labels: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
         if len({isinstance(label, str) for label in classes}) > 1:
             raise ValueError("Unknown label type: the labels mix text with other values.")
         classes = np.array(classes.tolist())
+    if classes.ndim > 1:
+        raise ValueError("Unknown label type: a label must be one value, not a tuple.")
     if classes.dtype.kind in "fc" and not (np.isfinite(classes) & (classes == classes.round())).all():
         raise ValueError("Unknown label type: the labels are continuous or infinite numbers, not classes.")
     if len(classes) > MAX_CLASSES:
@@ -119,6 +121,8 @@ def _weights(
     if class_weight == "balanced":
         weights /= np.maximum(np.bincount(codes, weights), 1e-300)[codes]
     elif class_weight is not None:
+        if not isinstance(class_weight, Mapping):
+            raise ValueError(f"class_weight must be None, 'balanced' or a dict; got {class_weight!r}.")
         factors = compute_sample_weight(class_weight, classes)
         if not (np.isfinite(factors) & (factors >= 0)).all() or not (factors[codes] * weights).any():
             raise ValueError("class_weight must be finite, not negative and not all zero.")

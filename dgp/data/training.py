@@ -42,8 +42,13 @@ class Training:
         """Encoded values that answer every question as the real ones do."""
         return self.code_values[column][self.codes[column]]
 
-    def code_weights(self, column: int) -> np.ndarray:
-        return np.bincount(self.codes[column], self.weights, len(self.code_values[column]))
+    @cached_property
+    def code_weights(self) -> list[np.ndarray]:
+        """For each column, the weight of each code."""
+        return [
+            np.bincount(codes, self.weights, len(values))
+            for codes, values in zip(self.codes, self.code_values, strict=True)
+        ]
 
     def class_counts(self, column: int) -> np.ndarray:
         """The weight of each code and class, as (codes, classes)."""
@@ -58,7 +63,7 @@ class Training:
 
         Unseen values go with the heaviest group, and so do missing ones, unless `missing` numbers a group.
         """
-        values, weights = self.code_values[column][:-1].astype(int), self._code_weights[column][:-1]
+        values, weights = self.code_values[column][:-1].astype(int), self.code_weights[column][:-1]
         members = [values[list(group)] for group in groups]
         n_categories = len(self.columns[column].categories)
         if n_categories > len(values):  # the last code stands for all the rare categories
@@ -78,13 +83,9 @@ class Training:
     def cut_question(self, column: int, codes: Sequence[int], missing: int | None = None) -> Question:
         """The question that cuts a column after these codes. By default, missing values follow most rows."""
         if missing is None:
-            weights = np.add.reduceat(self._code_weights[column][:-1], [0, *(code + 1 for code in codes)])
+            weights = np.add.reduceat(self.code_weights[column][:-1], [0, *(code + 1 for code in codes)])
             missing = int(weights.argmax())
         return Question(column, cuts=tuple(self.code_values[column][list(codes)].tolist()), missing=missing)
-
-    @cached_property
-    def _code_weights(self) -> list[np.ndarray]:
-        return [self.code_weights(column) for column in range(len(self.columns))]
 
 
 def make_training(table: Table, find_cuts: FindCuts) -> Training:

@@ -51,6 +51,7 @@ class GraphClassifier(ClassifierMixin, BaseEstimator):
             sample_weight=sample_weight,
             **{name: settings[name] for name in settings if name in accepted},
         )
+        validate_data(BaseEstimator(), frame, skip_check_array=True)  # refused now, not after the search
         if self.customize is not None:
             self.customize(toolbox)
         deadline = started + time_limit

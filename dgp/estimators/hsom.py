@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from dgp.data.table import encode_labels
 from dgp.evolution.settings import require_choice, require_whole
-from dgp.structure.index import Leaves, evaluate, make_parameters
+from dgp.structure.index import Leaves, evaluate, make_parameters, safe_lopsided
 
 _MAPS = ((1, 2), (1, 3), (2, 2))
 _UPDATES = 200
@@ -31,7 +31,7 @@ class HSOMTreeClassifier(ClassifierMixin, BaseEstimator):
     criterion : "information_gain" or "sei".
     max_depth : the deepest level of a leaf.
     min_samples_split : a node with fewer rows stays a leaf.
-    lopsided : the R of SEI.
+    lopsided : the R of SEI; by default as in `sei_scorer`.
     random_state : a seed for the maps.
 
     Attributes
@@ -45,7 +45,7 @@ class HSOMTreeClassifier(ClassifierMixin, BaseEstimator):
         *,
         max_depth: int = 4,
         min_samples_split: int = 10,
-        lopsided: float = 0.7,
+        lopsided: float | None = None,
         random_state: Any = None,
     ) -> None:
         self.criterion = criterion
@@ -77,7 +77,10 @@ class HSOMTreeClassifier(ClassifierMixin, BaseEstimator):
         """Give a node the children of its best map. Returns which of its rows each child takes."""
         others = [leaf for leaf, children in enumerate(self.children_) if not children and leaf != node]
         counts, levels = [self.counts_[leaf] for leaf in others], [self.levels_[leaf] for leaf in others]
-        parameters, level = make_parameters(self.lopsided, 1, 1), self.levels_[node]
+        parameters, level = (
+            make_parameters(self.lopsided or safe_lopsided(self.counts_[0]), 1, 1),
+            self.levels_[node],
+        )
 
         def merit(new_counts: list[np.ndarray], new_level: int) -> float:
             leaves = np.array(counts + new_counts)

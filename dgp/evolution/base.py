@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import random
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -35,6 +36,7 @@ class Toolbox(base.Toolbox, ABC):
     generations: int  # what `dgp.evolve` runs by default
     questionnaire: Questionnaire
     layout: Layout
+    weights: tuple[float, ...]  # of the fitness
 
     def __init__(self, training: Training, random_state: Seed, n_jobs: int | None, **settings: Any) -> None:
         super().__init__()
@@ -108,6 +110,12 @@ class Toolbox(base.Toolbox, ABC):
             self.workers.check_time()
             population.append(self.individual())
         return population
+
+    def first_generation(self) -> list[Any]:
+        """`population()`, which DEAP's users often register without a default size."""
+        size = inspect.signature(self.population).parameters.get("n")
+        needs_size = size is not None and size.default is size.empty
+        return self.population(n=self.settings["population_size"]) if needs_size else self.population()
 
     def _resample(self, elite: Any) -> None:
         """Draw the next generation's sample, if samples change."""

@@ -100,8 +100,7 @@ class Checkpoint:
         for row in arrays[prefix + "logbook"].tolist():
             entry = dict(zip(LOGBOOK_FIELDS, row, strict=True))
             run.logbook.record(**entry | {name: int(entry[name]) for name in _WHOLE_FIELDS})
-        for famous in reversed(individuals("hall_of_fame")):  # of equals, the last inserted stands first
-            run.hall_of_fame.insert(famous)
+        run.honour(individuals("hall_of_fame")[::-1])  # of equals, the last to come stands first
         population = individuals("population")
         run.last = Generation(
             len(run.logbook) - 1, population, best(population, N_LEADERS), arrays[prefix + "randomness"]

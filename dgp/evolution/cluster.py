@@ -1,13 +1,48 @@
-"""Pointing joblib at a Dask cluster."""
+"""Sending work to other processes, and pointing joblib at a Dask cluster."""
 
+import io
+import pickle
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
+import cloudpickle
+import numpy as np
+from deap import creator
 from joblib import parallel_config
 from joblib.parallel import get_active_backend
 
 from dgp.data.extras import import_extra
+
+_LARGE = 65_536  # bytes
+
+
+class _Pickler(cloudpickle.Pickler):
+    def reducer_override(self, thing: Any) -> Any:
+        # DEAP knows how to rebuild the classes that it creates, and cloudpickle does not.
+        return NotImplemented if isinstance(thing, creator.MetaCreator) else super().reducer_override(thing)
+
+
+class Parcel:
+    """An object packed once, of which each task unpacks its own copy, decorators' closures included.
+
+    With `share_arrays`, the copies share its large arrays, which joblib then sends to each process only once.
+    """
+
+    def __init__(self, thing: Any, share_arrays: bool) -> None:
+        self.arrays: list[np.ndarray] = []
+
+        def is_copied(buffer: pickle.PickleBuffer) -> bool:
+            is_shared = share_arrays and buffer.raw().nbytes >= _LARGE
+            self.arrays += [np.frombuffer(buffer.raw(), np.uint8)] if is_shared else []
+            return not is_shared
+
+        file = io.BytesIO()
+        _Pickler(file, 5, buffer_callback=is_copied).dump(thing)
+        self.content = file.getvalue()
+
+    def unpack(self) -> Any:
+        return pickle.loads(self.content, buffers=self.arrays)
 
 
 @contextmanager

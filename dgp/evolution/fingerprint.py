@@ -6,6 +6,7 @@ from typing import Any
 
 import joblib
 import numpy as np
+import pandas as pd
 
 from dgp.evolution.base import Toolbox
 from dgp.evolution.operators import Operator
@@ -24,8 +25,18 @@ def fingerprint(toolbox: Toolbox, *more_settings: Any) -> str:
         training.weights,
     )
     operators = {name: function for name, function in toolbox.operators().items() if name != "map"}
-    settings = _describe((toolbox.settings, operators, more_settings), _DEPTH + 3)
+    settings = _describe((toolbox.settings, operators, more_settings, _try_out(toolbox)), _DEPTH + 3)
     return str(joblib.hash((repr(settings), repr(data[:2]), *data[2:], *training.code_values), "sha1"))
+
+
+def _try_out(toolbox: Toolbox) -> Any:
+    """What the operators do to two graphs, which shows differences that their code does not."""
+    randomness = toolbox.get_randomness()
+    toolbox.seed_randomness(0)
+    graphs = toolbox.mate(toolbox.individual(), *toolbox.mutate(toolbox.individual()))
+    outcome = [(graph.genes, graph.fitness.weights, list(toolbox.evaluate(graph))) for graph in graphs]
+    toolbox.set_randomness(randomness)
+    return outcome
 
 
 def _describe(thing: Any, depth: int) -> Any:
@@ -34,10 +45,15 @@ def _describe(thing: Any, depth: int) -> Any:
         return thing.item()
     if thing is None or isinstance(thing, bool | int | float | str | bytes):
         return thing
-    if isinstance(thing, np.ndarray):
+    if isinstance(thing, np.ndarray | pd.Series | pd.DataFrame):
         return joblib.hash(thing)
-    if isinstance(thing, type | ModuleType):
-        return thing.__name__
+    if isinstance(thing, type | ModuleType):  # either may serve to hold a user's settings
+        plain = [
+            (key, value)
+            for key, value in vars(thing).items()
+            if isinstance(value, int | float) and key[0] != "_"
+        ]
+        return [thing.__name__, *sorted(plain)]
     if depth == 0 or isinstance(thing, Toolbox | Operator):
         return type(thing).__name__
     return [
@@ -53,7 +69,7 @@ def _parts(thing: Any) -> list[Any]:
         return [thing.__self__, None if isinstance(thing.__self__, Toolbox) else thing.__func__]
     if isinstance(thing, FunctionType):
         cells = [cell.cell_contents for cell in thing.__closure__ or ()]
-        names = [name for name in thing.__code__.co_names if name in thing.__globals__]
+        names = [name for name in _names(thing.__code__) if name in thing.__globals__]
         return [
             thing.__code__,
             thing.__defaults__,
@@ -70,3 +86,11 @@ def _parts(thing: Any) -> list[Any]:
     if isinstance(thing, list | tuple):
         return list(thing)
     return [getattr(thing, "__dict__", None), type(thing).__call__ if callable(thing) else None]
+
+
+def _names(code: CodeType) -> list[str]:
+    """The names that code uses, in its comprehensions and inner functions too."""
+    inner = [
+        name for constant in code.co_consts if isinstance(constant, CodeType) for name in _names(constant)
+    ]
+    return [*code.co_names, *inner]

@@ -2,34 +2,31 @@
 
 from __future__ import annotations
 
-import pickle
 import time
 from collections.abc import Sequence
 from contextlib import suppress
 from copy import copy
-from typing import Any
 
-import cloudpickle
 import numpy as np
 from deap import tools
 from joblib import Parallel, delayed
 
 from dgp.evolution.base import Toolbox
-from dgp.evolution.cluster import sent_once
+from dgp.evolution.cluster import Parcel, sent_once
 from dgp.evolution.individual import best_places
 from dgp.evolution.run import Run, Steps
 from dgp.evolution.workers import OutOfTime
 from dgp.kernels.chance import generator
 
 _MIGRANT_SHARE = 0.02
-_SHARED_BYTES = 65_536  # larger arrays are data, which no run changes
 
 
 def advance_islands(toolbox: Toolbox, runs: list[Run], until: int, migrate_every: int | None) -> Steps:
     """Evolve `runs` up to generation `until`, replacing them and yielding each time that all are back."""
     seeds = generator(toolbox.stream).integers(2**63, size=len(runs)).tolist()
     stride = migrate_every or -(-toolbox.generations // 10)  # restarts come back too, to be saved and shown
-    with sent_once(toolbox), Parallel(toolbox.workers.n_jobs, batch_size=1, mmap_mode="c") as parallel:
+    parcel = Parcel(toolbox, share_arrays=True)
+    with sent_once(parcel), Parallel(toolbox.workers.n_jobs, batch_size=1, mmap_mode="c") as parallel:
         while (number := runs[0].number) < until:
             toolbox.workers.check_time()
             stop = min(until, (max(number, 0) // stride + 1) * stride)
@@ -39,10 +36,13 @@ def advance_islands(toolbox: Toolbox, runs: list[Run], until: int, migrate_every
             deadline = (
                 time.time() + toolbox.workers.deadline - time.monotonic()
             )  # on a clock that machines share
-            back = parallel(
-                delayed(_stretch)(toolbox, *island, stop, deadline)
-                for island in zip(leaving, seeds, strict=True)
-            )
+            tasks = [
+                (Parcel(run, share_arrays=False), seed) for run, seed in zip(leaving, seeds, strict=True)
+            ]
+            back = [
+                done.unpack()
+                for done in parallel(delayed(_stretch)(parcel, *task, stop, deadline) for task in tasks)
+            ]
             for old, new in zip(runs, back, strict=True):
                 new.logbook[:0] = old.logbook[:-1]
             runs[:] = back
@@ -58,28 +58,18 @@ def _without_history(run: Run) -> Run:
     return light
 
 
-def _stretch(toolbox: Toolbox, run: Run, seed: int, until: int, deadline: float) -> Run:
+def _stretch(toolbox_parcel: Parcel, run_parcel: Parcel, seed: int, until: int, deadline: float) -> Parcel:
     """One island's generations between two migrations. It changes no argument, so it can be run again."""
-    toolbox, run = _own_copy((toolbox, run))
+    toolbox, run = toolbox_parcel.unpack(), run_parcel.unpack()
     toolbox.workers.n_jobs, toolbox.workers.deadline = 1, time.monotonic() + deadline - time.time()
+    callers = toolbox.get_randomness()
     if run.last is None:
         toolbox.seed_randomness(seed)
     with suppress(OutOfTime):
         for _ in run.advance(toolbox, until):
             pass
-    return run
-
-
-def _own_copy(thing: Any) -> Any:
-    """A copy that shares only large arrays. Unlike `deepcopy`, it follows decorators' closures."""
-    shared: list[pickle.PickleBuffer] = []
-
-    def is_copied(buffer: pickle.PickleBuffer) -> bool:
-        if memoryview(buffer).nbytes >= _SHARED_BYTES:
-            shared.append(buffer)
-        return memoryview(buffer).nbytes < _SHARED_BYTES
-
-    return pickle.loads(cloudpickle.dumps(thing, 5, is_copied), buffers=shared)
+    toolbox.set_randomness(callers)
+    return Parcel(run, share_arrays=False)
 
 
 def _migrate(runs: Sequence[Run]) -> None:

@@ -15,7 +15,7 @@ from tqdm import tqdm
 
 from dgp.evolution.base import Toolbox
 from dgp.evolution.checkpoint import Checkpoint
-from dgp.evolution.individual import best_places
+from dgp.evolution.individual import Fitness, best_places
 from dgp.evolution.islands import advance_islands
 from dgp.evolution.operators import score
 from dgp.evolution.run import LOGBOOK_FIELDS, Run
@@ -30,7 +30,8 @@ _HISTORY_POINTS = 100
 class Result:
     """What a run leaves: its last population, its logbook, its hall of fame and the last elite's model.
 
-    With islands, these are of the island with the best elite, but the hall of fame is of all.
+    With islands, these are of the island with the best elite, but the hall of fame is of all, and
+    `island_logbooks` has each one's logbook.
     """
 
     population: list[Any]
@@ -63,6 +64,10 @@ def evolve(
     settings and operators resumes from it, to exactly the result of an unbroken run. Ctrl-C ends the search
     and is raised as usual; the `KeyboardInterrupt` has a `result` with the best so far.
     """
+    if not isinstance(toolbox, Toolbox):
+        raise TypeError("evolve needs a toolbox from dgp.make_toolbox or dgp.make_compact_toolbox.")
+    if migrate_every is not None and islands == 1:
+        raise ValueError("migrate_every needs two islands or more.")
     generations = toolbox.generations if generations is None else generations
     require_whole(0, generations=generations)
     require_whole(1, islands=islands, migrate_every=1 if migrate_every is None else migrate_every)
@@ -70,6 +75,9 @@ def evolve(
     if population is not None and (islands > 1 or len(population) < 2):
         raise ValueError("population must hold two individuals or more, and islands make their own.")
     start = population and [toolbox.clone(individual) for individual in population]
+    for individual in start or ():
+        if type(individual.fitness) is Fitness:  # it may come from a run with other objectives
+            individual.fitness = Fitness((), toolbox.weights)
     course = (islands, migrate_every, start and toolbox.layout.matrix(start))
     store = None if checkpoint is None else Checkpoint(checkpoint, toolbox, course)
     runs = (store and store.load(generations)) or [Run() for _ in range(islands)]
@@ -118,8 +126,9 @@ def _result(toolbox: Toolbox, runs: list[Run]) -> Result:
         elites = [toolbox.clone(last.leaders[0]) for _, last in started]
         score(elites, toolbox)
         winner, last = started[best_places(elites, 1)[0]]
-        hall_of_fame = Run().hall_of_fame
-        hall_of_fame.update([famous for run, _ in started for famous in run.hall_of_fame])
+        merged = Run()
+        merged.honour([famous for run, _ in started for famous in run.hall_of_fame])
+        hall_of_fame = merged.hall_of_fame
     model = toolbox.freeze(last.leaders[0])
     model = Model(model.graph, replace(model.record, history=_history(winner.logbook)))
     return Result(

@@ -17,6 +17,7 @@ import numpy as np
 
 from dgp.evolution.individual import Brood, Fitness, Layout, best, best_places, clone, merits
 from dgp.evolution.workers import Workers
+from dgp.kernels.chance import generator
 from dgp.kernels.variation import tournaments
 
 
@@ -100,7 +101,11 @@ class Breeding(Operator):
     def __init__(self, toolbox: Any, elite_share: float, crossover_share: float) -> None:
         self.toolbox, self.elite_share, self.crossover_share = toolbox, elite_share, crossover_share
 
-    def __call__(self, population: Sequence[Any]) -> Sequence[Any]:
+    def __call__(self, population: Sequence[Any]) -> list[Any]:
+        return list(self.brood(population))
+
+    def brood(self, population: Sequence[Any]) -> Sequence[Any]:
+        """The next generation, as one matrix if no operator of the user's needs individuals."""
         toolbox, size = self.toolbox, len(population)
         n_elites = max(1, round(size * self.elite_share))
         n_crossed = 2 * min(round(size * self.crossover_share / 2), (size - n_elites) // 2)
@@ -120,8 +125,16 @@ class Breeding(Operator):
             mutate.vary(genes[n_elites + n_crossed :])
             return Brood(like, genes.view(np.int32))
 
-        children = [toolbox.clone(elite) for elite in best(population, n_elites)]
-        parents = [toolbox.clone(parent) for parent in toolbox.select(list(population), size - n_elites)]
+        if len(like.fitness.weights) > 1 and not isinstance(select, Tournament):
+            # A selection by dominance, as in NSGA-II, chooses who survives: half, who then breed the others.
+            elites = self._select(population, size - size // 2)
+            parents = [
+                elites[place] for place in generator(toolbox.stream).permutation(len(elites))[: size // 2]
+            ]
+            n_crossed = 2 * int(len(parents) * self.crossover_share / 2)
+        else:
+            elites, parents = best(population, n_elites), self._select(population, size - n_elites)
+        children, parents = list(map(toolbox.clone, elites)), list(map(toolbox.clone, parents))
         pairs = zip(parents[:n_crossed:2], parents[1:n_crossed:2], strict=True)
         for name, families in (("mate", pairs), ("mutate", zip(parents[n_crossed:]))):
             for family in families:
@@ -134,6 +147,18 @@ class Breeding(Operator):
             del child.fitness.values
         return children
 
+    def _select(self, population: Sequence[Any], count: int) -> list[Any]:
+        chosen = list(self.toolbox.select(list(population), count))
+        if len(chosen) != count:
+            raise ValueError(f"toolbox.select was asked for {count} individuals, and returned {len(chosen)}.")
+        return chosen
+
+
+def breed(population: Sequence[Any], toolbox: Any) -> Sequence[Any]:
+    """The toolbox's next generation."""
+    breeding = unwrap(toolbox.breed)
+    return breeding.brood(population) if isinstance(breeding, Breeding) else toolbox.breed(list(population))
+
 
 def score(population: Sequence[Any], toolbox: Any) -> None:
     """Give every individual its fitness on the current sample."""
@@ -145,7 +170,7 @@ def score(population: Sequence[Any], toolbox: Any) -> None:
     weights = (population.like if isinstance(population, Brood) else population[0]).fitness.weights
     if values.shape != (len(population), len(weights)):
         raise ValueError(
-            f"toolbox.evaluate must return a tuple of {len(weights)} number(s), one for each weight."
+            f"The fitness function must return a tuple of {len(weights)} number(s), one for each weight."
         )
     if np.isnan(values).any():
         raise ValueError("The fitness function returned NaN, which cannot be ranked.")

@@ -13,7 +13,7 @@ from deap import tools
 
 from dgp.evolution.base import Toolbox
 from dgp.evolution.individual import best, weighted_values
-from dgp.evolution.operators import score
+from dgp.evolution.operators import breed, score
 
 HALL_OF_FAME_SIZE = 10
 LOGBOOK_FIELDS = ("gen", "nevals", "fitness", "mean_fitness", "accuracy", "sei", "size", "time")
@@ -42,8 +42,12 @@ def generations_after(toolbox: Toolbox, generation: Generation) -> Iterator[Gene
     for number in count(generation.number + 1):
         toolbox.workers.check_time()
         toolbox.resample(generation.leaders[0])
-        generation = scored(toolbox, number, toolbox.breed(generation.population))
+        generation = scored(toolbox, number, breed(generation.population, toolbox))
         yield generation
+
+
+def _equally_fit(first: Any, second: Any) -> bool:
+    return first.fitness == second.fitness
 
 
 class Run:
@@ -59,12 +63,18 @@ class Run:
     def number(self) -> int:
         return -1 if self.last is None else self.last.number
 
+    def honour(self, entrants: Sequence[Any]) -> None:
+        """Offer individuals to the hall of fame, which for several objectives is their Pareto front."""
+        if not self.hall_of_fame and len(entrants[0].fitness.weights) > 1:
+            self.hall_of_fame = tools.ParetoFront(_equally_fit)
+        self.hall_of_fame.update(entrants)
+
     def advance(self, toolbox: Toolbox, until: int, population: Sequence[Any] | None = None) -> Steps:
         """Evolve up to generation `until`, yielding after each. It may be stopped at any moment."""
         origin = time.perf_counter() - (self.logbook[-1]["time"] if self.logbook else 0.0)
         try:
             if self.last is None:
-                self._record(toolbox, scored(toolbox, 0, population or toolbox.population()), origin)
+                self._record(toolbox, scored(toolbox, 0, population or toolbox.first_generation()), origin)
                 yield
             assert self.last is not None
             for _, generation in zip(
@@ -79,11 +89,13 @@ class Run:
 
     def _record(self, toolbox: Toolbox, generation: Generation, origin: float) -> None:
         elite, entrants = generation.leaders[0], generation.leaders
+        if len(elite.fitness.weights) > 1:
+            entrants = list(generation.population)
         if toolbox.use_all_rows():  # scores from different samples do not compare
             entrants = [entrant.__deepcopy__({}) for entrant in entrants]
             score(entrants, toolbox)
         measures = toolbox.measure(elite)
-        self.hall_of_fame.update(entrants)
+        self.honour(entrants)
         self.logbook.record(
             gen=generation.number,
             nevals=len(generation.population),

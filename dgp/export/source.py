@@ -1,11 +1,11 @@
 """Python and JavaScript: the graph as a table, set into a short program that walks it."""
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from importlib.resources import files
 from typing import Any
 
-from dgp.data.columns import Column, Scalar, as_text
+from dgp.data.columns import Scalar, spellings
 from dgp.graph.nodes import Graph, Node, Terminal
 
 
@@ -26,18 +26,14 @@ def plain_labels(graph: Graph) -> list[Scalar]:
     return [label if isinstance(label, Scalar) else str(label) for label in graph.classes]
 
 
-def _spellings(column: Column, group: Iterable[int]) -> list[str]:
-    """The texts that match a group of categories."""
-    categories = [column.categories[place] for place in group]
-    return [*map(as_text, categories), *(str(int(x)) for x in categories if isinstance(x, bool))]
-
-
 def _table(graph: Graph, labels: list[Scalar]) -> dict[str, Any]:
     def describe(node: Node) -> dict[str, Any]:
         if isinstance(node, Terminal):
             return {"points": list(node.points), "next": node.next}
         question, column = node.question, graph.columns[node.question.column]
-        groups = [_spellings(column, group) for group in question.groups]
+        groups = [
+            [text for at in group for text in spellings(column.categories[at])] for group in question.groups
+        ]
         asked = {"groups": groups} if groups else {"cuts": list(question.cuts)}
         return {"column": column.name, **asked, "missing": question.missing, "next": list(node.next)}
 

@@ -123,11 +123,13 @@ def explain(predictor: Predictor, row: Any) -> Explanation:
 
 
 def _cells(predictor: Predictor, row: Any) -> list[Any]:
-    if isinstance(row, pd.Series):
-        row = row.to_frame().T
-    elif isinstance(row, tuple) and hasattr(row, "_asdict"):  # from `itertuples`
+    if isinstance(row, tuple) and hasattr(row, "_asdict"):  # from `itertuples`
         row = row._asdict()
-    elif not isinstance(row, Mapping) and np.ndim(row) == 1 and not any(isinstance(x, Mapping) for x in row):
+    elif (
+        not isinstance(row, Mapping | pd.Series)
+        and np.ndim(row) == 1
+        and not any(isinstance(x, Mapping) for x in row)
+    ):
         row = [list(row)]
     rows = predictor.cells(row)
     if len(rows) != 1:

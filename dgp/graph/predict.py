@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dgp.data.frames import as_frame, column_names, default_names, locate
+from dgp.data.frames import as_frame, locate
 from dgp.graph.nodes import Graph, Terminal, Test
 from dgp.kernels.blocks import ROWS, WORDS, count_blocks, new_blocks, pack
 from dgp.kernels.walk import Answers, Shape, visit
@@ -174,19 +174,16 @@ class Predictor:
             and rows.dtype.kind in "fiu"
         ):
             return rows, self._trained_places
-        frame = as_frame(rows)
+        frame = rows.to_frame().T if isinstance(rows, pd.Series) else as_frame(rows)  # a Series is one row
         labels, places = self._places
         if labels != (given := frame.columns.tolist()):  # a service sends the same columns time after time
-            places = locate(
-                [column.name for column in self.graph.columns], column_names(frame), self.graph.inputs
-            )
+            places = locate([column.name for column in self.graph.columns], frame, self.graph.inputs)
             self._places = (given, places)
         return frame, places
 
     @cached_property
     def _trained_places(self) -> list[int]:
-        names = [column.name for column in self.graph.columns]
-        return locate(names, default_names(len(self.graph.inputs)), self.graph.inputs)
+        return [self.graph.inputs.index(column.name) for column in self.graph.columns]
 
 
 def _chunks(values: Values, n_rows: int) -> Iterator[tuple[Values, int]]:

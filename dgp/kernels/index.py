@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dgp.kernels.jit import kernel, step
+from dgp.kernels.jit import step, tuple_kernel
 
 PURE, LOPSIDED, CONFUSED = range(3)
 
@@ -76,7 +76,7 @@ def measure_leaves(
     return gains / math.exp(sums[0, CONFUSED] * sums[1, CONFUSED])  # (2)
 
 
-@kernel
+@tuple_kernel
 def structural_index(
     counts: np.ndarray, levels: np.ndarray, class_rows: np.ndarray, parameters: Parameters
 ) -> tuple[float, np.ndarray, np.ndarray]:

@@ -1,6 +1,8 @@
 """How kernels are compiled: once, cached on disk, and without the GIL."""
 
+import signal
 import sys
+import threading
 import zlib
 from collections.abc import Callable
 from pathlib import Path
@@ -21,6 +23,27 @@ def kernel(function: Callable[..., Any]) -> Any:
         return njit(cache=True, **_OPTIONS)(function)
     except RuntimeError:  # no folder that numba knows of is writable
         return njit(**_OPTIONS)(function)
+
+
+def tuple_kernel(function: Callable[..., Any]) -> Any:
+    """A kernel that returns several things. Ctrl-C waits for it: numba crashes if stopped packing them."""
+    compiled = kernel(function)
+
+    def call(*arguments: Any) -> Any:
+        if threading.current_thread() is not threading.main_thread() or not callable(
+            signal.getsignal(signal.SIGINT)
+        ):
+            return compiled(*arguments)
+        presses: list[Any] = []
+        usual = signal.signal(signal.SIGINT, lambda *press: presses.append(press))
+        try:
+            return compiled(*arguments)
+        finally:
+            signal.signal(signal.SIGINT, usual)
+            if presses:
+                signal.raise_signal(signal.SIGINT)
+
+    return call
 
 
 def step(function: Callable[..., Any]) -> Any:

@@ -11,7 +11,7 @@ import numpy as np
 
 from dgp.kernels.blocks import ROWS, WORDS, fill, has_rows, load, new_blocks, store, tally, total
 from dgp.kernels.index import Parameters, level_factor, measure_leaves
-from dgp.kernels.jit import kernel, step
+from dgp.kernels.jit import step, tuple_kernel
 from dgp.kernels.walk import Answers, Shape, Walk, bit_length, forget_graph, new_walk, walk_block
 
 MEASURES = ("accuracy", "balanced_accuracy", "sei", "size")
@@ -46,7 +46,7 @@ def new_sample(labels: np.ndarray, copies: np.ndarray, preference: np.ndarray) -
     return Sample(planes, classes, span, class_rows, preference)
 
 
-@kernel
+@tuple_kernel
 def _pack_sample(labels: np.ndarray, copies: np.ndarray, n_planes: int, n_classes: int) -> tuple[Any, ...]:
     n_blocks = -(-len(labels) // ROWS)
     planes = new_blocks(n_blocks * n_planes).reshape(n_blocks, n_planes, WORDS)
@@ -212,7 +212,7 @@ def _clear(array: np.ndarray) -> None:
         array.flat[index] = 0
 
 
-@kernel
+@tuple_kernel
 def score_graphs(
     population: np.ndarray,
     shape: Shape,

@@ -11,7 +11,7 @@ import numpy as np
 
 from dgp.kernels.blocks import ROWS, WORDS, fill, load, new_blocks, plane_of, tally, total
 from dgp.kernels.dag import FRESH, SHARED, Flow, branch_set
-from dgp.kernels.jit import kernel, step
+from dgp.kernels.jit import step, tuple_kernel
 from dgp.kernels.linear import ONE, add_multiple, eliminate, softmax
 from dgp.kernels.votes import Fit, Lesson
 
@@ -64,7 +64,7 @@ def _centre(scores: np.ndarray, shares: np.ndarray, room: np.ndarray) -> None:
         room[1, cell] = 2 * (1 - squares)
 
 
-@kernel
+@tuple_kernel
 def expand(fit: Fit, lesson: Lesson, boldness: float, focused: bool) -> Surrogate:
     """The expansion about `boldness` times the fitted scores.
 

@@ -13,7 +13,7 @@ import numpy as np
 from dgp.kernels.blocks import ROWS, WORDS, add_to_rows
 from dgp.kernels.chance import word
 from dgp.kernels.dag import SHARED, branch_set, count_merges, count_shared, decode, new_flow, trace
-from dgp.kernels.jit import kernel, step
+from dgp.kernels.jit import step, tuple_kernel
 from dgp.kernels.linear import ONE, add_multiple, back_substitute, dot, eliminate, softmax
 from dgp.kernels.walk import bit_length
 
@@ -96,7 +96,7 @@ def _find_cells(signatures: np.ndarray, table: np.ndarray, cells: np.ndarray, fi
     return n_cells
 
 
-@kernel
+@tuple_kernel
 def fit_votes(genes: np.ndarray, lesson: Lesson, max_rounds: int, tolerance: float) -> Fit:
     """Fit until a round over the classes promises to save less loss than `tolerance`."""
     n_slots, n_classes, n_rows = len(genes) // 4 + 1, len(lesson.targets), len(lesson.rows) * ROWS

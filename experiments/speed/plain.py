@@ -65,7 +65,7 @@ def training_rows(toolbox: Any) -> tuple[np.ndarray, np.ndarray]:
     """Each training row's branch at each question, and its label."""
     training = toolbox.training
     answers = np.column_stack(
-        [question.branches(training.values(question.column)) for question in toolbox.questions]
+        [list(map(question.branch, training.values(question.column))) for question in toolbox.questions]
     )
     return answers.astype(np.uint8).repeat(training.copies, axis=0), training.labels.repeat(training.copies)
 

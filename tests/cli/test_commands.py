@@ -58,7 +58,7 @@ def test_the_printed_accuracy_is_of_unseen_rows(run):
     noise.to_csv("noise.csv", index=False)
     out = run("fit noise.csv --method paper --generations 400 -o noise.json").out
     measured = float(out.split("not trained on: ")[1].split("%")[0])
-    assert measured < 65 < 100 * dgp.load("noise.json").record.history["accuracy"][-1]
+    assert measured + 10 < 100 * dgp.load("noise.json").record.history["accuracy"][-1]
 
 
 def test_evaluate_sets_the_graph_beside_three_others(run):
@@ -118,6 +118,8 @@ def test_show_explain_export_and_report_agree_with_the_model(run):
         ("predict model.json data.csv -o data.csv", "input"),
         ("export model.json --to sql -o model.json", "input"),
         ("export model.json", "--to"),
+        ("predict model.json data.csv -o out.xlsx", "out.csv"),
+        ("evaluate data.csv --max-tests 0", "max_tests"),
         ("explain model.json data.csv --row 201", "rows 1 to 200"),
         ("show model.json -o graph.bmp", "svg"),
         ("report model.json data.csv --target size", "size"),
@@ -133,6 +135,28 @@ def test_a_mistake_gives_one_line_and_changes_no_file(run, capsys, command, caus
     assert status in (1, 2) and not out
     assert err.splitlines()[-1].startswith("dgp") and cause in err.splitlines()[-1]
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_a_model_of_yes_and_no_deploys_on_the_files_own_words(run):
+    table = pd.DataFrame({"x0": ["Yes", "No", "No"] * 20, "x1": range(60, 120), "y": list("abb") * 20})
+    table.to_csv("words.csv", index=False)
+    run("fit words.csv -o words.json", *QUICK)
+    model, exported, database = dgp.load("words.json"), {}, sqlite3.connect(":memory:")
+    exec(model.export("python"), exported)
+    table.to_sql("data", database)
+    assert model.predict(table).tolist() == table["y"].tolist()
+    assert [exported["predict"](row) for row in table.to_dict("records")] == table["y"].tolist()
+    for scored in (
+        pd.read_sql(model.export("sql"), database),
+        pd.read_csv(io.StringIO(run("predict words.json words.csv").out)),
+    ):
+        assert (scored["prediction"] == scored["y"]).all()
+
+
+def test_a_constant_model_is_explained(run):
+    pd.DataFrame({"x": list("ab") * 30, "y": list("ppqqpp") * 10}).to_csv("flat.csv", index=False)
+    assert "constant model" in run("fit flat.csv -o flat.json", *QUICK).out
+    assert "Prediction: p" in run("explain flat.json flat.csv").out
 
 
 def test_a_failed_predict_leaves_the_old_output(run):

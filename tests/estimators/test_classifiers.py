@@ -185,3 +185,13 @@ def test_impossible_settings_are_refused_by_name(name, value):
         if name in make().get_params():
             with pytest.raises(ValueError, match=name):
                 make(**{name: value}).fit(FRAME, LABELS)
+
+
+@pytest.mark.parametrize("names", [["x1", "x0"], [0, 1], [1, 0], ["b", "a"]])
+def test_a_model_finds_its_columns_in_any_order(names):
+    frame = FRAME[["size", "noise"]].set_axis(names, axis=1)
+    model = PUBLISHED().fit(frame, LABELS).model_
+    assert (model.predict(frame.to_numpy()) == model.predict(frame)).all()
+    assert model.predict(frame.iloc[7]) == model.predict(frame)[7]
+    if names != [1, 0]:  # reversed, these are the labels of a frame that has no names
+        assert (model.predict(frame.iloc[:, ::-1]) == model.predict(frame)).all()

@@ -1,8 +1,9 @@
 import os
+import random
 import signal
 
 import pytest
-from deap import tools
+from deap import base, creator, tools
 from joblib import parallel_config
 
 import dgp
@@ -12,6 +13,8 @@ from dgp.evolution.run import Run
 from tests.strategies import mixed_table
 
 FRAME, LABELS = mixed_table(0)
+creator.create("IslandFitness", base.Fitness, weights=(1.0,))
+creator.create("IslandGraph", dgp.DecisionGraph, fitness=creator.IslandFitness)
 
 
 def published(n_jobs=1, customise=lambda toolbox: None):
@@ -103,3 +106,13 @@ def test_the_command_line_takes_a_scheduler(client, capsys):
         assert main([*command, "--scheduler", client.scheduler.address]) == 0
     assert capsys.readouterr().out == local
     assert len(tasks.data) >= 2 + 5
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_islands_take_created_classes_and_spare_the_global_generator(n_jobs):
+    def customise(toolbox):
+        toolbox.register("individual", tools.initIterate, creator.IslandGraph, toolbox.individual)
+
+    before = random.getstate()
+    assert outcome(published(n_jobs, customise))[0] == outcome(published())[0]
+    assert random.getstate() == before

@@ -8,6 +8,7 @@ import time
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
 from deap import tools
 from sklearn.model_selection import GridSearchCV, cross_val_score
@@ -168,3 +169,41 @@ def test_the_time_limit_is_heeded_within_a_generation(monkeypatch):
     monkeypatch.setattr(time, "monotonic", lambda: now[0])
     dgp.DecisionGraphClassifier(fitness=slow, time_limit=700).fit(FRAME, LABELS)
     assert 650 < now[0] <= 700
+
+
+class Settings:
+    price = 0.0
+    costs = pd.DataFrame({"cost": [1.0]})
+
+
+@pytest.mark.parametrize(("name", "value"), [("price", 0.5), ("costs", pd.DataFrame({"cost": [2.0]}))])
+def test_a_value_hidden_behind_a_fitness_makes_another_run(tmp_path, monkeypatch, name, value):
+    def fitness(counts, levels, confusion):
+        return sum(right * Settings.costs["cost"][0] - Settings.price for right in confusion.diagonal())
+
+    for _ in range(2):
+        MAKERS["published"](fitness=fitness, generations=1, checkpoint=tmp_path).fit(FRAME, LABELS)
+        monkeypatch.setattr(Settings, name, value)
+    assert len(list(tmp_path.iterdir())) == 2
+
+
+PRESSED = """
+import os, random, signal, sys, threading, dgp
+from tests.evolution.test_long_runs import FRAME, LABELS
+for make in (dgp.make_toolbox, dgp.make_compact_toolbox):
+    toolbox = make(FRAME, LABELS, random_state=0)
+    dgp.evolve(toolbox, 1)
+    for _ in range(25):
+        try:
+            threading.Timer(random.uniform(0.01, 0.03), os.kill, (os.getpid(), signal.SIGINT)).start()
+            dgp.evolve(toolbox, 10**9, time_limit=2)  # Python drops a press that lands in a finaliser
+        except KeyboardInterrupt as stop:
+            print(hasattr(stop, "result"))
+"""
+
+
+def test_ctrl_c_inside_a_kernel_is_survived(request):
+    printed = subprocess.check_output(
+        [sys.executable, "-c", PRESSED], text=True, cwd=request.config.rootpath, timeout=200
+    )
+    assert printed.count("True") >= 40  # a press may come before the search

@@ -217,3 +217,38 @@ def test_a_seed_fixes_the_run_in_any_threads_and_leaves_global_state_alone():
         models = list(pool.map(lambda n_jobs: dgp.evolve(make(n_jobs=n_jobs), 10).model, [1, 2, 3]))
     assert models[0] == models[1] == models[2] != dgp.evolve(make(random_state=1), 10).model
     assert (random.getstate(), np.random.get_state()[1].tolist()) == before
+
+
+def test_nsga2_in_evolve_keeps_a_pareto_front():
+    toolbox = make(fitness=("accuracy", "size"))
+    toolbox.register("select", tools.selNSGA2)
+    result = dgp.evolve(toolbox, 30)
+    accuracies, sizes = zip(*(graph.fitness.values for graph in result.hall_of_fame), strict=True)
+    assert list(accuracies) == sorted(set(accuracies), reverse=True) and list(sizes) == sorted(
+        set(sizes), reverse=True
+    )
+    assert len(result.population) == 40
+    assert sizes[-1] < min(graph.fitness.values[1] for graph in dgp.evolve(toolbox, 0).population) - 5
+
+
+def test_a_decorator_on_breed_may_edit_the_children():
+    def one_root(breed):
+        def wrapper(population):
+            children = breed(population) + []
+            for child in children:
+                child.roots[:] = 0
+            return children
+
+        return wrapper
+
+    toolbox = make()
+    toolbox.decorate("breed", one_root)
+    toolbox.register("population", tools.initRepeat, list, toolbox.individual)
+    assert not any(graph.roots.any() for graph in dgp.evolve(toolbox, 2).population)
+
+
+def test_a_given_population_takes_the_new_toolboxs_objective():
+    sizes = dgp.evolve(make(fitness="size"), 10, population=dgp.evolve(make(), 2).population).logbook.select(
+        "size"
+    )
+    assert sizes[-1] < sizes[0]

@@ -5,6 +5,8 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 
+from dgp.data.columns import TRUTH
+
 _ERRORS = {"#N/A", "#NV", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"}
 # Among categories only these exact spellings are missing: "None", "unknown" and "Na" mean something.
 _NO_CATEGORY = _ERRORS | {
@@ -12,9 +14,6 @@ _NO_CATEGORY = _ERRORS | {
     *("NaN", "nan", "NAN", "NULL", "null", "Null", "(null)"),
 }
 NO_VALUE = frozenset(word.lower() for word in _NO_CATEGORY) | {"none", "nat", "nil", "missing", "unknown"}
-
-_PAIRS = "yes/no y/n true/false t/f ja/nein oui/non sí/no si/no wahr/falsch vrai/faux 1/0"
-_TRUTH = {word: not place for pair in _PAIRS.split() for place, word in enumerate(pair.split("/"))}
 
 
 def tidy(cell: str) -> str:
@@ -43,14 +42,14 @@ def no_category(words: Iterable[str]) -> set[str]:
 
 def truth(word: str) -> bool | None:
     """What a word for yes or no says, or None for any other word."""
-    return _TRUTH.get(fold(word))
+    return TRUTH.get(fold(word))
 
 
 def are_yes_and_no(words: Iterable[str]) -> bool:
     """Whether these are answers. Lone letters count only as a pair, since F and N stand for much else."""
     folded = set(map(fold, words))
     spelled_out = any(len(word) > 1 for word in folded)
-    return folded <= _TRUTH.keys() and (spelled_out or {"y", "n"} <= folded or {"t", "f"} <= folded)
+    return folded <= TRUTH.keys() and (spelled_out or {"y", "n"} <= folded or {"t", "f"} <= folded)
 
 
 def matcher(names: Sequence[str], *keys: Callable[[str], Hashable]) -> Callable[[str], int | None]:

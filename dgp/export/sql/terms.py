@@ -5,14 +5,13 @@ import sys
 from collections.abc import Collection, Sequence
 from fractions import Fraction
 
-from dgp.data.columns import Column, Scalar
+from dgp.data.columns import TRUTH, Column, Scalar
 from dgp.data.questions import Question
 from dgp.export.source import plain_labels
 from dgp.graph.nodes import Graph
 from dgp.graph.wording import moment
 
 MAX_EXPONENT = 700  # PostgreSQL's exp raises an error where it would overflow or underflow
-_BOOLEANS = {True: "'true', 'True', '1', '1.0'", False: "'false', 'False', '0', '0.0'"}
 
 
 def identifier(name: str) -> str:
@@ -79,8 +78,13 @@ def _present(column: Column, cell: str) -> str:
 
 def _among(column: Column, cell: str, operator: str, places: Sequence[int]) -> str:
     categories = [column.categories[place] for place in places]
-    listed = ", ".join(_BOOLEANS[x] if isinstance(x, bool) else literal(x) for x in categories)
-    return f"{cell if _holds_numbers(column) else f'CAST({cell} AS TEXT)'} {operator} ({listed})"
+    text = cell if _holds_numbers(column) else f"CAST({cell} AS TEXT)"
+    if isinstance(categories[0], bool):
+        text, categories = (
+            f"lower({text})",
+            [word for word, meaning in TRUTH.items() if meaning in categories],
+        )
+    return f"{text} {operator} ({', '.join(map(literal, categories))})"
 
 
 def _compare(column: Column, cell: str, cut: float, above: bool) -> str:
