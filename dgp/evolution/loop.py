@@ -110,6 +110,7 @@ def evolve(
     if store:
         store.save(in_step)
     result = _result(toolbox, runs)
+    toolbox.workers.close()
     if interruption is not None:
         vars(interruption)["result"] = result
         raise interruption

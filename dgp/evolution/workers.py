@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 from joblib import cpu_count
 
@@ -22,6 +23,7 @@ class Workers:
         if self.n_jobs != -1:
             require_whole(1, n_jobs=self.n_jobs)
         self._n_cores = cpu_count() if self.n_jobs == -1 else 1
+        self._pool: ThreadPoolExecutor | None = None
         self.deadline = math.inf  # on `time.monotonic`
 
     def check_time(self) -> None:
@@ -29,8 +31,8 @@ class Workers:
             raise OutOfTime
 
     def run(self, job: Callable[[slice], object], count: int, piece: int) -> None:
-        """Call `job` on slices of at most `piece` items that cover `count`. No thread outlives the call."""
-        n_threads = max(1, min(self._n_cores if self.n_jobs == -1 else self.n_jobs, count))
+        """Call `job` on slices of at most `piece` items that cover `count`."""
+        n_threads = max(1, min(self._n_threads(), count))
         piece = max(1, min(piece, count if n_threads == 1 else -(-count // (4 * n_threads))))
         waiting = [slice(start, start + piece) for start in reversed(range(0, count, piece))]
 
@@ -48,9 +50,23 @@ class Workers:
 
         if n_threads == 1:
             return work()
-        with ThreadPoolExecutor(n_threads - 1) as pool:
-            helpers = [pool.submit(work) for _ in range(n_threads - 1)]
-            work()
-        for helper in helpers:
-            helper.result()
-        return None
+        self._pool = self._pool or ThreadPoolExecutor(self._n_threads() - 1)
+        helpers = [self._pool.submit(work) for _ in range(n_threads - 1)]
+        try:
+            return work()
+        finally:
+            for helper in helpers:
+                if not helper.cancel():
+                    helper.result()
+
+    def close(self) -> None:
+        """End the threads; the next job starts new ones."""
+        if self._pool:
+            self._pool.shutdown()
+        self._pool = None
+
+    def _n_threads(self) -> int:
+        return self._n_cores if self.n_jobs == -1 else self.n_jobs
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_pool": None}

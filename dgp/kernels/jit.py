@@ -1,5 +1,6 @@
 """How kernels are compiled: once, cached on disk, and without the GIL."""
 
+import _signal
 import signal
 import sys
 import threading
@@ -30,16 +31,16 @@ def tuple_kernel(function: Callable[..., Any]) -> Any:
     compiled = kernel(function)
 
     def call(*arguments: Any) -> Any:
-        if threading.current_thread() is not threading.main_thread() or not callable(
-            signal.getsignal(signal.SIGINT)
-        ):
+        # `signal`'s own wrappers cost more than a small kernel does.
+        in_main = threading.current_thread() is threading.main_thread()
+        if not (in_main and callable(_signal.getsignal(signal.SIGINT))):
             return compiled(*arguments)
         presses: list[Any] = []
-        usual = signal.signal(signal.SIGINT, lambda *press: presses.append(press))
+        usual = _signal.signal(signal.SIGINT, lambda *press: presses.append(press))
         try:
             return compiled(*arguments)
         finally:
-            signal.signal(signal.SIGINT, usual)
+            _signal.signal(signal.SIGINT, usual)
             if presses:
                 signal.raise_signal(signal.SIGINT)
 

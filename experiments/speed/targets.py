@@ -116,7 +116,9 @@ def _large_table(n_rows: int) -> Iterator[Row]:
 def _gatree() -> Any:
     from gatree.methods.gatreeclassifier import GATreeClassifier
 
-    return GATreeClassifier(random_state=0)
+    tree = GATreeClassifier(random_state=0)
+    tree.fit = partial(tree.fit, max_iter=200)  # a tenth of its default, which takes too long to wait for
+    return tree
 
 
 def _catching_up(name: str, dataset: Dataset) -> Iterator[Row]:
@@ -129,7 +131,7 @@ def _catching_up(name: str, dataset: Dataset) -> Iterator[Row]:
         ("GATree", "gatree", _gatree),
     ]
     for rival, module, make in rivals:
-        if not find_spec(module) or (rival == "GATree" and len(frame) > 500):  # it takes minutes on 400 rows
+        if not find_spec(module) or (rival == "GATree" and len(frame) > 500):
             continue
         started, model = time.perf_counter(), make()
         model.fit(frame.reset_index(drop=True), labels.reset_index(drop=True))
