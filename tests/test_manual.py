@@ -25,7 +25,8 @@ def test_examples_run_and_links_lead_somewhere(page, tmp_path, monkeypatch):
             exec(compile(code, page.name, "exec"), namespace)
         for line in re.findall(r"^dgp (.*)", code, re.MULTILINE) if language == "sh" else []:
             assert main(shlex.split(line, comments=True)) == 0, line
-    for target in re.findall(r"\]\(([^)#:]+)[)#]", text):
+    prose = re.sub(r"^```.*?^```", "", text, flags=re.DOTALL | re.MULTILINE)
+    for target in re.findall(r"\]\(([^)#:]+)[)#]", prose):
         assert (page.parent / target).exists(), target
 
 
