@@ -15,7 +15,7 @@ import numpy as np
 
 from dgp.evolution.base import Toolbox
 from dgp.evolution.fingerprint import fingerprint
-from dgp.evolution.individual import best, weighted_values
+from dgp.evolution.individual import best, clone, weighted_values
 from dgp.evolution.run import LOGBOOK_FIELDS, N_LEADERS, Generation, Run
 from dgp.graph.atomic import write_atomically
 
@@ -89,7 +89,7 @@ class Checkpoint:
         self.toolbox.set_randomness(randomness)  # the run may yet start over
 
         def individuals(name: str) -> list[Any]:
-            made = [like.__deepcopy__({}) for _ in arrays[prefix + name]]
+            made = [clone(like) for _ in arrays[prefix + name]]
             for one, genes, values in zip(
                 made, arrays[prefix + name], arrays[f"{prefix}{name}_fitness"], strict=True
             ):

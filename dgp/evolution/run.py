@@ -12,7 +12,7 @@ import numpy as np
 from deap import tools
 
 from dgp.evolution.base import Toolbox
-from dgp.evolution.individual import best, weighted_values
+from dgp.evolution.individual import best, clone, weighted_values
 from dgp.evolution.operators import breed, score
 
 HALL_OF_FAME_SIZE = 10
@@ -92,7 +92,7 @@ class Run:
         if len(elite.fitness.weights) > 1:
             entrants = list(generation.population)
         if toolbox.use_all_rows():  # scores from different samples do not compare
-            entrants = [entrant.__deepcopy__({}) for entrant in entrants]
+            entrants = [clone(entrant) for entrant in entrants]
             score(entrants, toolbox)
         measures = toolbox.measure(elite)
         self.honour(entrants)
