@@ -17,12 +17,12 @@ _HOMES = {
     "make_compact_toolbox": "compact.toolbox",
     "CompactGraph": "compact.genome",
     "CompactGraphClassifier": "estimators.classifiers",
-    "DecisionGraph": "evolution.genome",
+    "DecisionGraph": "published.genome",
     "DecisionGraphClassifier": "estimators.classifiers",
     "Model": "model",
     "evolve": "evolution.loop",
     "load": "model",
-    "make_toolbox": "evolution.toolbox",
+    "make_toolbox": "published.toolbox",
     "mdl_cuts": "data.mdl",
     "plot_logbook": "plot.logbook",
     "read_table": "data.files",
@@ -40,14 +40,14 @@ if TYPE_CHECKING:
     from dgp.estimators.judging import sei as sei
     from dgp.estimators.judging import sei_scorer as sei_scorer
     from dgp.estimators.selection import SEISelector as SEISelector
-    from dgp.evolution.genome import DecisionGraph as DecisionGraph
     from dgp.evolution.loop import evolve as evolve
-    from dgp.evolution.toolbox import make_toolbox as make_toolbox
     from dgp.model import Model as Model
     from dgp.model import load as load
     from dgp.plot.front import plot_front as plot_front
     from dgp.plot.leaves import plot_leaves as plot_leaves
     from dgp.plot.logbook import plot_logbook as plot_logbook
+    from dgp.published.genome import DecisionGraph as DecisionGraph
+    from dgp.published.toolbox import make_toolbox as make_toolbox
     from dgp.structure.index import sei_from_leaves as sei_from_leaves
 
 

@@ -16,12 +16,11 @@ from dgp.compact.points import whole_points
 from dgp.data.cuts import fine_cuts
 from dgp.data.questions import Question
 from dgp.data.table import ClassWeight, make_table
-from dgp.data.training import Questionnaire, Training, make_training
-from dgp.evolution.base import Seed, Toolbox
-from dgp.evolution.fitness import whole_numbers
+from dgp.data.training import Questionnaire, Training, make_training, whole_numbers
 from dgp.evolution.individual import Fitness
 from dgp.evolution.operators import Breeding
 from dgp.evolution.settings import require_number, require_whole
+from dgp.evolution.toolbox import Seed, Toolbox
 from dgp.graph.nodes import MAX_SCALE, MIN_SCALE, Graph, Node, Terminal, Test
 from dgp.graph.predict import Predictor
 from dgp.graph.simplify import drop_unread_columns, simplify

@@ -137,6 +137,13 @@ def _code_categories(
     return np.append(coded, math.nan), code_of[positions]
 
 
+def whole_numbers(weights: np.ndarray) -> np.ndarray:
+    """Weights as numbers of copies, in the same proportions."""
+    if not (weights == weights.round()).all() or weights.max() > 2**31:
+        weights = np.maximum(weights * (256 / weights.mean()), 1)
+    return weights.round().astype(np.int64)
+
+
 class Questionnaire:
     """A list of questions, sorted by column, that can be put to coded rows."""
 

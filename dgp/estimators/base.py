@@ -14,9 +14,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from dgp.data.frames import as_frame
-from dgp.evolution.base import Toolbox
 from dgp.evolution.loop import Result, evolve
 from dgp.evolution.settings import require_number
+from dgp.evolution.toolbox import Toolbox
 
 
 class GraphClassifier(ClassifierMixin, BaseEstimator):

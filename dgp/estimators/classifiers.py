@@ -11,11 +11,11 @@ import pandas as pd
 from dgp.compact.toolbox import make_compact_toolbox
 from dgp.data.table import ClassWeight
 from dgp.estimators.base import GraphClassifier
-from dgp.evolution.base import Seed, Toolbox
-from dgp.evolution.fitness import FitnessChoice
 from dgp.evolution.individual import best
 from dgp.evolution.loop import Result
-from dgp.evolution.toolbox import make_toolbox
+from dgp.evolution.toolbox import Seed, Toolbox
+from dgp.published.fitness import FitnessChoice
+from dgp.published.toolbox import make_toolbox
 
 
 class DecisionGraphClassifier(GraphClassifier):

@@ -13,10 +13,10 @@ from typing import Any
 
 import numpy as np
 
-from dgp.evolution.base import Toolbox
 from dgp.evolution.fingerprint import fingerprint
 from dgp.evolution.individual import best, clone, weighted_values
 from dgp.evolution.run import LOGBOOK_FIELDS, N_LEADERS, Generation, Run
+from dgp.evolution.toolbox import Toolbox
 from dgp.graph.atomic import write_atomically
 
 _FORMAT = 1

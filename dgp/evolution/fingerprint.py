@@ -8,8 +8,8 @@ import joblib
 import numpy as np
 import pandas as pd
 
-from dgp.evolution.base import Toolbox
 from dgp.evolution.operators import Operator
+from dgp.evolution.toolbox import Toolbox
 
 _DEPTH = 8  # far enough for a decorated operator that calls helpers
 

@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 from deap import base
 
-from dgp.kernels.variation import within_limits
+from dgp.evolution.kernels import within_limits
 
 
 class Fitness(base.Fitness):

@@ -11,10 +11,10 @@ import numpy as np
 from deap import tools
 from joblib import Parallel, delayed
 
-from dgp.evolution.base import Toolbox
 from dgp.evolution.cluster import Parcel, sent_once
 from dgp.evolution.individual import best_places
 from dgp.evolution.run import Run, Steps
+from dgp.evolution.toolbox import Toolbox
 from dgp.evolution.workers import OutOfTime
 from dgp.kernels.chance import generator
 

@@ -13,13 +13,13 @@ import numpy as np
 from deap import tools
 from tqdm import tqdm
 
-from dgp.evolution.base import Toolbox
 from dgp.evolution.checkpoint import Checkpoint
 from dgp.evolution.individual import Fitness, best_places
 from dgp.evolution.islands import advance_islands
 from dgp.evolution.operators import score
 from dgp.evolution.run import LOGBOOK_FIELDS, Run
 from dgp.evolution.settings import require_number, require_whole
+from dgp.evolution.toolbox import Toolbox
 from dgp.evolution.workers import OutOfTime
 from dgp.model import Model
 

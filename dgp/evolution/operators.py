@@ -16,9 +16,9 @@ from typing import Any
 import numpy as np
 
 from dgp.evolution.individual import Brood, Fitness, Layout, best, best_places, clone, merits
+from dgp.evolution.kernels import tournaments
 from dgp.evolution.workers import Workers
 from dgp.kernels.chance import generator
-from dgp.kernels.variation import tournaments
 
 
 def unwrap(registered: Any) -> Any:

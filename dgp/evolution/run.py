@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from deap import tools
 
-from dgp.evolution.base import Toolbox
 from dgp.evolution.individual import best, clone, weighted_values
 from dgp.evolution.operators import breed, score
+from dgp.evolution.toolbox import Toolbox
 
 HALL_OF_FAME_SIZE = 10
 LOGBOOK_FIELDS = ("gen", "nevals", "fitness", "mean_fitness", "accuracy", "sei", "size", "time")

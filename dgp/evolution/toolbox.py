@@ -1,134 +1,160 @@
-"""The published method's toolbox."""
+"""What the loop needs of a toolbox, beyond DEAP's operators."""
 
 from __future__ import annotations
 
-from dataclasses import replace
+import inspect
+import random
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
+from deap import base
 
-from dgp.data.table import ClassWeight, make_table
 from dgp.data.training import Questionnaire, Training
-from dgp.evolution.attributes import discretise, make_questions
-from dgp.evolution.base import Seed, Toolbox
-from dgp.evolution.fitness import FitnessChoice, GraphFitness, Samples, fitness_weights
-from dgp.evolution.genome import DecisionGraph, Mutation, NodeExchange, graph_layout, random_genes
-from dgp.evolution.individual import Fitness
-from dgp.evolution.operators import Breeding
-from dgp.evolution.settings import require_choice, require_number, require_whole
-from dgp.graph.calibration import fit_scale
-from dgp.graph.nodes import Graph, Node, Terminal, Test
-from dgp.graph.predict import Predictor
-from dgp.graph.simplify import simplify
-from dgp.kernels.chance import generator
-from dgp.kernels.score import MEASURES, VOTE
-from dgp.kernels.walk import Shape
+from dgp.evolution.individual import Layout, clone
+from dgp.evolution.operators import BatchMap, Operator, Tournament, unwrap
+from dgp.evolution.settings import require_whole
+from dgp.evolution.workers import Workers
+from dgp.graph.nodes import Graph, Node
+from dgp.graph.predict import Predictor, Values
+from dgp.graph.record import make_record
+from dgp.kernels.chance import new_stream
+from dgp.model import Model
 
-MAX_NODES = 10_000  # of each kind
-_FLATTERY = 3.0  # set by log loss on test rows
+Seed = int | np.random.RandomState | np.random.Generator | None
 
 
-def make_toolbox(
-    frame: Any,
-    labels: Any,
-    *,
-    n_roots: int = 50,
-    n_internal: int = 50,
-    n_terminals: int = 100,
-    n_votes: int = 10,
-    population_size: int = 503,
-    crossover_rate: float = 0.1,
-    mutation_rate: float = 0.02,
-    fitness: FitnessChoice = "accuracy",
-    branching: str = "binary",
-    resample: bool = True,
-    tournament_size: int = 7,
-    sample_weight: Any = None,
-    class_weight: ClassWeight = None,
-    time_limit: float | None = None,
-    random_state: Seed = None,
-    n_jobs: int | None = 1,
-) -> Toolbox:
-    """A `deap.base.Toolbox` that breeds the published method's decision graphs on this table.
+class Toolbox(base.Toolbox, ABC):
+    """A DEAP toolbox that is bound to one training set.
 
-    It holds `individual`, `population`, `mate`, `mutate`, `select`, `evaluate`, `clone` and `map`, and for
-    `dgp.evolve` also `breed`, `resample`, `measure` and `freeze`. The settings are those of
-    `DecisionGraphClassifier`. `fitness` may also be a tuple of names such as `("accuracy", "size")`. A table
-    too large to prepare within the `time_limit` of the whole run is thinned.
+    Besides DEAP's usual operators it has `breed(population)`, `resample(elite)`, `measure(individual)` and
+    `freeze(individual)`. Any of them can be registered anew or decorated.
     """
-    require_whole(1, MAX_NODES, n_roots=n_roots, n_terminals=n_terminals, n_votes=n_votes)
-    require_whole(0, MAX_NODES, n_internal=n_internal)
-    require_number(0, 1, crossover_rate=crossover_rate, mutation_rate=mutation_rate)
-    require_choice(("binary", "multiway"), branching=branching)
-    require_choice((True, False), resample=resample)
-    return PublishedToolbox(
-        discretise(make_table(frame, labels, sample_weight, class_weight, time_limit=time_limit)),
-        random_state,
-        n_jobs,
-        sizes=(int(n_roots), int(n_roots + n_internal), int(n_terminals), int(n_votes)),
-        population_size=population_size,
-        rates=(float(crossover_rate), float(mutation_rate)),
-        fitness=fitness,
-        branching=branching,
-        resample=resample,
-        tournament_size=tournament_size,
-    )
 
-
-class PublishedToolbox(Toolbox):
-    """The toolbox of Mabu, Obayashi and Kuremoto's method."""
-
-    generations = 2000
+    generations: int  # what `dgp.evolve` runs by default
+    questionnaire: Questionnaire
+    layout: Layout
+    weights: tuple[float, ...]  # of the fitness
 
     def __init__(self, training: Training, random_state: Seed, n_jobs: int | None, **settings: Any) -> None:
-        super().__init__(training, random_state, n_jobs, **settings)
-        self.weights = fitness_weights(settings["fitness"])
-        self.questionnaire = Questionnaire(
-            training, make_questions(training, settings["branching"] == "multiway")
-        )
-        n_roots, n_tests, n_terminals, n_votes = settings["sizes"]
-        width = max(question.n_branches for question in self.questions)
-        self.layout = graph_layout(Shape(n_roots, n_tests, n_terminals, width, n_votes), len(self.questions))
-        self.samples = Samples(training, self.questionnaire)
-        self.scoring = GraphFitness(self.layout, self.samples, settings["fitness"], self.workers)
-        crossover_rate, mutation_rate = settings["rates"]
-        self.register("evaluate", self.scoring)
-        self.register("mate", NodeExchange(self.layout, self.stream, crossover_rate))
-        self.register("mutate", Mutation(self.layout, self.stream, mutation_rate))
-        self.register("breed", Breeding(self, elite_share=3 / 503, crossover_share=200 / 503))
+        super().__init__()
+        require_whole(2, population_size=settings["population_size"])
+        require_whole(1, tournament_size=settings["tournament_size"])
+        if isinstance(random_state, int | np.integer | float | str):
+            require_whole(0, random_state=random_state)
+        self.training = training
+        self.stream = new_stream(random_state)
+        self.settings: dict[str, Any] = settings | {
+            "seed": None if random_state is None else int(self.stream[0])
+        }
+        self.workers = Workers(n_jobs)
+        self.register("clone", clone)
+        self.register("map", BatchMap(self.workers))
+        self.register("select", Tournament(int(settings["tournament_size"]), self.stream))
+        for name in ("individual", "population", "resample", "measure", "freeze"):
+            self.register(name, getattr(self, f"_{name}"))
 
-    def _individual(self) -> DecisionGraph:
-        return DecisionGraph(random_genes(self.layout, self.stream), self.layout, Fitness((), self.weights))
+    @property
+    def questions(self) -> Sequence[Any]:
+        """The questions that a test's gene chooses from."""
+        return self.questionnaire.questions
+
+    def operators(self) -> dict[str, Any]:
+        """What is registered, by name."""
+        return {name: function for name, function in vars(self).items() if isinstance(function, partial)}
+
+    def _is_customised(self) -> bool:
+        own = (unwrap(function) for name, function in self.operators().items() if name != "map")
+        return not all(
+            isinstance(f, Operator) or f is clone or getattr(f, "__self__", None) is self for f in own
+        )
+
+    def seed_randomness(self, seed: int) -> None:
+        """Seed the generators. A user's operators may draw from Python's and numpy's global ones."""
+        self.stream[0] = seed
+        if self._is_customised():
+            random.seed(seed)
+            np.random.seed(seed % 2**32)
+
+    def get_randomness(self) -> np.ndarray:
+        """The state of the generators that `seed_randomness` seeds."""
+        if not self._is_customised():
+            return self.stream.copy()
+        _, keys, position, has_gauss, gauss = np.random.get_state()
+        _, words, next_gauss = random.getstate()
+        spare = np.array([gauss if has_gauss else np.nan, next_gauss], float).view(np.uint64)
+        return np.concatenate([self.stream, spare, keys, np.array([position, *words], np.uint64)])
+
+    def set_randomness(self, state: np.ndarray) -> None:
+        self.stream[0] = state[0]
+        if len(state) > 1:
+            gauss, next_gauss = (
+                None if np.isnan(spare) else float(spare) for spare in state[1:3].view(float)
+            )
+            np.random.set_state(
+                ("MT19937", state[3:627].astype(np.uint32), int(state[627]), gauss is not None, gauss or 0.0)
+            )
+            random.setstate((3, tuple(state[628:].tolist()), next_gauss))
+
+    @abstractmethod
+    def _individual(self) -> Any:
+        """A new graph."""
+
+    def _population(self, n: int | None = None) -> list[Any]:
+        """A list of `n` new graphs; by default, `population_size` of them."""
+        size: Any = self.settings["population_size"] if n is None else n
+        population = []
+        for _ in range(size):
+            self.workers.check_time()
+            population.append(self.individual())
+        return population
+
+    def first_generation(self) -> list[Any]:
+        """`population()`, which DEAP's users often register without a default size."""
+        size = inspect.signature(self.population).parameters.get("n")
+        needs_size = size is not None and size.default is size.empty
+        return self.population(n=self.settings["population_size"]) if needs_size else self.population()
 
     def _resample(self, elite: Any) -> None:
-        if self.settings["resample"]:
-            self.samples.draw(self.scoring.inspect(elite, VOTE)[1].right, generator(self.stream))
+        """Draw the next generation's sample, if samples change."""
 
     def use_all_rows(self) -> bool:
-        was, self.samples.current = self.samples.current, self.samples.whole
-        return was is not self.samples.whole
+        """Score on the whole training set until the next `resample`. Returns whether that is a change."""
+        return False
 
+    @abstractmethod
     def _measure(self, individual: Any) -> dict[str, float]:
-        return dict(zip(MEASURES, self.scoring.inspect(individual)[0].tolist(), strict=True))
+        """A graph's accuracy, SEI and size on the whole training set."""
 
+    def _freeze(self, individual: Any) -> Model:
+        """A graph as a simplified `Model`, with its votes set on the whole training set."""
+        graph, training = self.fitted_graph(individual), self.training
+        record = make_record(
+            Predictor(graph), self.values(graph), training.labels, training.copies, training.target
+        )
+        return Model(graph, record)
+
+    @abstractmethod
     def fitted_graph(self, individual: Any) -> Graph:
-        training, n_classes = self.training, len(self.training.classes)
-        voted = self.scoring.inspect(individual, VOTE)[1].terminal_classes
-        nodes: list[Node] = []
-        for attribute, links in zip(
-            individual.attributes.tolist(), individual.connections.tolist(), strict=True
-        ):
-            nodes.append(
-                Test(self.questions[attribute], tuple(links[: self.questions[attribute].n_branches]))
-            )
-        for label, link in zip(voted.tolist(), individual.terminal_connections.tolist(), strict=True):
-            nodes.append(Terminal(tuple(int(label == other) for other in range(n_classes)), link))
-        roots, max_votes = individual.roots.tolist(), self.layout.shape.n_votes
-        graph = simplify(self.new_graph(nodes, roots, [0] * n_classes, max_votes=max_votes))
+        """A graph with its votes and scale set, simplified."""
 
-        # The search has flattered the graph on these rows, the more so the fewer they are.
-        doubt = min(0.5, _FLATTERY / training.weights.sum() ** 0.5)
-        targets = np.outer(doubt * training.class_weights / training.weights.sum(), training.weights)
-        targets[training.labels, np.arange(len(training.labels))] += (1 - doubt) * training.weights
-        scores = Predictor(graph).scores(self.values(graph), len(training.labels))
-        return replace(graph, scale=fit_scale(scores, targets))
+    def new_graph(
+        self, nodes: Sequence[Node], roots: Sequence[int], base: Sequence[int], **more: Any
+    ) -> Graph:
+        """A graph over the training set's columns and classes."""
+        training = self.training
+        names = tuple(column.name for column in training.columns)
+        classes = tuple(
+            label.item() if isinstance(label, np.number | np.bool_ | np.str_) else label
+            for label in training.classes
+        )
+        frequencies = tuple(training.class_weights.tolist())
+        return Graph(
+            names, training.columns, classes, frequencies, tuple(nodes), tuple(roots), tuple(base), **more
+        )
+
+    def values(self, graph: Graph) -> Values:
+        """The training rows, as a graph reads them."""
+        return [self.training.values(graph.inputs.index(column.name)) for column in graph.columns]

@@ -12,7 +12,10 @@ from typing import Any
 from numba import njit
 from numba.core import event
 
-_SOURCES = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
+_FILES = ("kernels/*.py", "*/kernels/*.py", "*/kernels.py")
+_SOURCES = zlib.crc32(
+    b"".join(path.read_bytes() for files in _FILES for path in sorted(Path(__file__).parents[1].glob(files)))
+)
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 

@@ -3,11 +3,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dgp.evolution.genome import DecisionGraph, graph_layout
 from dgp.kernels.blocks import pack, unpack
 from dgp.kernels.index import Parameters
 from dgp.kernels.score import STRUCTURE, VOTE, new_sample, score_graphs
 from dgp.kernels.walk import Answers, Shape
+from dgp.published.genome import DecisionGraph, graph_layout
 from tests import naive
 from tests.strategies import seeds
 

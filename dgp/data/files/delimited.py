@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from dgp.data.files.aligned import make_splitter, whole_rows
-from dgp.data.files.grid import Block, Grid, Row, check_width, gather
+from dgp.data.files.grid import Grid, Row, RowBatch, check_width, gather
 from dgp.data.files.layout import is_comment
 from dgp.data.files.options import MAX_CELL, Options
 from dgp.data.files.text import Opener, lines_of
@@ -36,7 +36,7 @@ def read_delimited(opener: Opener, head: list[str], options: Options) -> Grid:
         rows = list(islice(rows_of(islice(lines_of(file), skip, None), skip + 1), len(head)))
     check_width(max((len(row.cells) for row in rows), default=0))
 
-    def blocks(first: int, width: int) -> Iterator[Block]:
+    def blocks(first: int, width: int) -> Iterator[RowBatch]:
         with opener() as file:
             lines = lines_of(file)
             for _ in range(first - 1):
@@ -71,12 +71,12 @@ def _find_separator(head: list[str]) -> str:
     return best if agreement(line.count(best) for line in lines[-2:]) == 2 else ","
 
 
-def _separated_blocks(file: TextIO, separator: str, first: int, width: int) -> Iterator[Block]:
+def _separated_blocks(file: TextIO, separator: str, first: int, width: int) -> Iterator[RowBatch]:
     """Arrow reads each stretch of plain lines; the slower csv module reads the others."""
     lines = lines_of(file)
     while text := file.read(_BLOCK_CHARACTERS) + next(lines, ""):
         if (table := _plain_table(text, separator, width)) is not None:
-            yield Block(table, np.arange(first, first + len(table)))
+            yield RowBatch(table, np.arange(first, first + len(table)))
             first += len(table)
             continue
         stretch = io.StringIO(text).readlines()

@@ -26,15 +26,15 @@ class Row(NamedTuple):
         return self.number + self.n_lines
 
 
-class Block(NamedTuple):
+class RowBatch(NamedTuple):
     """Rows held by column: an Arrow table of text with no nulls, and each row's number."""
 
     table: pa.Table
     rows: np.ndarray
 
-    def keep(self, wanted: np.ndarray) -> "Block":
+    def keep(self, wanted: np.ndarray) -> "RowBatch":
         """The rows for which `wanted` is true."""
-        return self if wanted.all() else Block(self.table.filter(wanted), self.rows[wanted])
+        return self if wanted.all() else RowBatch(self.table.filter(wanted), self.rows[wanted])
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Grid:
     themselves give `names` and `types` instead.
     """
 
-    blocks: Callable[[int, int], Iterator[Block]]
+    blocks: Callable[[int, int], Iterator[RowBatch]]
     head: Sequence[Row] = ()
     names: Sequence[str] | None = None
     types: Mapping[int, str] = field(default_factory=dict)
@@ -57,7 +57,7 @@ def make_table(columns: Sequence[pa.Array | pa.ChunkedArray]) -> pa.Table:
     return pa.table(list(columns), names=list(map(str, range(len(columns)))))
 
 
-def gather(rows: Iterator[Row], width: int) -> Iterator[Block]:
+def gather(rows: Iterator[Row], width: int) -> Iterator[RowBatch]:
     """Rows as blocks of `width` columns. Cells left off the end of a row are empty."""
     numbers, flat = [], list[str]()
     for number, cells, _ in rows:
@@ -83,6 +83,6 @@ def check_width(width: int) -> None:
         raise ValueError(f"The table has {width:,} columns; the limit is {MAX_COLUMNS:,}.")
 
 
-def _block(numbers: list[int], flat: list[str], width: int) -> Block:
+def _block(numbers: list[int], flat: list[str], width: int) -> RowBatch:
     columns = [pa.array(flat[position::width], pa.string()) for position in range(width)]
-    return Block(make_table(columns), np.array(numbers))
+    return RowBatch(make_table(columns), np.array(numbers))

@@ -15,7 +15,7 @@ _RULE = re.compile(r"[-=+|: ]*(---|===)[-=+|: ]*")
 _TOP = 50  # a header lies within this many rows, not counting empty ones
 
 
-class Layout(NamedTuple):
+class TableLayout(NamedTuple):
     """The header as typed (None if there is none), the table's width, and its first data row's number."""
 
     header: list[str] | None
@@ -29,7 +29,7 @@ def is_comment(cells: Sequence[str]) -> bool:
     return bool(_COMMENT.match(",".join(cells[:2])))
 
 
-def find_layout(head: Sequence[Row], options: Options, expected: Sequence[str] = ()) -> Layout:
+def find_layout(head: Sequence[Row], options: Options, expected: Sequence[str] = ()) -> TableLayout:
     """Find the header, past any title.
 
     A row that holds a model's `expected` names is the header for certain. If no row does and the names are
@@ -51,7 +51,7 @@ def find_layout(head: Sequence[Row], options: Options, expected: Sequence[str] =
     body = [row for row in rows if row.number > top.number]
     if header is None:
         widths = Counter(len(row.cells) for row in [top, *body] if len(row.cells) >= len(top.cells))
-        return Layout(None, widths.most_common(1)[0][0], top.number, notes)
+        return TableLayout(None, widths.most_common(1)[0][0], top.number, notes)
 
     names = [""] * _has_row_names(header, body) + list(header.cells)
     if body and _RULE.fullmatch("".join(body[0].cells)):
@@ -59,7 +59,7 @@ def find_layout(head: Sequence[Row], options: Options, expected: Sequence[str] =
     elif len(body) > 2 and evidence.are_units(body[0]):
         top = body[0]
         notes.append(f"Row {top.number} was skipped as a row of units.")
-    return Layout(names, len(names), top.next_number, notes)
+    return TableLayout(names, len(names), top.next_number, notes)
 
 
 def _without_preface(rows: list[Row]) -> list[Row]:

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from dgp.data.files.cells import Cells
 from dgp.data.files.dates import cast_dates, parse_date
-from dgp.data.files.grid import Block
+from dgp.data.files.grid import RowBatch
 from dgp.data.files.numbers import cast_numbers, parse_number, unit_of
 from dgp.data.files.source import Source
 from dgp.data.files.words import is_present
@@ -32,7 +32,7 @@ _KINDS = {
 class Notation:
     """Reads a file's numbers and dates, each column the same way from its first block to its last."""
 
-    def __init__(self, source: Source, blocks: Callable[[], Iterable[Block]]) -> None:
+    def __init__(self, source: Source, blocks: Callable[[], Iterable[RowBatch]]) -> None:
         self._source, self._blocks = source, blocks
         self._by_column: dict[str, str] = {}
         self._by_file: dict[str, str | None] = {}

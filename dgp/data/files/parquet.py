@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import parquet
 
-from dgp.data.files.grid import BLOCK_CELLS, Block, Grid, make_table
+from dgp.data.files.grid import BLOCK_CELLS, Grid, RowBatch, make_table
 
 
 def read_parquet(path: Path) -> Grid:
@@ -16,11 +16,11 @@ def read_parquet(path: Path) -> Grid:
     index = (schema.pandas_metadata or {}).get("index_columns", [])
     order = sorted(range(len(schema)), key=lambda at: schema[at].name not in index)  # not last, as a class is
 
-    def blocks(first: int, width: int) -> Iterator[Block]:
+    def blocks(first: int, width: int) -> Iterator[RowBatch]:
         with parquet.ParquetFile(path, pre_buffer=False) as file:
             for batch in file.iter_batches(BLOCK_CELLS // width):
                 columns = [_spell(batch[at]) for at in order]
-                yield Block(make_table(columns), np.arange(first, first + len(batch)))
+                yield RowBatch(make_table(columns), np.arange(first, first + len(batch)))
                 first += len(batch)
 
     types = {place: kind for place, at in enumerate(order) if (kind := _declared(schema[at].type))}

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dgp.data.files.formats import read_grid
-from dgp.data.files.grid import Block, check_width, make_table
+from dgp.data.files.grid import RowBatch, check_width, make_table
 from dgp.data.files.layout import find_layout
 from dgp.data.files.names import name_columns
 from dgp.data.files.numbers import is_number
@@ -42,20 +42,20 @@ class Source:
         self.separator = self._grid.separator
         self.types = self._grid.types
 
-    def blocks(self, keep_empty: bool = False) -> Iterator[Block]:
+    def blocks(self, keep_empty: bool = False) -> Iterator[RowBatch]:
         """The rows of data, in at least one block, read afresh at each call.
 
         With `keep_empty`, a line of bare separators is a row of missing values if data follows it.
         """
         with _plain_errors():
-            blocks: Iterator[Block] = map(_checked, self._grid.blocks(self._first, len(self.names)))
+            blocks: Iterator[RowBatch] = map(_checked, self._grid.blocks(self._first, len(self.names)))
             if self._grid.names is None:  # typed by people, so that not every row is data
                 blocks = self._data_only(blocks, keep_empty and self.separator is not None)
-            no_rows = Block(make_table([pa.array([], pa.string())] * len(self.names)), np.zeros(0, int))
+            no_rows = RowBatch(make_table([pa.array([], pa.string())] * len(self.names)), np.zeros(0, int))
             yield next(blocks, no_rows)
             yield from blocks
 
-    def used_columns(self, blocks: Iterable[Block]) -> list[int]:
+    def used_columns(self, blocks: Iterable[RowBatch]) -> list[int]:
         """The positions of all columns but those with neither a name nor a value."""
         idle = {at for at in range(len(self.names)) if not (self.header and self.header[at].strip())}
         blocks = iter(blocks)
@@ -64,10 +64,10 @@ class Source:
         used = [at for at in range(len(self.names)) if at not in idle]
         return used if self.header else list(range(max(used, default=0) + 1))
 
-    def _data_only(self, blocks: Iterator[Block], keep_empty: bool) -> Iterator[Block]:
+    def _data_only(self, blocks: Iterator[RowBatch], keep_empty: bool) -> Iterator[RowBatch]:
         """Without empty rows, a footer, or the header again where files were joined."""
         header = self.header or ()
-        held: list[Block] = []  # the last block with data, and those after it
+        held: list[RowBatch] = []  # the last block with data, and those after it
         last = None
         for block in blocks:
             if len(header) > 1:
@@ -86,7 +86,7 @@ class Source:
         yield held[0].keep(held[0].rows <= last.rows[footer - 1])
 
 
-def _footer_start(block: Block) -> int:
+def _footer_start(block: RowBatch) -> int:
     """The position of a last row of totals, or of the remarks at the end."""
     foot = [[tidy(cell) for cell in row.values()] for row in block.table[-_FOOT_ROWS:].to_pylist()]
     filled = [list(filter(None, cells)) or [""] for cells in foot]
@@ -118,7 +118,7 @@ def _is_blank(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.or_(pc.equal(pc.binary_length(cells), 0), pc.utf8_is_space(cells))
 
 
-def _checked(block: Block) -> Block:
+def _checked(block: RowBatch) -> RowBatch:
     for cells in block.table.columns:
         if cells.get_total_buffer_size() > MAX_CELL and pc.max(pc.binary_length(cells)).as_py() > MAX_CELL:
             too_long = block.rows[pc.utf8_length(cells).to_numpy() > MAX_CELL]

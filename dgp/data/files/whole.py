@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from dgp.data.files.cells import Cells
-from dgp.data.files.grid import Block
+from dgp.data.files.grid import RowBatch
 from dgp.data.files.inference import infer_type, type_of_words
 from dgp.data.files.names import name_matcher
 from dgp.data.files.notation import Notation
@@ -34,7 +34,7 @@ def read_table(path: str | PathLike[str], **options: Any) -> pd.DataFrame:
     """
     source = Source(path, Options(**options))
     tables, numbers = zip(*source.blocks(), strict=True)
-    block = Block(pa.concat_tables(tables), np.concatenate(numbers))
+    block = RowBatch(pa.concat_tables(tables), np.concatenate(numbers))
     if not len(block.rows):
         raise ValueError("The file has column names but no rows.")
     notation = Notation(source, lambda: [block])

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from dgp.data.training import Questionnaire, Training
+from dgp.data.training import Questionnaire, Training, whole_numbers
 from dgp.evolution.individual import Layout
 from dgp.evolution.operators import Evaluation
 from dgp.evolution.settings import require_choice
@@ -34,13 +34,6 @@ def fitness_weights(fitness: FitnessChoice) -> tuple[float, ...]:
     for name in names:
         require_choice(MEASURES, fitness=name)
     return tuple(-1.0 if name == "size" else 1.0 for name in names)
-
-
-def whole_numbers(weights: np.ndarray) -> np.ndarray:
-    """Weights as numbers of copies, in the same proportions."""
-    if not (weights == weights.round()).all() or weights.max() > 2**31:
-        weights = np.maximum(weights * (256 / weights.mean()), 1)
-    return weights.round().astype(np.int64)
 
 
 class Samples:

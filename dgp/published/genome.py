@@ -6,8 +6,8 @@ import numpy as np
 
 from dgp.evolution.individual import Individual, Layout
 from dgp.evolution.operators import Variation
-from dgp.kernels import variation
 from dgp.kernels.walk import Shape
+from dgp.published import kernels
 
 
 class DecisionGraph(Individual):
@@ -59,7 +59,7 @@ class Mutation(Variation):
     rate: float
 
     def vary(self, genes: np.ndarray) -> None:
-        variation.mutate(genes, self.layout.limits, self.rate, self.stream)
+        kernels.mutate(genes, self.layout.limits, self.rate, self.stream)
 
 
 @dataclass(eq=False)
@@ -69,12 +69,12 @@ class NodeExchange(Variation):
     rate: float
 
     def vary(self, genes: np.ndarray) -> None:
-        variation.exchange_nodes(genes, self.layout.shape, self.rate, self.stream)
+        kernels.exchange_nodes(genes, self.layout.shape, self.rate, self.stream)
 
 
 def random_genes(layout: Layout, stream: np.ndarray) -> np.ndarray:
     """Section 3.1: random attributes and connections, with the first nodes as roots."""
     genes = np.zeros((1, len(layout.limits)), np.uint32)
-    variation.mutate(genes, layout.limits, 1.0, stream)
+    kernels.mutate(genes, layout.limits, 1.0, stream)
     genes[0, : layout.shape.n_roots] = np.arange(layout.shape.n_roots)
     return genes[0].view(np.int32)

@@ -1,4 +1,4 @@
-"""Initialisation (section 3.1), crossover, mutation and tournaments (3.4), on rows of genes.
+"""Initialisation (section 3.1), crossover and mutation (3.4), on rows of genes.
 
 Gene i takes the values 0 to `limits[i] - 1`. Rates are small, so the loops jump from one change to the next
 by geometric gaps.
@@ -47,26 +47,3 @@ def exchange_nodes(population: np.ndarray, shape: Shape, rate: float, stream: np
                     population[pair, gene],
                 )
             unit += 1 + _gap(stream, log_of_staying)
-
-
-@kernel
-def tournaments(merits: np.ndarray, count: int, size: int, stream: np.ndarray) -> np.ndarray:
-    """The winners of `count` tournaments among `size` entrants drawn with replacement."""
-    winners = np.empty(count, np.int64)
-    for tournament in range(count):
-        winner = below(stream, len(merits))
-        for _ in range(size - 1):
-            entrant = below(stream, len(merits))
-            winner = entrant if merits[entrant] > merits[winner] else winner
-        winners[tournament] = winner
-    return winners
-
-
-@kernel
-def within_limits(population: np.ndarray, limits: np.ndarray) -> bool:
-    """Whether every (unsigned) gene is below its limit."""
-    outside = False
-    for graph in range(len(population)):
-        for gene in range(len(limits)):
-            outside |= population[graph, gene] >= limits[gene]
-    return not outside

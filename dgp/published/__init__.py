@@ -1,0 +1,1 @@
+"""The method of Mabu, Obayashi and Kuremoto: its genome, operators, fitness and toolbox."""
