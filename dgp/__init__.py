@@ -15,6 +15,7 @@ _HOMES = {
     "sei": "estimators.judging",
     "sei_from_leaves": "structure.index",
     "make_compact_toolbox": "compact.toolbox",
+    "Prices": "compact.objective",
     "CompactGraph": "compact.genome",
     "CompactGraphClassifier": "estimators.classifiers",
     "DecisionGraph": "published.genome",
@@ -31,6 +32,7 @@ __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
     from dgp.compact.genome import CompactGraph as CompactGraph
+    from dgp.compact.objective import Prices as Prices
     from dgp.compact.toolbox import make_compact_toolbox as make_compact_toolbox
     from dgp.data.files import read_table as read_table
     from dgp.data.mdl import mdl_cuts as mdl_cuts

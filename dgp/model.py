@@ -15,6 +15,7 @@ from dgp.graph import file
 from dgp.graph.atomic import write_atomically
 from dgp.graph.explain import Explanation, explain
 from dgp.graph.nodes import Graph
+from dgp.graph.page import page
 from dgp.graph.predict import Predictor
 from dgp.graph.record import Record
 from dgp.graph.rules import headline, rules
@@ -68,7 +69,7 @@ class Model:
 
     @property
     def n_tests(self) -> int:
-        """The model's size. A test with k branches counts k - 1."""
+        """The model's size. A test with k branches counts k - 1, and a compact graph's line counts 1."""
         return self.graph.n_tests
 
     @property
@@ -86,11 +87,11 @@ class Model:
 
     def rules(self) -> str:
         """The model as a scorecard, from which any row's prediction can be worked out by hand."""
-        return rules(self.graph, self.record)
+        return (page if self.graph.lines else rules)(self.graph, self.record)
 
     def explain(self, row: Any) -> Explanation:
         """One row's tests and points. A row is a dict, a Series, a list or a table of one row."""
-        return explain(self.predictor, row)
+        return explain(self.predictor, self.record, row)
 
     def plot(self, path: Any = None, *, row: Any = None) -> Picture:
         """Draw the graph, with a row's walk lit up if one is given, and save it if a path is given.
@@ -113,10 +114,10 @@ class Model:
         """
         from dgp.plot.report import report
 
-        page = report(self.predictor, self.record, frame, labels)
+        text = report(self.predictor, self.record, self.rules(), frame, labels)
         if path is not None:
-            write_atomically(path, page.encode())
-        return page
+            write_atomically(path, text.encode())
+        return text
 
     def export(self, language: str, table: str | Sequence[str] = "data") -> str:
         """The model as "sql", "python", "javascript" or "dot" text. SQL reads from `table`."""

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 import dgp
 from dgp.estimators.baselines import forest
-from dgp.export.dot import COLOURS
+from dgp.export.cards import COLOURS
 from dgp.plot.style import new_figure
 from experiments import peers
 from experiments.datasets import from_folder, paper_sets

@@ -1,80 +1,93 @@
-"""The compact graph as an individual, with its operators and fitness."""
+"""The compact graph as an individual: a structure, written as genes."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
-from dgp.compact.search import Search
+from dgp.compact.objective import FORBIDDEN, Objective
+from dgp.compact.structure import Clause, Structure, clause
 from dgp.evolution.individual import Individual, Layout
-from dgp.evolution.operators import Evaluation, Variation
-from dgp.evolution.workers import Workers
-from dgp.kernels.chance import generator
+
+UNUSED, ALL_ROWS, WHERE_ONE_APPLIES, WHERE_NONE_APPLIES = range(4)
+_FIXED_GENES = 4  # the question, the gate and two parents; the classes follow
 
 
 class CompactGraph(Individual):
-    """Up to `max_tests` yes/no tests, with links that only lead forward. Votes are fitted, and are no genes.
+    """Up to `max_tests` lines, each of which may lie under earlier ones. Votes are fitted, and are no genes.
 
-    The properties are views of `genes`. A test that no root leads to is unused.
+    The properties are views of `genes`. A line is unused if it lies under no usable yes/no line, lies deeper
+    than `max_depth`, or asks a question that is not allowed.
     """
 
     @property
     def attributes(self) -> np.ndarray:
-        """Each test's question, as a position in `toolbox.questions`."""
-        return self.genes[0::4]
+        """Each line's question, as a position in `toolbox.questions`."""
+        return self._lines[:, 0]
 
     @property
-    def is_root(self) -> np.ndarray:
-        """1 for each test that every row passes, else 0."""
-        return self.genes[1::4]
+    def gates(self) -> np.ndarray:
+        """Of which rows each line is asked: 0 none, 1 all, 2 where a parent applies, 3 where none does."""
+        return self._lines[:, 1]
 
     @property
-    def steps(self) -> np.ndarray:
-        """How many tests further on each branch leads, as (tests, 2); 0, or past the end, for nowhere."""
-        return self.genes.reshape(-1, 4)[:, 2:]
+    def parents(self) -> np.ndarray:
+        """The two earlier lines that each line lies under, as (lines, 2); the same one twice for just one."""
+        return self._lines[:, 2:_FIXED_GENES]
+
+    @property
+    def classes(self) -> np.ndarray:
+        """With more than two classes, those that each line counts for, from 1; 0 for none."""
+        return self._lines[:, _FIXED_GENES:]
+
+    @property
+    def n_tests(self) -> int:
+        """The lines whose gate is not 0."""
+        return int(np.count_nonzero(self.gates))
+
+    @property
+    def _lines(self) -> np.ndarray:
+        return self.genes.reshape(self.layout.shape)
 
 
-def compact_layout(max_tests: int, n_questions: int) -> Layout:
-    return Layout(np.tile([n_questions, 2, max_tests, max_tests], max_tests), None)
+class Genome(Layout):
+    """The layout of an objective's graphs, which also reads and writes their genes."""
+
+    def __init__(self, objective: Objective, max_tests: int) -> None:
+        n_classes = objective.loss.n_classes
+        line = [max(len(objective.candidates), 1), 4, max_tests, max_tests]
+        line += [n_classes + 1] * objective.max_votes * (n_classes > 2)
+        super().__init__(np.tile(line, max_tests), (max_tests, len(line)))
+        self.max_tests = max_tests
+
+    def encode(self, structure: Structure) -> np.ndarray:
+        lines, places = np.zeros(self.shape, np.int32), {own: place for place, own in enumerate(structure)}
+        for line, (own, voted) in zip(lines, structure.items(), strict=False):
+            gate = (
+                (WHERE_ONE_APPLIES + own.negated, places[own.after[0]], places[own.after[-1]])
+                if own.after
+                else (ALL_ROWS, 0, 0)
+            )
+            genes = (own.question, *gate, *(label + 1 for label in voted))[: len(line)]
+            line[: len(genes)] = genes
+        return lines.ravel()
 
 
-@dataclass(eq=False)
-class GuidedMutation(Variation):
-    """Drop or add a few tests, guided by the residuals, and anneal."""
-
-    search: Search
-    workers: Workers
-
-    def vary(self, genes: np.ndarray) -> None:
-        rngs, donors = [generator(self.stream) for _ in genes], self._donors(genes)
-
-        def breed(part: slice) -> None:
-            row = part.start
-            genes[row] = self.search.child(genes[row], rngs[row], donors[row])
-
-        self.workers.run(breed, len(genes), 1)
-
-    def _donors(self, genes: np.ndarray) -> list[np.ndarray | None]:
-        return [None] * len(genes)
-
-
-class SubgraphCrossover(GuidedMutation):
-    """Give each parent a subgraph of the other, prune it back to size, and anneal."""
-
-    def _donors(self, genes: np.ndarray) -> list[np.ndarray | None]:
-        return [genes[row ^ 1].copy() for row in range(len(genes))]
-
-
-@dataclass(eq=False)
-class PricedLoss(Evaluation):
-    """The mean log loss and smoothed error with the best votes, plus a price for each test."""
-
-    layout: Layout
-    search: Search
-    workers: Workers
-
-    def values(self, genes: np.ndarray) -> np.ndarray:
-        costs = np.empty((len(genes), 1))
-        self.workers.run(lambda part: costs[part].fill(self.search.cost(genes[part.start])), len(genes), 1)
-        return costs
+def decode(genes: np.ndarray, genome: Genome, objective: Objective) -> Structure:
+    """The usable lines of any genes within their limits."""
+    candidates, structure = objective.candidates, {}
+    gates: dict[int, Clause] = {}
+    for place, (question, gate, first, second, *classes) in enumerate(genes.reshape(genome.shape).tolist()):
+        is_nested = gate >= WHERE_ONE_APPLIES
+        if (
+            gate == UNUSED
+            or question >= len(candidates)
+            or (is_nested and not {first, second} <= gates.keys())
+        ):
+            continue
+        own = clause(question, (gates[first], gates[second]) if is_nested else (), gate == WHERE_NONE_APPLIES)
+        voted = tuple(sorted({label - 1 for label in classes if label})) if classes else (1,)
+        if objective.line_price(own, voted) < FORBIDDEN:
+            structure[own] = voted
+            if candidates.is_yes_no(question):
+                gates[place] = own
+    return dict(sorted(structure.items()))

@@ -1,110 +1,140 @@
-"""The compact graph's kernels, bound to the rows that they learn from."""
+"""Local search: the objective proposes changes, and a judge decides which of them stay."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
-from dgp.data.training import Questionnaire
-from dgp.kernels.blocks import ROWS, WORDS, new_blocks
-from dgp.kernels.chance import new_stream
-from dgp.kernels.guidance import Menu
-from dgp.kernels.search import Plan, breed_child
-from dgp.kernels.surrogate import expand
-from dgp.kernels.votes import Fit, Lesson, fit_votes
+from dgp.compact.loss import add_gains, drop_losses
+from dgp.compact.objective import FORBIDDEN, Fit, Objective
+from dgp.compact.proposals import proposals, with_proposal
+from dgp.compact.structure import Clause, Structure, parents, replaced, without
 
-# `experiments.ablation` measures what the first three are worth.
-MERGE_PRICE = 0.001  # the share of the loss that a second way into a test must save, for it is a jump to read
-GUIDING_DRAWS = 24
-BOLDNESS = (0.0, 0.5, 1.0)
-_SHAKES = (-4, -2, -1, 0, 1, 2, 3)
-_LEAST_PRICE = 0.5  # nats
-_RIDGE = 0.05
-_TEMPERATURE = 1e-3  # of the parent's loss
-_ROUNDS = 8
-_REMEMBERED = 32
+Judge = Callable[[Fit], Any]  # less is better
+
+_TRIES = 3  # proposals that are fitted after each scan
+_LEAST_PROGRESS = 0.05  # nats; the fits are no more exact than this
 
 
-class Search:
-    """Fits and varies rows of genes on coded rows with weighted class shares.
+def own_cost(fit: Fit) -> float:
+    return fit.cost
 
-    `luck` is what a test can gain by chance alone, which sets the price that each must pay.
-    """
+
+class LocalSearch:
+    """A descent from one structure. `fit` is the best so far."""
 
     def __init__(
         self,
-        questionnaire: Questionnaire,
-        codes: np.ndarray,
-        targets: np.ndarray,
-        luck: float,
-        importances: np.ndarray,
-    ) -> None:
-        self.price, self.weight, self.error_weight = max(luck, _LEAST_PRICE), float(targets.sum()), 0.0
-        self._luck = luck
-        answers = questionnaire.answers(codes, np.arange(len(targets)))
-        n_blocks, n_questions = answers.sets.shape[:2]
-        by_question = new_blocks(n_questions * n_blocks).reshape(n_questions, n_blocks, WORDS)
-        by_question[:] = answers.sets.transpose(1, 0, 2)
-        padded = np.zeros((targets.shape[1], n_blocks * ROWS), np.float32)
-        padded[:, : len(targets)] = targets.T
-        self.lesson = Lesson(by_question, answers.rows, padded, padded.sum(axis=0), _RIDGE)
-
-        columns = np.array([question.column for question in questionnaire.questions])
-        family = np.column_stack([columns.searchsorted(columns), columns.searchsorted(columns, "right")])
-        chances = (importances + 1 / len(importances))[columns] / (family[:, 1] - family[:, 0])
-        draws = np.arange(n_questions).repeat(np.ceil(8 * n_questions * chances / chances.sum()).astype(int))
-        self.menu = Menu(draws, family, GUIDING_DRAWS)
-        self._fits: dict[bytes, Fit] = {}
-
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_fits": {}}
-
-    def fit(self, genes: np.ndarray) -> Fit:
-        """A rough fit of the votes. It is remembered, since a scored child is soon a parent."""
-        key = genes.tobytes()
-        fit = self._fits.get(key)
-        if fit is None:
-            fit = fit_votes(genes, self.lesson, _ROUNDS, 1e-4 * self.weight)
-            if len(self._fits) >= _REMEMBERED:
-                self._fits = dict(list(self._fits.items())[_REMEMBERED // 2 :])
-            self._fits[key] = fit
-        return fit
-
-    def exact_fit(self, genes: np.ndarray) -> Fit:
-        return fit_votes(genes, self.lesson, 5 * _ROUNDS, 1e-6 * self.weight)
-
-    def cost(self, genes: np.ndarray) -> float:
-        """The mean log loss and smoothed error, with a price for each test."""
-        fit = self.fit(genes)
-        price = max(self.price, self._luck * (1 + self.error_weight / 2))  # luck lowers errors too
-        return (
-            (fit.loss + self.error_weight * fit.errors) * (1 + MERGE_PRICE * fit.n_merges) + price * fit.size
-        ) / self.weight
-
-    def child(
-        self,
-        genes: np.ndarray,
+        objective: Objective,
+        start: Structure,
+        max_tests: int,
         rng: np.random.Generator,
-        donor: np.ndarray | None = None,
-        shake: int | None = None,
-        max_tests: int | None = None,
-    ) -> np.ndarray:
-        """The genes after one local search, from a graft of the donor's or else from a shake."""
-        fit, child = self.fit(genes), genes.copy()
-        surrogate = expand(fit, self.lesson, BOLDNESS[rng.integers(len(BOLDNESS))], rng.random() < 0.5)
-        if shake is None:
-            shake = _SHAKES[rng.integers(len(_SHAKES))] if donor is None else 0
-        donor_size = 0 if donor is None else self.fit(donor).size
-        plan = Plan(
-            max_tests or len(genes) // 4,
-            shake,
-            donor_size,
-            self.price,
-            MERGE_PRICE * fit.loss,
-            _TEMPERATURE * fit.loss,
-        )
-        breed_child(
-            child, genes if donor is None else donor, self.lesson, surrogate, self.menu, plan, new_stream(rng)
-        )
-        return child
+        judge: Judge = own_cost,
+    ) -> None:
+        self.objective, self.max_tests, self.rng, self.judge = objective, max_tests, rng, judge
+        self.fit = pruned(objective, objective.fit(start), max_tests)
+        self.verdict = judge(self.fit)
+
+    def run(self) -> Fit:
+        """Change the structure until no change helps."""
+        self._drop_lines()
+        for _ in range(2 * self.max_tests + 4):
+            if not self._add_lines():
+                break
+            self._drop_lines()
+        self._move_a_threshold()
+        for _ in range(3 * (self.objective.loss.n_classes > 2)):
+            if not self._change_classes():
+                break
+        return self.fit
+
+    def _offer(self, structure: Structure, spared: Clause | None = None) -> bool:
+        """Take a structure, pruned to size, if the judge prefers it."""
+        fit = self.objective.fit(structure, self.fit)
+        if len(structure) > self.max_tests:
+            fit = pruned(self.objective, fit, self.max_tests, spared)
+        if fit.structure == self.fit.structure or len(fit.structure) > self.max_tests or fit.cost > FORBIDDEN:
+            return False
+        if is_better := (verdict := self.judge(fit)) < self.verdict:
+            self.fit, self.verdict = fit, verdict
+        return is_better
+
+    def _add_lines(self) -> bool:
+        """Try the most promising new lines. Later ones must promise nearly as much as the first."""
+        before, wanted = self.fit, -np.inf
+        for proposal in islice(proposals(self.objective, self.fit, self.rng), _TRIES):
+            if proposal.worth < wanted:
+                break
+            known = self.fit.structure
+            if self._offer(with_proposal(self.objective, known, proposal), proposal.clause):
+                wanted = max(wanted, 0.6 * proposal.worth)
+                for parent in parents(self.fit.structure).difference(parents(known)):
+                    self._move_threshold(parent)
+            wanted = max(wanted, 0)
+        return self.fit is not before
+
+    def _drop_lines(self) -> None:
+        while self.fit.structure and self._offer(
+            without(self.fit.structure, weakest(self.objective, self.fit)[0])
+        ):
+            pass
+
+    def _move_a_threshold(self) -> None:
+        """A scan cannot see what a line's threshold does to the lines under it."""
+        if named := sorted(parents(self.fit.structure)):
+            self._move_threshold(named[self.rng.integers(len(named))])
+
+    def _move_threshold(self, own: Clause) -> None:
+        """A pattern search: go on while it helps, then turn back with a shorter stride."""
+        for stride in (4, -4, 1, -1):
+            while own in self.fit.structure:
+                question = self.objective.candidates.shifted(own.question, stride)
+                if question is None or not self._offer(
+                    replaced(self.fit.structure, own, moved := own._replace(question=question))
+                ):
+                    break
+                own = moved
+
+    def _change_classes(self) -> bool:
+        """Give the most promising vote to a line, in place of its weakest if need be; take the weakest away."""
+        structure, price = self.fit.structure, self.objective.prices.number
+        if not structure:
+            return False
+        losses, gains = drop_losses(self.fit.votes)[1:], add_gains(self.fit.votes)[1:]
+        named, changes = parents(structure), []
+        for (own, voted), lost, gained in zip(structure.items(), losses, gains, strict=True):
+            gained[list(voted)] = -np.inf
+            new, kept = int(gained.argmax()), sorted(voted, key=lost.__getitem__)
+            if len(voted) < self.objective.max_votes:
+                changes.append((gained[new] - price, own, (*kept, new)))
+            elif voted:
+                changes.append((gained[new] - lost[kept[0]] / 2, own, (*kept[1:], new)))
+            if len(voted) > (own not in named):
+                changes.append((price - lost[kept[0]], own, tuple(kept[1:])))
+        before = self.fit
+        for worth, own, voted in sorted(changes, reverse=True)[:_TRIES]:
+            if worth > 0 and self.fit.structure[own] == structure[own]:
+                self._offer(self.fit.structure | {own: tuple(sorted(voted))})
+        return self.fit is not before
+
+
+def weakest(objective: Objective, fit: Fit) -> list[Clause]:
+    """The lines that no other names, from the one that is least worth its price."""
+    losses, named = drop_losses(fit.votes)[1:].sum(axis=1).tolist(), parents(fit.structure)
+    worths = [
+        (loss - objective.line_price(*line), line[0])
+        for loss, line in zip(losses, fit.structure.items(), strict=True)
+        if line[0] not in named
+    ]
+    return [own for _, own in sorted(worths)]
+
+
+def pruned(objective: Objective, fit: Fit, max_tests: int, spared: Clause | None = None) -> Fit:
+    """Backward elimination, down to this size."""
+    while len(fit.structure) > max_tests:
+        first, *others = weakest(objective, fit)
+        fit = objective.fit(without(fit.structure, others[0] if first == spared and others else first), fit)
+    return fit

@@ -5,7 +5,7 @@ from __future__ import annotations
 import datetime
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cached_property
 from numbers import Real
@@ -36,6 +36,9 @@ class Column:
     name: str
     kind: Kind
     categories: tuple[Scalar, ...] = ()
+    # A checkpoint's name holds the repr, and the published method's search reads neither of these.
+    ordered: bool = field(default=False, repr=False)  # whether the categories rise from first to last
+    words: tuple[str, ...] = field(default=(), repr=False)  # the user's own for False and True
 
     def encode(self, cells: pd.Series | np.ndarray) -> np.ndarray:
         """Encode a column of cells, without a copy where they are floats already."""
@@ -116,13 +119,18 @@ def infer_column(name: str, cells: pd.Series) -> Column:
 
 
 def _categories(name: str, distinct: Sequence[Any]) -> tuple[Scalar, ...]:
+    words = [cell for cell in distinct if not isinstance(cell, Real | Decimal | np.bool_)]
+    if words and all(isinstance(word, str) for word in words) and len(distinct) > 10 * len(words):
+        raise ValueError(f"Column {name!r} holds numbers but also {words[0]!r}; make that a missing value.")
+    return tuple(sorted(typed_categories(distinct)))
+
+
+def typed_categories(distinct: Sequence[Any]) -> tuple[Any, ...]:
+    """Cells in the same order, as all booleans, all numbers or else all text."""
     cells = [cell.item() if isinstance(cell, np.number | np.bool_) else cell for cell in distinct]
     if all(type(cell) is bool for cell in cells) or all(_is_finite_number(cell) for cell in cells):
-        return tuple(sorted(cells))
-    words = [cell for cell in cells if not isinstance(cell, Real | Decimal)]
-    if words and all(isinstance(word, str) for word in words) and len(cells) > 10 * len(words):
-        raise ValueError(f"Column {name!r} holds numbers but also {words[0]!r}; make that a missing value.")
-    return tuple(sorted({as_text(cell) for cell in cells}))
+        return tuple(cells)
+    return tuple(dict.fromkeys(map(as_text, cells)))
 
 
 def _is_finite_number(cell: Any) -> bool:

@@ -31,14 +31,16 @@ def midpoint(low: float, high: float) -> float:
     return middle if low <= middle < high else low
 
 
-def mdl_gaps(values: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> list[tuple[float, float]]:
-    """The pairs of neighbouring values that a cut separates."""
+def mdl_gaps(
+    values: np.ndarray, labels: np.ndarray, weights: np.ndarray, most: float = math.inf
+) -> list[tuple[float, float]]:
+    """The pairs of neighbouring values that a cut separates, up to the `most` coarsest."""
     present = np.flatnonzero(~np.isnan(values) & (weights > 0))
     order = present[np.argsort(values[present])]
     values, labels, weights = values[order], labels[order].astype(np.int64), weights[order]
     splits, intervals = [], [(0, len(values))] if len(values) else []
-    while intervals:
-        start, stop = intervals.pop()
+    while intervals and len(splits) < most:
+        start, stop = intervals.pop(0)
         counts = np.bincount(labels[start:stop], weights[start:stop])
         split = start + least_entropy_split(
             values[start:stop], labels[start:stop], weights[start:stop], counts

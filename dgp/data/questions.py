@@ -40,6 +40,13 @@ class Question:
             return self._group_of.get(int(value), self.otherwise)
         return bisect_left(self.cuts, value)
 
+    def branches(self, values: np.ndarray) -> np.ndarray:
+        """The branch that each value takes."""
+        taken = np.zeros(len(values), np.intp)
+        for branch in range(self.n_branches - 1):
+            taken += ~self.takes(branch, values)
+        return taken
+
     def takes(self, branch: int, values: np.ndarray) -> np.ndarray:
         """Which values take this branch or an earlier one; `branch` is not the last."""
         missing_does = self.missing <= branch

@@ -14,6 +14,7 @@ from sklearn.utils.validation import column_or_1d
 
 from dgp.data.columns import Column, infer_column
 from dgp.data.frames import as_frame, column_names
+from dgp.data.thinning import thin
 
 MAX_CLASSES = 1000
 _CELLS_A_SECOND = 2_000_000  # so many are prepared in a fraction of a second
@@ -33,13 +34,19 @@ class Table:
     copies: np.ndarray  # (rows,) how many observations each row is
     target: str | None
     kept: np.ndarray | slice  # the rows of `frame` that are in use
+    chances: np.ndarray  # (rows,) of each row's being kept; the weights make up for them
+    inputs: tuple[str, ...]  # the names of all the user's columns
 
     def values(self, column: int) -> np.ndarray:
         """One column, encoded."""
+        return self.all_values(column)[self.kept]
+
+    def all_values(self, column: int) -> np.ndarray:
+        """The same, with the rows that thinning left out."""
         values = self.columns[column].encode(self.frame.iloc[:, column])
         if np.isinf(values).any():
             raise self.columns[column].refuse_infinity()
-        return values[self.kept]
+        return values
 
 
 def make_table(
@@ -66,13 +73,15 @@ def make_table(
         raise ValueError(f"The labels hold only one class, {classes.tolist()[codes[0]]!r}; two are needed.")
     columns = tuple(infer_column(name, frame.iloc[:, i]) for i, name in enumerate(column_names(frame)))
     kept: np.ndarray | slice = slice(None)
+    chances = np.ones(len(frame))
     if time_limit is not None:
         max_rows = min(max_rows, max(2000, time_limit * _CELLS_A_SECOND / (len(columns) + 1)))
     if len(frame) > max_rows:
-        kept, weights = _thin(codes, weights, max_rows)
+        kept, chances, weights = thin(frame, columns, codes, weights, max_rows)
     weights = weights * (copies[kept].sum() / weights.sum())
     target = None if getattr(labels, "name", None) is None else str(labels.name)
-    return Table(frame, columns, classes, codes[kept], weights, copies[kept], target, kept)
+    inputs = tuple(column.name for column in columns)
+    return Table(frame, columns, classes, codes[kept], weights, copies[kept], target, kept, chances, inputs)
 
 
 def encode_labels(labels: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
@@ -128,13 +137,3 @@ def _weights(
             raise ValueError("class_weight must be finite, not negative and not all zero.")
         weights *= factors[codes]
     return weights, copies
-
-
-def _thin(labels: np.ndarray, weights: np.ndarray, max_rows: float) -> tuple[np.ndarray, np.ndarray]:
-    """About `max_rows` rows, with weights that make up for the rest. Rare classes keep more of theirs."""
-    sizes = np.bincount(labels)
-    quotas = np.maximum(max_rows * sizes / len(labels), max(30, max_rows / 20 / len(sizes)))
-    chances = (quotas / np.maximum(sizes, 1))[labels]
-    kept = np.flatnonzero(np.random.default_rng(0).random(len(labels)) < chances)
-    lost = np.bincount(labels, weights)[labels[kept]] / np.bincount(labels[kept], weights[kept])[labels[kept]]
-    return kept, weights[kept] * lost

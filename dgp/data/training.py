@@ -33,10 +33,22 @@ class Training:
     labels: np.ndarray
     weights: np.ndarray
     copies: np.ndarray  # how many of the user's rows each one stands for
+    chances: np.ndarray  # of their being kept, where the table was thinned
+    inputs: tuple[str, ...]  # the names of all the user's columns
+
+    @cached_property
+    def represented(self) -> np.ndarray:
+        """The copies, with the rows that thinning left out."""
+        return np.diff(np.cumsum(self.copies / self.chances).round(), prepend=0).astype(np.int64)
 
     @cached_property
     def class_weights(self) -> np.ndarray:
         return np.bincount(self.labels, self.weights, len(self.classes))
+
+    @cached_property
+    def patterns(self) -> np.ndarray:
+        """A number for each row, which the rows that differ only in their class share."""
+        return np.unique(_signatures(self.codes), return_inverse=True)[1]
 
     def values(self, column: int) -> np.ndarray:
         """Encoded values that answer every question as the real ones do."""
@@ -50,11 +62,13 @@ class Training:
             for codes, values in zip(self.codes, self.code_values, strict=True)
         ]
 
-    def class_counts(self, column: int) -> np.ndarray:
+    def class_counts(self, column: int, weights: np.ndarray | None = None) -> np.ndarray:
         """The weight of each code and class, as (codes, classes)."""
         size = (len(self.code_values[column]), len(self.classes))
         pairs = self.codes[column].astype(np.intp) * size[1] + self.labels
-        return np.bincount(pairs, self.weights, size[0] * size[1]).reshape(size)
+        return np.bincount(pairs, self.weights if weights is None else weights, size[0] * size[1]).reshape(
+            size
+        )
 
     def category_question(
         self, column: int, groups: Sequence[Sequence[int]], missing: int | None = None
@@ -88,28 +102,26 @@ class Training:
         return Question(column, cuts=tuple(self.code_values[column][list(codes)].tolist()), missing=missing)
 
 
-def make_training(table: Table, find_cuts: FindCuts) -> Training:
+def make_training(table: Table, find_cuts: FindCuts, max_categories: int = MAX_CATEGORIES) -> Training:
     """Code each column by its cuts or categories, and merge the rows that then are equal."""
     codes = np.empty((len(table.columns), len(table.labels)), np.uint16)
     code_values = []
-    signatures = np.zeros(len(table.labels), np.uint64)
     for index, column in enumerate(table.columns):
         values = table.values(index)
         if column.kind == "category":
-            stand_ins, codes[index] = _code_categories(values, len(column.categories), table.weights)
+            stand_ins, codes[index] = _code_categories(
+                values, len(column.categories), table.weights, max_categories
+            )
         else:
             stand_ins = np.array([*find_cuts(column, values, table), math.inf, math.nan])
             codes[index] = np.searchsorted(stand_ins, values)  # NaN sorts last
         code_values.append(stand_ins)
-        signatures += np.random.default_rng(index).integers(2**64, size=len(stand_ins), dtype=np.uint64)[
-            codes[index]
-        ]
 
     # The class takes a signature's top ten bits, so one sort orders by both.
-    signatures = table.labels.astype(np.uint64) << np.uint64(54) | signatures >> np.uint64(10)
+    signatures = table.labels.astype(np.uint64) << np.uint64(54) | _signatures(codes) >> np.uint64(10)
     order = np.argsort(signatures)
     starts = np.flatnonzero(np.diff(signatures[order], prepend=~signatures[order[0]]))
-    distinct = order[starts]
+    distinct, copies = order[starts], np.add.reduceat(table.copies[order], starts)
     return Training(
         table.columns,
         table.classes,
@@ -120,18 +132,30 @@ def make_training(table: Table, find_cuts: FindCuts) -> Training:
         np.add.reduceat(table.weights[order], starts)
         .round(9)
         .clip(1e-9),  # rounding hides the order of summing
-        np.add.reduceat(table.copies[order], starts),
+        copies,
+        (copies / np.add.reduceat((table.copies / table.chances)[order], starts)).round(12),
+        table.inputs,
     )
 
 
+def _signatures(codes: np.ndarray) -> np.ndarray:
+    """A hash of each row of `codes` (columns, rows)."""
+    signatures = np.zeros(codes.shape[1], np.uint64)
+    for index, own in enumerate(codes):
+        signatures += np.random.default_rng(index).integers(2**64, size=int(own.max()) + 1, dtype=np.uint64)[
+            own
+        ]
+    return signatures
+
+
 def _code_categories(
-    values: np.ndarray, n_categories: int, weights: np.ndarray
+    values: np.ndarray, n_categories: int, weights: np.ndarray, max_categories: int
 ) -> tuple[np.ndarray, np.ndarray]:
     positions = np.nan_to_num(values, nan=n_categories).astype(np.intp)
     coded = np.arange(n_categories)
-    if n_categories > MAX_CATEGORIES:
+    if n_categories > max_categories:
         frequencies = np.bincount(positions, weights, n_categories + 1)[:-1]
-        coded = np.argsort(-frequencies, kind="stable")[:MAX_CATEGORIES]
+        coded = np.argsort(-frequencies, kind="stable")[:max_categories]
     code_of = np.full(n_categories + 1, len(coded) - 1)
     code_of[coded], code_of[-1] = np.arange(len(coded)), len(coded)
     return np.append(coded, math.nan), code_of[positions]

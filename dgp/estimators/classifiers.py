@@ -8,10 +8,10 @@ from typing import Any
 
 import pandas as pd
 
+from dgp.compact.objective import Prices
 from dgp.compact.toolbox import make_compact_toolbox
 from dgp.data.table import ClassWeight
 from dgp.estimators.base import GraphClassifier
-from dgp.evolution.individual import best
 from dgp.evolution.loop import Result
 from dgp.evolution.toolbox import Seed, Toolbox
 from dgp.published.fitness import FitnessChoice
@@ -104,8 +104,11 @@ class CompactGraphClassifier(GraphClassifier):
         self,
         max_tests: int = 16,
         *,
-        population_size: int = 6,
-        generations: int = 90,
+        max_depth: int = 3,
+        prices: Prices | None = None,
+        teacher: str | None = "blend",
+        population_size: int = 4,
+        generations: int = 6,
         crossover_share: float = 0.33,
         tournament_size: int = 4,
         class_weight: ClassWeight = None,
@@ -123,6 +126,6 @@ class CompactGraphClassifier(GraphClassifier):
     def _keep(self, frame: pd.DataFrame, toolbox: Any, result: Result, deadline: float) -> None:
         super()._keep(frame, toolbox, result, deadline)
         self.front_ = [
-            *toolbox.smaller_models(best(result.population, 1)[0], self.n_tests_, deadline),
+            *toolbox.smaller_models(result.population, self.n_tests_, deadline),
             self.model_,
         ]

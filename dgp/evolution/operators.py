@@ -127,31 +127,46 @@ class Breeding(Operator):
 
         if len(like.fitness.weights) > 1 and not isinstance(select, Tournament):
             # A selection by dominance, as in NSGA-II, chooses who survives: half, who then breed the others.
-            elites = self._select(population, size - size // 2)
+            elites = selected(toolbox, population, size - size // 2)
             parents = [
                 elites[place] for place in generator(toolbox.stream).permutation(len(elites))[: size // 2]
             ]
             n_crossed = 2 * int(len(parents) * self.crossover_share / 2)
         else:
-            elites, parents = best(population, n_elites), self._select(population, size - n_elites)
-        children, parents = list(map(toolbox.clone, elites)), list(map(toolbox.clone, parents))
-        pairs = zip(parents[:n_crossed:2], parents[1:n_crossed:2], strict=True)
-        for name, families in (("mate", pairs), ("mutate", zip(parents[n_crossed:]))):
-            for family in families:
-                toolbox.workers.check_time()
-                offspring = getattr(toolbox, name)(*family)
-                if not isinstance(offspring, tuple | list) or len(offspring) != len(family):
-                    raise TypeError(f"toolbox.{name} must return a tuple of {len(family)} individual(s).")
-                children += offspring
-        for child in children:
-            del child.fitness.values
-        return children
+            elites, parents = best(population, n_elites), selected(toolbox, population, size - n_elites)
+        children = list(map(toolbox.clone, elites))
+        for elite in children:
+            del elite.fitness.values
+        return children + offspring(toolbox, parents, n_crossed)
 
-    def _select(self, population: Sequence[Any], count: int) -> list[Any]:
-        chosen = list(self.toolbox.select(list(population), count))
-        if len(chosen) != count:
-            raise ValueError(f"toolbox.select was asked for {count} individuals, and returned {len(chosen)}.")
-        return chosen
+
+def selected(toolbox: Any, population: Sequence[Any], count: int) -> list[Any]:
+    """What the toolbox's `select` chooses."""
+    chosen = list(toolbox.select(list(population), count))
+    if len(chosen) != count:
+        raise ValueError(f"toolbox.select was asked for {count} individuals, and returned {len(chosen)}.")
+    return chosen
+
+
+def offspring(toolbox: Any, parents: Sequence[Any], n_crossed: int) -> list[Any]:
+    """Copies of the parents without fitness: the first ones crossed in pairs, and the others mutated."""
+    parents, children = list(map(toolbox.clone, parents)), []
+    pairs = zip(parents[:n_crossed:2], parents[1:n_crossed:2], strict=True)
+    for name, families in (("mate", pairs), ("mutate", zip(parents[n_crossed:]))):
+        for family in families:
+            children += varied(toolbox, name, *family)
+    for child in children:
+        del child.fitness.values
+    return children
+
+
+def varied(toolbox: Any, name: str, *family: Any) -> Sequence[Any]:
+    """What one of the toolbox's operators makes of these individuals."""
+    toolbox.workers.check_time()
+    children = getattr(toolbox, name)(*family)
+    if not isinstance(children, tuple | list) or len(children) != len(family):
+        raise TypeError(f"toolbox.{name} must return a tuple of {len(family)} individual(s).")
+    return children
 
 
 def breed(population: Sequence[Any], toolbox: Any) -> Sequence[Any]:

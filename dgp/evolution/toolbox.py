@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 from deap import base
 
-from dgp.data.training import Questionnaire, Training
+from dgp.data.questions import Question
+from dgp.data.training import Training
 from dgp.evolution.individual import Layout, clone
 from dgp.evolution.operators import BatchMap, Operator, Tournament, unwrap
 from dgp.evolution.settings import require_whole
@@ -34,7 +35,6 @@ class Toolbox(base.Toolbox, ABC):
     """
 
     generations: int  # what `dgp.evolve` runs by default
-    questionnaire: Questionnaire
     layout: Layout
     weights: tuple[float, ...]  # of the fitness
 
@@ -57,9 +57,9 @@ class Toolbox(base.Toolbox, ABC):
             self.register(name, getattr(self, f"_{name}"))
 
     @property
-    def questions(self) -> Sequence[Any]:
+    @abstractmethod
+    def questions(self) -> Sequence[Question]:
         """The questions that a test's gene chooses from."""
-        return self.questionnaire.questions
 
     def operators(self) -> dict[str, Any]:
         """What is registered, by name."""
@@ -132,7 +132,7 @@ class Toolbox(base.Toolbox, ABC):
         """A graph as a simplified `Model`, with its votes set on the whole training set."""
         graph, training = self.fitted_graph(individual), self.training
         record = make_record(
-            Predictor(graph), self.values(graph), training.labels, training.copies, training.target
+            Predictor(graph), self.values(graph), training.labels, training.represented, training.target
         )
         return Model(graph, record)
 
@@ -145,16 +145,23 @@ class Toolbox(base.Toolbox, ABC):
     ) -> Graph:
         """A graph over the training set's columns and classes."""
         training = self.training
-        names = tuple(column.name for column in training.columns)
         classes = tuple(
             label.item() if isinstance(label, np.number | np.bool_ | np.str_) else label
             for label in training.classes
         )
         frequencies = tuple(training.class_weights.tolist())
         return Graph(
-            names, training.columns, classes, frequencies, tuple(nodes), tuple(roots), tuple(base), **more
+            training.inputs,
+            training.columns,
+            classes,
+            frequencies,
+            tuple(nodes),
+            tuple(roots),
+            tuple(base),
+            **more,
         )
 
     def values(self, graph: Graph) -> Values:
         """The training rows, as a graph reads them."""
-        return [self.training.values(graph.inputs.index(column.name)) for column in graph.columns]
+        places = {column.name: place for place, column in enumerate(self.training.columns)}
+        return [self.training.values(places[column.name]) for column in graph.columns]

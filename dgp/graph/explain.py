@@ -11,9 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from dgp.data.columns import Column
+from dgp.graph.lines import landmarks
 from dgp.graph.nodes import Graph, Test
 from dgp.graph.outline import forks, rule_names
+from dgp.graph.phrases import Phrases
 from dgp.graph.predict import Predictor
+from dgp.graph.record import Record
 from dgp.graph.rules import decision
 from dgp.graph.wording import condition, has_one_score, moment, name, number, vote, wrap
 
@@ -80,8 +84,9 @@ class Explanation:
 
     def _table(self) -> list[tuple[str, str, str, str]]:
         classes, one_score = self.graph.classes, has_one_score(self.graph)
+        is_page = self.graph.lines is not None
         values = {
-            column.name: _shown(column.kind, value)
+            column.name: _shown(column, value)
             for column, value in zip(self.graph.columns, self.row, strict=True)
         }
         rows = [
@@ -91,24 +96,52 @@ class Explanation:
                 "" if step.column is None else values[step.column] or name(step.value),
                 "" if step.points is None else vote(classes, step.points, one_score),
             )
-            for step in self.steps
+            for step in self.steps[is_page and one_score :]  # such a page has no start
         ]
-        header = ("rule", "condition", "value", f"points for {name(classes[1])}" if one_score else "points")
+        header = (
+            "line" if is_page else "rule",
+            "condition",
+            "value",
+            f"points for {name(classes[1])}" if one_score else "points",
+        )
         return [header, *rows, ("", "total", "", vote(classes, self.graph.score(self.row), one_score))]
 
 
-def _shown(kind: str, value: float) -> str | None:
+def _shown(column: Column, value: float) -> str | None:
     """An encoded value in words; None for a category, which its code does not always name."""
     if math.isnan(value):
         return "missing"
-    return None if kind == "category" else moment(value) if kind == "date" else number(value)
+    if column.kind == "category":
+        return (
+            name(column.words[bool(column.categories[int(value)])]) if column.words and value >= 0 else None
+        )
+    return moment(value) if column.kind == "date" else number(value)
 
 
-def explain(predictor: Predictor, row: Any) -> Explanation:
+def explain(predictor: Predictor, record: Record, row: Any) -> Explanation:
     """Walk one row: a dict, a Series, a list of cells, or a table of one row."""
     graph, cells = predictor.graph, _cells(predictor, row)
-    encoded, names, rule = predictor.encode_row(cells), rule_names(graph), ""
-    steps = [Step("", None, None, "start", graph.base)]
+    encoded = predictor.encode_row(cells)
+    steps = _walk(graph, cells, encoded) if graph.lines is None else _read(graph, record, cells, encoded)
+    return Explanation(graph, encoded, (Step("", None, None, "start", graph.base), *steps))
+
+
+def _read(graph: Graph, record: Record, cells: list[Any], encoded: list[float]) -> list[Step]:
+    """A step for each line of a page that is asked."""
+    phrases, branches, steps = Phrases(graph, record.traffic), dict(graph.walk(encoded)), []
+    for place, (line, (own, *_)) in enumerate(zip(phrases.lines, landmarks(graph), strict=True)):
+        if own in branches:
+            column, cell = graph.columns[line.question.column], cells[line.question.column]
+            n_steps = line.steps[branches[own]]
+            points = tuple(n_steps * amount for amount in line.points) if n_steps else None
+            steps.append(
+                Step(str(place + 1), column.name, cell, phrases.outcome(place, branches[own]), points)
+            )
+    return steps
+
+
+def _walk(graph: Graph, cells: list[Any], encoded: list[float]) -> list[Step]:
+    names, rule, steps = rule_names(graph), "", list[Step]()
     for place, branch in graph.walk(encoded):
         node, rule = graph.nodes[place], names.get(place, rule)
         if isinstance(node, Test):
@@ -119,7 +152,7 @@ def explain(predictor: Predictor, row: Any) -> Explanation:
             steps[-1] = steps[-1]._replace(points=node.points)
         else:
             steps.append(Step(rule, None, None, "always", node.points))
-    return Explanation(graph, encoded, tuple(steps))
+    return steps
 
 
 def _cells(predictor: Predictor, row: Any) -> list[Any]:

@@ -15,15 +15,17 @@ from msgspec import Meta, Struct
 from dgp.data.columns import Column, Kind, Scalar, as_text
 from dgp.data.questions import Question
 from dgp.graph.atomic import write_atomically
-from dgp.graph.nodes import MAX_SCALE, MIN_SCALE, Graph, Terminal, Test
+from dgp.graph.lines import MAX_DEPTH, depths, with_lines
+from dgp.graph.nodes import MAX_SCALE, MIN_SCALE, Graph, Line, Terminal, Test
 from dgp.graph.record import Record
 
-FORMAT, VERSION = "dgp-model", 1
+FORMAT, VERSION = "dgp-model", 2
 MAX_BYTES = 64 * 2**20
 MAX_NODES, MAX_TESTS, MAX_BRANCHES = 30_000, 100_000, 1000
+MAX_LINES = 128
 MAX_POINTS = 30_000  # so that the difference of two scores fits in 32 bits
 _YEAR_1, _YEAR_10000 = -62_135_596_800, 253_402_300_800
-_AS_IN_GRAPH = ("classes", "frequencies", "inputs", "base", "scale", "max_votes", "roots")
+_AS_IN_GRAPH = ("classes", "frequencies", "inputs", "base", "scale", "max_votes", "fractions")
 
 _Finite = Annotated[float, Meta(ge=-sys.float_info.max, le=sys.float_info.max)]
 _Share = Annotated[float, Meta(ge=0, le=sys.float_info.max)]
@@ -40,13 +42,28 @@ class _Column(_Part):
     kind: Kind
     importance: _Share
     categories: tuple[Scalar, ...] = ()
+    ordered: bool = False
+    words: tuple[str, ...] = ()
 
 
-class _Test(_Part, tag_field="node", tag="test", kw_only=True):
+class _Asking(_Part, kw_only=True):
     column: str
     cuts: tuple[_Finite, ...] = ()
     groups: tuple[Annotated[tuple[_Count, ...], Meta(min_length=1)], ...] = ()
     missing: _Count
+
+
+class _Line(_Asking, kw_only=True):
+    steps: Annotated[
+        tuple[Annotated[int, Meta(ge=0, le=100)], ...], Meta(min_length=2, max_length=MAX_BRANCHES)
+    ]
+    points: _Points
+    after: Annotated[tuple[_Count, ...], Meta(max_length=2)] = ()
+    negated: bool = False
+    rows: tuple[_Count, ...]
+
+
+class _Test(_Asking, tag_field="node", tag="test", kw_only=True):
     next: Annotated[tuple[_Count | None, ...], Meta(min_length=2, max_length=MAX_BRANCHES)]
     rows: tuple[_Count, ...]
 
@@ -57,7 +74,9 @@ class _Terminal(_Part, tag_field="node", tag="terminal"):
     rows: _Count
 
 
-class _File(_Part):
+class _File(_Part, kw_only=True):
+    """Version 2 only adds fields that have defaults, so version 1 reads and sums as it did."""
+
     format: str
     version: int
     target: str | None
@@ -66,10 +85,12 @@ class _File(_Part):
     inputs: tuple[str, ...]
     columns: tuple[_Column, ...]
     base: _Points
+    fractions: tuple[Annotated[float, Meta(ge=0, le=0.999)], ...] = ()
     scale: Annotated[float, Meta(ge=MIN_SCALE, le=MAX_SCALE)]
     max_votes: Annotated[int, Meta(ge=1, le=MAX_NODES)] | None
     roots: Annotated[tuple[_Count, ...], Meta(max_length=MAX_NODES)]
     nodes: Annotated[tuple[_Test | _Terminal, ...], Meta(max_length=MAX_NODES)]
+    lines: Annotated[tuple[_Line, ...], Meta(max_length=MAX_LINES)] | None = None
     confusion: tuple[tuple[_Count, ...], ...]
     history: dict[str, tuple[_Finite | None, ...]]
     checksum: str
@@ -100,21 +121,32 @@ def load(path: str | os.PathLike[str]) -> tuple[Graph, Record]:
 
 
 def _describe(graph: Graph, record: Record) -> _File:
-    nodes = [
-        _Test(
-            column=graph.columns[node.question.column].name,
-            cuts=node.question.cuts,
-            groups=node.question.groups,
-            missing=node.question.missing,
-            next=node.next,
-            rows=rows,
+    def asking(question: Question) -> dict[str, Any]:
+        name = graph.columns[question.column].name
+        return {"column": name, "cuts": question.cuts, "groups": question.groups, "missing": question.missing}
+
+    nodes, lines = [], None
+    if graph.lines is None:
+        nodes = [
+            _Test(**asking(node.question), next=node.next, rows=rows)
+            if isinstance(node, Test)
+            else _Terminal(node.points, node.next, rows[0])
+            for node, rows in zip(graph.nodes, record.traffic, strict=True)
+        ]
+    else:
+        lines = tuple(
+            _Line(
+                **asking(line.question),
+                steps=line.steps,
+                points=line.points,
+                after=line.after,
+                negated=line.negated,
+                rows=rows,
+            )
+            for line, rows in zip(graph.lines, record.traffic, strict=True)
         )
-        if isinstance(node, Test)
-        else _Terminal(node.points, node.next, rows[0])
-        for node, rows in zip(graph.nodes, record.traffic, strict=True)
-    ]
     columns = [
-        _Column(column.name, column.kind, importance, column.categories)
+        _Column(column.name, column.kind, importance, column.categories, column.ordered, column.words)
         for column, importance in zip(graph.columns, record.importances, strict=True)
     ]
     history = {
@@ -126,7 +158,9 @@ def _describe(graph: Graph, record: Record) -> _File:
         version=VERSION,
         target=record.target,
         columns=tuple(columns),
+        roots=graph.roots if lines is None else (),
         nodes=tuple(nodes),
+        lines=lines,
         confusion=record.confusion,
         history=history,
         checksum="",
@@ -140,7 +174,7 @@ def _layout(fields: dict[str, Any]) -> str:
     def spread(key: str, value: Any) -> str:
         if key == "history" and value:
             return "{\n    " + ",\n    ".join(line({name: value[name]})[1:-1] for name in value) + "\n  }"
-        if key in ("columns", "nodes", "confusion") and value:
+        if key in ("columns", "nodes", "lines", "confusion") and value:
             return "[\n    " + ",\n    ".join(map(line, value)) + "\n  ]"
         return line(value)
 
@@ -164,7 +198,7 @@ def _parse(content: bytes) -> tuple[Graph, Record]:
         raise ValueError("it is not a dgp model")
     if type(version := fields.get("version")) is int and version > VERSION:
         raise ValueError(
-            f"its format version, {version}, needs a newer dgp; this one reads version {VERSION}"
+            f"its format version, {version}, needs a newer dgp; this one reads up to version {VERSION}"
         )
     file = msgspec.convert(fields, _File)
     for holds, fault in _checks(file):
@@ -176,9 +210,9 @@ def _parse(content: bytes) -> tuple[Graph, Record]:
 def _checks(file: _File) -> Iterator[tuple[bool, str]]:
     """What types cannot say. Each check may rely on those before it."""
     n_classes, columns = len(file.classes), {column.name: column for column in file.columns}
-    yield file.version == VERSION, f"there is no format version {file.version}"
+    yield file.version in (1, VERSION), f"there is no format version {file.version}"
     yield _are_values(file.classes), "its classes are not distinct values of one type"
-    per_class = [file.frequencies, file.base, file.confusion, *file.confusion]
+    per_class = [file.frequencies, file.base, file.confusion, *file.confusion, file.fractions or file.base]
     yield (
         all(len(part) == n_classes for part in per_class),
         "base, frequencies or confusion do not fit its classes",
@@ -189,6 +223,10 @@ def _checks(file: _File) -> Iterator[tuple[bool, str]]:
     for column in file.columns:
         fitting = _are_values(column.categories) if column.kind == "category" else not column.categories
         yield fitting, f"column {column.name!r} has categories that repeat or do not fit its kind"
+        yield (
+            len(column.words) in (0, 2),
+            f"column {column.name!r} does not have one word for no and one for yes",
+        )
     yield all(root < len(file.nodes) for root in file.roots), "a root is not one of its nodes"
     for number, node in enumerate(file.nodes):
         links = node.next if isinstance(node, _Test) else [node.next]
@@ -196,18 +234,47 @@ def _checks(file: _File) -> Iterator[tuple[bool, str]]:
         if isinstance(node, _Terminal):
             yield len(node.points) == n_classes, f"node {number} does not have points for each class"
             continue
-        yield node.column in columns, f"node {number} tests a column that is not listed"
-        yield (
-            _can_ask(node, columns[node.column]),
-            f"node {number} has cuts or groups that do not fit its column",
-        )
-        otherwise = len(node.cuts) + len(node.groups)
-        matched = len(node.next) == len(node.rows) == max(otherwise, node.missing) + 1 <= otherwise + 2
-        yield matched, f"node {number} does not have one link and one count of rows for each branch"
+        yield from _question_checks(node, f"node {number}", columns, node.next, node.rows)
+    if file.lines is not None:
+        yield from _page_checks(file, file.lines, columns)
     n_tests = sum(len(node.next) - 1 for node in file.nodes if isinstance(node, _Test))
     yield n_tests <= MAX_TESTS, f"it has more than the limit of {MAX_TESTS:,} tests"
     yield len({len(values) for values in file.history.values()}) <= 1, "its history's fields differ in length"
     yield file.checksum == _checksum(file), "it was changed after it was saved (its checksum differs)"
+
+
+def _question_checks(
+    part: _Asking, what: str, columns: dict[str, _Column], *by_branch: Sequence[Any]
+) -> Iterator[tuple[bool, str]]:
+    yield part.column in columns, f"{what} tests a column that is not listed"
+    yield _can_ask(part, columns[part.column]), f"{what} has cuts or groups that do not fit its column"
+    otherwise = len(part.cuts) + len(part.groups)
+    matched = {max(otherwise, part.missing) + 1} == set(map(len, by_branch)) and part.missing <= otherwise + 1
+    yield matched, f"{what} does not have one link and one count of rows for each branch"
+
+
+def _page_checks(
+    file: _File, lines: Sequence[_Line], columns: dict[str, _Column]
+) -> Iterator[tuple[bool, str]]:
+    yield not (file.nodes or file.roots or file.max_votes), "it has both lines and nodes"
+    for number, line in enumerate(lines):
+        what = f"line {number + 1}"
+        yield from _question_checks(line, what, columns, line.steps, line.rows)
+        yield line.missing > len(line.cuts) + len(line.groups), f"{what} has no branch for missing values"
+        yield len(line.points) == len(file.classes), f"{what} does not have points for each class"
+        yield len(line.points) > 2 or not line.points[0], f"{what} has points for the first of two classes"
+        yield (
+            max(line.steps) > 0 and max(line.steps) * max(map(abs, line.points)) <= MAX_POINTS,
+            f"{what} counts no step or too many points",
+        )
+        yield (
+            all(earlier < number for earlier in line.after),
+            f"{what} lies under a line that is not before it",
+        )
+    yield (
+        max(depths([line.after for line in lines]), default=0) <= MAX_DEPTH,
+        f"a line is more than {MAX_DEPTH} questions deep",
+    )
 
 
 def _are_values(values: Sequence[Scalar]) -> bool:
@@ -216,7 +283,7 @@ def _are_values(values: Sequence[Scalar]) -> bool:
     return len(kinds) <= 1 and finite and len(set(map(as_text, values))) == len(values)
 
 
-def _can_ask(test: _Test, column: _Column) -> bool:
+def _can_ask(test: _Asking, column: _Column) -> bool:
     if column.kind == "category":
         members = [place for group in test.groups for place in group]
         known = all(place < len(column.categories) for place in members)
@@ -227,12 +294,18 @@ def _can_ask(test: _Test, column: _Column) -> bool:
 
 def _build(file: _File) -> tuple[Graph, Record]:
     places = {column.name: place for place, column in enumerate(file.columns)}
+
+    def question(part: _Asking) -> Question:
+        return Question(places[part.column], part.cuts, part.groups, part.missing)
+
     graph = Graph(
-        columns=tuple(Column(column.name, column.kind, column.categories) for column in file.columns),
+        roots=file.roots,
+        columns=tuple(
+            Column(column.name, column.kind, column.categories, column.ordered, column.words)
+            for column in file.columns
+        ),
         nodes=tuple(
-            Test(Question(places[node.column], node.cuts, node.groups, node.missing), node.next)
-            if isinstance(node, _Test)
-            else Terminal(node.points, node.next)
+            Test(question(node), node.next) if isinstance(node, _Test) else Terminal(node.points, node.next)
             for node in file.nodes
         ),
         **{field: getattr(file, field) for field in _AS_IN_GRAPH},
@@ -242,5 +315,10 @@ def _build(file: _File) -> tuple[Graph, Record]:
         for field, values in file.history.items()
     }
     traffic = tuple(node.rows if isinstance(node, _Test) else (node.rows,) for node in file.nodes)
+    if file.lines is not None:
+        lines = [
+            Line(question(line), line.steps, line.points, line.after, line.negated) for line in file.lines
+        ]
+        graph, traffic = with_lines(graph, lines), tuple(line.rows for line in file.lines)
     importances = tuple(column.importance for column in file.columns)
     return graph, Record(file.target, traffic, file.confusion, importances, history)

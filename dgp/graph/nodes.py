@@ -45,6 +45,25 @@ class Terminal:
 Node = Test | Terminal
 
 
+@dataclass(frozen=True)
+class Line:
+    """A line of a page: a question, and how many times each of its branches counts the points.
+
+    A line is asked of all rows, or of those to which one of the earlier lines `after` applies, or if
+    `negated` of the others. It applies to the rows that are asked and count its points at least once.
+    """
+
+    question: Question
+    steps: tuple[int, ...]
+    points: tuple[int, ...]
+    after: tuple[int, ...] = ()
+    negated: bool = False
+
+    @property
+    def is_ladder(self) -> bool:
+        return max(self.steps) > 1
+
+
 def relink(node: Node, links: Sequence[int | None]) -> Node:
     """The same node, leading elsewhere."""
     return Test(node.question, tuple(links)) if isinstance(node, Test) else Terminal(node.points, links[0])
@@ -60,6 +79,8 @@ class Graph:
     """A row starts at each root in turn and follows links until it meets a node for the second time, or a
     link to nowhere. It stops when roots run out or it has passed `max_votes` terminals. Its score is `base`
     plus the points of those terminals.
+
+    A compact graph is a page of `lines`, from which `dgp.graph.lines.with_lines` derives its nodes.
     """
 
     inputs: tuple[str, ...]  # all the training table's column names, to find columns that come without names
@@ -71,20 +92,24 @@ class Graph:
     base: tuple[int, ...]
     max_votes: int | None = None
     scale: float = 1.0
+    lines: tuple[Line, ...] | None = None
+    fractions: tuple[float, ...] = ()  # of a point, added to `base`; too small to do more than break a tie
 
     @property
     def n_tests(self) -> int:
-        """A test with k branches counts k - 1."""
+        """A test with k branches counts k - 1, and a page's line counts 1."""
+        if self.lines is not None:
+            return len(self.lines)
         return sum(len(node.links) - 1 for node in self.nodes)
 
     @cached_property
     def preference(self) -> list[int]:
-        return preference(self.frequencies).tolist()
+        return preference(self.fractions or self.frequencies).tolist()
 
     @cached_property
     def tie_offsets(self) -> np.ndarray:
         """What is added to each class's scaled score, so that equal scores never give equal probabilities."""
-        return -TIE_STEP * np.argsort(self.preference)
+        return np.multiply(self.fractions or 0, self.scale) - TIE_STEP * np.argsort(self.preference)
 
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
         """The softmax of `scores` (classes, rows), as (rows, classes)."""

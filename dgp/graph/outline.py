@@ -3,6 +3,7 @@
 import itertools
 import string
 from collections import Counter
+from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 
 from dgp.graph.nodes import Graph, Test
@@ -45,5 +46,10 @@ def rule_names(graph: Graph) -> dict[int, str]:
                     heads.add(link)
                 stack.append((link, 0 if link in heads else depth + 1))
     lettered = [n for n in forward_order(graph) or sorted(heads) if n in heads and n not in names]
+    return names | dict(zip(lettered, letters(), strict=False))
+
+
+def letters() -> Iterator[str]:
+    """A, B, ... Z, AA, AB and so on."""
     words = (word for n in itertools.count(1) for word in itertools.product(string.ascii_uppercase, repeat=n))
-    return names | dict(zip(lettered, map("".join, words), strict=False))
+    return map("".join, words)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from dgp.graph.lines import line_traffic
 from dgp.graph.predict import Predictor, Values
 
 _IMPORTANCE_ROWS = 2048
@@ -16,7 +17,9 @@ class Record:
     """The figures that pictures and reports show beside a graph."""
 
     target: str | None  # the label column's name
-    traffic: tuple[tuple[int, ...], ...]  # for each node, the rows that took each branch
+    traffic: tuple[
+        tuple[int, ...], ...
+    ]  # for each node, or each line of a page, the rows that took each branch
     confusion: tuple[tuple[int, ...], ...]  # (true class, predicted class)
     importances: tuple[float, ...]  # for each of the graph's columns
     history: dict[str, tuple[float, ...]] = field(default_factory=dict)  # the logbook's columns, thinned
@@ -26,13 +29,13 @@ def make_record(
     predictor: Predictor, values: Values, labels: np.ndarray, copies: np.ndarray, target: str | None
 ) -> Record:
     """The record of encoded rows, each of which stands for `copies` of the user's."""
-    n_classes = len(predictor.graph.classes)
+    n_classes, lines = len(predictor.graph.classes), predictor.graph.lines
     pairs = labels * n_classes + predictor.winners_of(predictor.scores(values, len(labels)))
     confusion = np.bincount(pairs, copies, n_classes**2).astype(int).reshape(n_classes, n_classes)
     rows = np.random.default_rng(0).choice(len(labels), _IMPORTANCE_ROWS, p=copies / copies.sum())
     return Record(
         target,
-        predictor.traffic(values, copies),
+        predictor.traffic(values, copies) if lines is None else line_traffic(lines, values, copies),
         tuple(map(tuple, confusion.tolist())),
         _importances(predictor, [column[rows] for column in values]),
     )

@@ -1,4 +1,4 @@
-"""A graph as a scorecard: nested conditions, each with its points."""
+"""A graph that is no page, as rules: nested conditions, each with its points."""
 
 from __future__ import annotations
 
@@ -37,8 +37,10 @@ def decision(graph: Graph) -> str:
     """How the totals become a prediction."""
     labels = [name(label) for label in graph.classes]
     if has_one_score(graph):
-        least = 0 if graph.preference[0] else 1
+        least = graph.base[0] + (0 if graph.preference[0] else 1)
         return f"A total of {least} or more predicts {labels[1]}; less predicts {labels[0]}."
+    if graph.lines is not None:
+        return "The most points win; of equals, the one named first."
     order = ", ".join(labels[label] for label in graph.preference)
     return f"The class with the most points wins; a tie goes to the first of {order}."
 
@@ -134,6 +136,11 @@ def _notes(graph: Graph, record: Record, lines: list[_Line]) -> Iterator[str]:
         yield f"The probability of {name(graph.classes[1])} is 1 / (1 + exp(-{number(graph.scale)} * total))."
     else:
         yield f"Probabilities are in proportion to exp({number(graph.scale)} * points)."
+    yield from constant_note(graph, record)
+
+
+def constant_note(graph: Graph, record: Record) -> Iterator[str]:
+    """A warning, if all training rows get the same label."""
     predicted = [label for label, *rows in zip(graph.classes, *record.confusion, strict=True) if any(rows)]
     if len(predicted) == 1:
         yield f"On its training rows the model is constant: it predicts {name(predicted[0])} for all of them."

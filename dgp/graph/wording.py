@@ -1,7 +1,8 @@
-"""Conditions and points in the user's own words. Nothing here is rounded."""
+"""Conditions and points in the user's own words."""
 
 from __future__ import annotations
 
+import math
 import re
 import textwrap
 from collections.abc import Collection, Iterable, Sequence
@@ -16,6 +17,7 @@ from dgp.graph.nodes import Graph, Terminal
 
 _MISREADABLE = re.compile(r"""^['"]|,( |$)|  |(^|[ (])(is|or|nor|not|neither|missing|unseen)($|[ )])""")
 _SHORT_LIST = 12
+_LARGEST_FLOAT32 = 3e38
 
 
 def name(thing: Any) -> str:
@@ -28,6 +30,23 @@ def name(thing: Any) -> str:
 def number(value: float) -> str:
     """The fewest digits that give exactly this float."""
     return repr(float(value)).removesuffix(".0")
+
+
+def bound(cut: float) -> tuple[float, bool]:
+    """A cut as people say it: the next float and True, for "less than", if that is far shorter."""
+    above = math.nextafter(cut, math.inf)
+    is_strict = len(repr(above)) + 2 < len(repr(cut))
+    return above + 0.0 if is_strict else cut, is_strict
+
+
+def spoken_bound(cut: float) -> tuple[float, bool]:
+    """As `bound`, but a round number's float32 twin reads as that number; see `dgp.data.cuts.cut_at`."""
+    for edge, is_strict in ((cut, False), (math.nextafter(cut, math.inf), True)):
+        if abs(edge) < _LARGEST_FLOAT32 and float(twin := np.float32(edge)) == edge:
+            short = float(str(twin))
+            if (short > edge if is_strict else short < edge) and len(repr(short)) + 2 < len(repr(edge)):
+                return short, is_strict
+    return bound(cut)
 
 
 def moment(seconds: float) -> str:
@@ -61,8 +80,13 @@ def condition(column: Column, question: Question, branches: Collection[int]) -> 
     return f"{name(column.name)} {values}{' (or missing)' if question.missing in branches else ''}"
 
 
-def predicate(column: Column, question: Question, branches: Collection[int], at_most: str = "<=") -> str:
-    """Which of a column's values take these branches, missing values aside; empty where none does."""
+def predicate(
+    column: Column, question: Question, branches: Collection[int], at_most: str = "<=", strict: bool = False
+) -> str:
+    """Which of a column's values take these branches, missing values aside; empty where none does.
+
+    With `strict`, a cut just below a round number reads "< 5" and ">= 5".
+    """
     taken = [branch in branches for branch in range(question.otherwise + 1)]
     if not any(taken):
         return ""
@@ -72,16 +96,16 @@ def predicate(column: Column, question: Question, branches: Collection[int], at_
         return _membership(column, question.groups, taken)
     edges = [None, *question.cuts, None]
     runs = [list(run) for is_taken, run in groupby(range(len(taken)), taken.__getitem__) if is_taken]
-    return " or ".join(_interval(column, edges[run[0]], edges[run[-1] + 1], at_most) for run in runs)
+    return " or ".join(_interval(column, edges[run[0]], edges[run[-1] + 1], at_most, strict) for run in runs)
 
 
-def _interval(column: Column, low: float | None, high: float | None, at_most: str) -> str:
+def _interval(column: Column, low: float | None, high: float | None, at_most: str, strict: bool) -> str:
     if column.kind == "date":
         ends = [("is on or after", low), ("is before", high)]
         return " and ".join(f"{word} {moment(cut // 1 + 1)}" for word, cut in ends if cut is not None)
-    return " and ".join(
-        f"{sign} {number(cut)}" for sign, cut in [(">", low), (at_most, high)] if cut is not None
-    )
+    sides = [(signs, cut) for signs, cut in [((">", ">="), low), ((at_most, "<"), high)] if cut is not None]
+    bounds = [(signs, *(spoken_bound(cut) if strict else (cut, False))) for signs, cut in sides]
+    return " and ".join(f"{signs[is_strict]} {number(edge)}" for signs, edge, is_strict in bounds)
 
 
 def _membership(column: Column, groups: Sequence[Sequence[int]], taken: Sequence[bool]) -> str:
@@ -103,6 +127,8 @@ def _one_of(names: Sequence[str], negated: bool) -> str:
 
 def has_one_score(graph: Graph) -> bool:
     """Whether there are two classes and all points go to the second, so that one sum decides."""
+    if graph.lines is not None:  # the first class's base is the total to beat
+        return len(graph.classes) == 2
     votes = [graph.base, *(node.points for node in graph.nodes if isinstance(node, Terminal))]
     return len(graph.classes) == 2 and not any(points[0] for points in votes)
 

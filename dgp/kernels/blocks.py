@@ -18,8 +18,7 @@ WORDS = 8
 ROWS = 64 * WORDS
 
 _WORD = ir.IntType(64)
-_VECTOR = ir.VectorType(_WORD, WORDS)
-_FLOATS = ir.VectorType(ir.FloatType(), 2 * WORDS)
+VECTOR = ir.VectorType(_WORD, WORDS)
 
 
 class Block(types.Type):
@@ -27,7 +26,7 @@ class Block(types.Type):
 
 
 block = Block("Block")
-register_model(Block)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+register_model(Block)(lambda manager, kind: models.PrimitiveModel(manager, kind, VECTOR))
 
 
 @register_jitable
@@ -55,7 +54,7 @@ def unpack(blocks: np.ndarray, n_rows: int) -> np.ndarray:
     return np.unpackbits(blocks.ravel().view(np.uint8), count=n_rows, bitorder="little").view(bool)
 
 
-def _address(context: Any, builder: Any, signature: Any, args: Any, item: Any = _VECTOR) -> Any:
+def _address(context: Any, builder: Any, signature: Any, args: Any, item: Any = VECTOR) -> Any:
     data = context.make_array(signature.args[0])(context, builder, args[0]).data
     index = context.cast(builder, args[1], signature.args[1], types.intp)
     return builder.gep(builder.bitcast(data, item.as_pointer()), [index])
@@ -66,7 +65,7 @@ def _call(builder: Any, name: str, result: Any, value: Any) -> Any:
     return builder.call(function, [value])
 
 
-def _repeat(builder: Any, value: Any, lanes: int) -> Any:
+def repeat(builder: Any, value: Any, lanes: int) -> Any:
     vector = ir.Constant(ir.VectorType(value.type, lanes), None)
     first = builder.insert_element(vector, value, ir.IntType(32)(0))
     return builder.shuffle_vector(first, vector, ir.Constant(ir.VectorType(ir.IntType(32), lanes), None))
@@ -88,13 +87,13 @@ def store(typing: Any, array: Any, index: Any, rows: Any) -> Any:
 @intrinsic
 def fill(typing: Any, word: Any) -> Any:
     """A block with this word in every lane: 0 for no rows, -1 for all."""
-    return block(types.int64), lambda context, builder, signature, args: _repeat(builder, args[0], WORDS)
+    return block(types.int64), lambda context, builder, signature, args: repeat(builder, args[0], WORDS)
 
 
 @intrinsic
 def has_rows(typing: Any, rows: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        lanes = builder.icmp_unsigned("!=", args[0], ir.Constant(_VECTOR, None))
+        lanes = builder.icmp_unsigned("!=", args[0], ir.Constant(VECTOR, None))
         return builder.icmp_unsigned("!=", builder.bitcast(lanes, ir.IntType(WORDS)), ir.IntType(WORDS)(0))
 
     return types.boolean(rows), emit
@@ -103,7 +102,7 @@ def has_rows(typing: Any, rows: Any) -> Any:
 @intrinsic
 def tally(typing: Any, rows: Any) -> Any:
     """The number of rows in each lane. Tallies add and shift; `total` sums the lanes, once at the end."""
-    return block(rows), lambda _, builder, __, args: _call(builder, "llvm.ctpop.v8i64", _VECTOR, args[0])
+    return block(rows), lambda _, builder, __, args: _call(builder, "llvm.ctpop.v8i64", VECTOR, args[0])
 
 
 @intrinsic
@@ -120,61 +119,10 @@ def add_to_rows(typing: Any, array: Any, index: Any, word: Any, amount: Any) -> 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         address = _address(context, builder, signature, args, lanes)
         chosen = builder.bitcast(args[2], ir.VectorType(ir.IntType(1), 64))
-        amounts = builder.select(chosen, _repeat(builder, args[3], 64), ir.Constant(lanes, None))
+        amounts = builder.select(chosen, repeat(builder, args[3], 64), ir.Constant(lanes, None))
         builder.store(builder.add(builder.load(address, align=4), amounts), address, align=4)
 
     return types.void(array, index, types.uint64, types.int32), emit
-
-
-@intrinsic
-def plane_of(typing: Any, array: Any, index: Any, plane: Any) -> Any:
-    """One bit of each of the `index`-th 64 entries of a `uint8` array, as a word."""
-    lanes = ir.VectorType(ir.IntType(8), 64)
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        numbers = builder.load(_address(context, builder, signature, args, lanes), align=1)
-        bits = builder.and_(numbers, _repeat(builder, builder.shl(args[2].type(1), args[2]), 64))
-        return builder.bitcast(builder.icmp_unsigned("!=", bits, ir.Constant(lanes, None)), _WORD)
-
-    return types.uint64(array, index, types.uint8), emit
-
-
-@intrinsic
-def subtract_multiple(typing: Any, array: Any, target: Any, source: Any, factor: Any) -> Any:
-    """Take `factor` times the `source`-th eight entries of a `float64` array from the `target`-th eight."""
-    lanes = ir.VectorType(ir.DoubleType(), WORDS)
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        changed, other = (_address(context, builder, signature, (args[0], i), lanes) for i in args[1:3])
-        product = builder.fmul(builder.load(other, align=8), _repeat(builder, args[3], WORDS))
-        builder.store(builder.fsub(builder.load(changed, align=8), product), changed, align=8)
-
-    return types.void(array, types.int64, types.int64, types.float64), emit
-
-
-@intrinsic
-def add_products(typing: Any, sums: Any, first: Any, second: Any) -> Any:
-    """`sums + first * second`, with each block read as sixteen `float32`."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        sums, first, second = (builder.bitcast(block, _FLOATS) for block in args)
-        return builder.bitcast(builder.fadd(sums, builder.fmul(first, second)), _VECTOR)
-
-    return block(sums, first, second), emit
-
-
-@intrinsic
-def float_total(typing: Any, first: Any, second: Any) -> Any:
-    """The sum of two blocks of sixteen `float32`, by halves."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        lanes = builder.fadd(*(builder.bitcast(block, _FLOATS) for block in args))
-        for half in (8, 4, 2, 1):
-            partners = ir.Constant(ir.VectorType(ir.IntType(32), 16), [lane ^ half for lane in range(16)])
-            lanes = builder.fadd(lanes, builder.shuffle_vector(lanes, lanes, partners))
-        return builder.extract_element(lanes, ir.IntType(32)(0))
-
-    return types.float32(first, second), emit
 
 
 def _define_operator(emit: Callable[..., Any], n_operands: int, *symbols: Callable[..., Any]) -> None:

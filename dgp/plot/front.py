@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from dgp.export.dot import COLOURS
+from dgp.export.cards import COLOURS
 from dgp.plot.style import new_figure
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from dgp.export.dot import COLOURS
+from dgp.export.cards import COLOURS
 from dgp.plot.style import literal, new_figure
 
 _TITLES = {

@@ -11,20 +11,20 @@ import numpy as np
 import pandas as pd
 
 from dgp.data.columns import Column, as_text, factorize
-from dgp.export.dot import class_colours
+from dgp.export.cards import class_colours
 from dgp.export.source import to_javascript
 from dgp.graph.nodes import Graph, Test
 from dgp.graph.predict import Predictor
 from dgp.graph.record import Record
-from dgp.graph.rules import headline, rules
-from dgp.graph.wording import count, name, number
+from dgp.graph.rules import headline
+from dgp.graph.wording import bound, count, name, number
 from dgp.plot.logbook import plot_logbook
 from dgp.plot.picture import Picture
 
 _MANY_CATEGORIES = 50  # more may be people's names or numbers, so the form offers only those that tests list
 
 
-def report(predictor: Predictor, record: Record, frame: Any, labels: Any) -> str:
+def report(predictor: Predictor, record: Record, rules: str, frame: Any, labels: Any) -> str:
     """The page. Its confusion matrix is of the given rows, or else of the training rows."""
     graph = predictor.graph
     if (frame is None) != (labels is None):
@@ -46,7 +46,7 @@ def report(predictor: Predictor, record: Record, frame: Any, labels: Any) -> str
         classes=list(zip(map(name, graph.classes), class_colours(graph), strict=True)),
         fields=[_field(graph, place, column) for place, column in enumerate(graph.columns)],
         picture=Picture(graph, record).svg,
-        rules=rules(graph, record),
+        rules=rules,
         importances=sorted(importances, key=lambda pair: -pair[0]),
         confusion=list(zip(confusion.index, counts.tolist(), strict=True)),
         rows=count(int(counts.sum()), "training row" if frame is None else "given row"),
@@ -90,8 +90,12 @@ def _field(graph: Graph, place: int, column: Column) -> dict[str, Any]:
         "label": name(column.name),
         "kind": column.kind,
         "categories": [as_text(category) for category in categories],
-        "shown": [name(category) for category in categories],
-        "start": str(np.datetime64(math.floor(start) + 1, "s")) if column.kind == "date" else number(start),
+        "shown": [
+            name(column.words[bool(category)] if column.words else category) for category in categories
+        ],
+        "start": str(np.datetime64(math.floor(start) + 1, "s"))
+        if column.kind == "date"
+        else number(bound(start)[0]),
     }
 
 

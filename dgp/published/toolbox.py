@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from dgp.data.questions import Question
 from dgp.data.table import ClassWeight, make_table
 from dgp.data.training import Questionnaire, Training
 from dgp.evolution.individual import Fitness
@@ -96,6 +98,10 @@ class PublishedToolbox(Toolbox):
         self.register("mate", NodeExchange(self.layout, self.stream, crossover_rate))
         self.register("mutate", Mutation(self.layout, self.stream, mutation_rate))
         self.register("breed", Breeding(self, elite_share=3 / 503, crossover_share=200 / 503))
+
+    @property
+    def questions(self) -> Sequence[Question]:
+        return self.questionnaire.questions
 
     def _individual(self) -> DecisionGraph:
         return DecisionGraph(random_genes(self.layout, self.stream), self.layout, Fitness((), self.weights))

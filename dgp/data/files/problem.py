@@ -73,6 +73,7 @@ def make_problem(table: pd.DataFrame, target: str | int | None = None) -> Proble
         why = "".join(f"; {name!r}: {reason}" for name, reason in list(left_out.items())[:3])
         raise ValueError(f"Besides the target {name!r} the file has no column to learn from{why}.")
     features, labels = features.reset_index(drop=True), labels.reset_index(drop=True)
+    features.attrs = {"answers": answers}
     return Problem(features, labels, left_out, int((~labelled).sum()), tuple(notes))
 
 

@@ -9,29 +9,40 @@ from dgp.graph.outline import forks, forward_order
 _MAX_TESTS, _MAX_LENGTH = 64, 100_000  # characters
 _TERM_LENGTH = 40  # what a vote's term takes besides its condition
 
+_Term = list[tuple[str, tuple[int, ...]]]  # conditions that exclude each other, each with its points
+
 
 def plain_outputs(graph: Graph) -> list[str] | None:
     """The prediction and the probabilities; None for a graph that this form does not suit."""
-    if graph.max_votes or graph.n_tests > _MAX_TESTS or (votes := _votes(graph)) is None:
+    if graph.max_votes or graph.n_tests > _MAX_TESTS:
         return None
+    if (terms := _terminal_terms(graph) if graph.lines is None else _line_terms(graph)) is None:
+        return None
+    votes = [vote for term in terms for vote in term]
     order, n_classes = graph.preference, len(graph.classes)
     n_leads = n_classes * (n_classes - 1) * 3 // 2
     length = n_leads * (_TERM_LENGTH + sum(len(when) + _TERM_LENGTH for when, _ in votes))
-    widest_lead = sum(max(points) - min(points) for _, points in [("", graph.base), *votes])
+    widest_lead = sum(
+        max(max(points) - min(points) for _, points in term) for term in [[("", graph.base)], *terms]
+    )
     if length > _MAX_LENGTH or widest_lead * graph.scale > MAX_EXPONENT:
         return None
 
     def lead(one: int, other: int) -> str:
-        terms = [
-            f"\n    + CASE WHEN {when} THEN {points[one] - points[other]} ELSE 0 END"
-            for when, points in votes
-            if points[one] != points[other]
-        ]
-        return f"({graph.base[one] - graph.base[other]}{''.join(terms)}\n  )"
+        cases = (
+            [
+                f"WHEN {when} THEN {points[one] - points[other]}"
+                for when, points in term
+                if points[one] != points[other]
+            ]
+            for term in terms
+        )
+        summands = [f"\n    + CASE {' '.join(own)} ELSE 0 END" for own in cases if own]
+        return f"({graph.base[one] - graph.base[other]}{''.join(summands)}\n  )"
 
     def odds(one: int, other: int) -> str:
         tie = graph.tie_offsets[one] - graph.tie_offsets[other]
-        return f"exp({literal(graph.scale)} * {lead(one, other)} + {tie:.3e})"
+        return f"exp({literal(graph.scale)} * {lead(one, other)} + {tie:.16e})"
 
     wins = [
         " AND ".join(f"{lead(one, other)} >= 0" for other in order[place:])
@@ -44,7 +55,32 @@ def plain_outputs(graph: Graph) -> list[str] | None:
     return [choice(graph, wins), *shares]
 
 
-def _votes(graph: Graph) -> list[tuple[str, tuple[int, ...]]] | None:
+def _line_terms(graph: Graph) -> list[_Term]:
+    """A term for each line of a page, with a case for each number of steps."""
+    applies: list[str] = []
+    terms = []
+    for line in graph.lines or ():
+        met = " OR ".join(applies[earlier] for earlier in line.after)
+        gate = f"({met}){' IS NOT TRUE' * line.negated} AND " if line.after else ""
+        branches = {
+            steps: [at for at, own in enumerate(line.steps) if own == steps]
+            for steps in sorted(set(line.steps) - {0})
+        }
+        column = graph.columns[line.question.column]
+        applies.append(gate + condition(column, line.question, sum(branches.values(), [])))
+        terms.append(
+            [
+                (
+                    gate + condition(column, line.question, own),
+                    tuple(steps * amount for amount in line.points),
+                )
+                for steps, own in branches.items()
+            ]
+        )
+    return terms
+
+
+def _terminal_terms(graph: Graph) -> list[_Term] | None:
     """Each terminal's condition and points; None if there is a cycle or a condition grows too long."""
     if (order := forward_order(graph)) is None:
         return None
@@ -63,4 +99,4 @@ def _votes(graph: Graph) -> list[tuple[str, tuple[int, ...]]] | None:
         for link, branches in forks(node).items():
             met = condition(graph.columns[node.question.column], node.question, branches)
             ways_in[link].append(met if when == "TRUE" else f"{when} AND {met}")
-    return [votes[number] for number in sorted(votes)]
+    return [[votes[number]] for number in sorted(votes)]

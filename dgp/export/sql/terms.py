@@ -9,7 +9,7 @@ from dgp.data.columns import TRUTH, Column, Scalar
 from dgp.data.questions import Question
 from dgp.export.source import plain_labels
 from dgp.graph.nodes import Graph
-from dgp.graph.wording import moment
+from dgp.graph.wording import bound, moment
 
 MAX_EXPONENT = 700  # PostgreSQL's exp raises an error where it would overflow or underflow
 
@@ -89,7 +89,8 @@ def _among(column: Column, cell: str, operator: str, places: Sequence[int]) -> s
 
 def _compare(column: Column, cell: str, cut: float, above: bool) -> str:
     if column.kind == "number":
-        return f"{cell} {'>' if above else '<='} {literal(cut)}"
+        edge, is_strict = bound(cut)
+        return f"{cell} {(('<=', '<'), ('>', '>='))[above][is_strict]} {literal(edge)}"
     # ISO text sorts by time and is the one form that all date types share. With a zone, the database decides.
     text, sign, start = f"CAST({cell} AS TEXT)", ">=" if above else "<", moment(cut // 1 + 1)
     in_full = start + "0000-00-00 00:00:00+00"[len(start) :]

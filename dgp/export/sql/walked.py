@@ -68,7 +68,7 @@ def walked_outputs(graph: Graph, source: str, prefix: str) -> tuple[list[str], s
         classes=", ".join(each("({i})")),
         score_of_class=" ".join(each("WHEN {i} THEN s{i}")),
         label=choice(graph, [f"s{label} = best" for label in graph.preference[:-1]]),
-        odds=",\n      ".join(each(f"exp({scale} * {lag} + {{tie:.3e}}) AS e{{i}}")),
+        odds=",\n      ".join(each(f"exp({scale} * {lag} + {{tie:.16e}}) AS e{{i}}")),
         total=_chain(each("e{i}"), " + "),
     )
     return ["m.label", *each("m.e{i} / m.total")], source + join

@@ -1,0 +1,48 @@
+"""How many observations a table is worth, when its weights or repeated rows may overstate that."""
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from dgp.compact.loss import Votes
+from dgp.compact.objective import Objective
+from dgp.compact.search import LocalSearch
+from dgp.data.training import Training
+
+_FEW_PATTERNS = 8  # so few cannot tell a weight from a count
+_MANY_PATTERNS = 100  # so many counts share no factor by chance
+_NEGLIGIBLE = 1.2
+
+
+def design_effect(training: Training, objective: Objective, rng: np.random.Generator) -> float:
+    """By what factor the objective's weights overstate the evidence of its real rows.
+
+    A *pattern* is a set of rows with equal codes. Independent rows' residuals partly cancel within a pattern,
+    while those of copies, or of one heavy row, add up. This is the sandwich estimate of that ratio, under a
+    model that is large enough for real effects and too small to learn the patterns by heart.
+    """
+    n_patterns = int(training.patterns.max()) + 1
+    if n_patterns <= _FEW_PATTERNS:
+        return 1.0
+    n_mixed = np.count_nonzero(np.bincount(training.patterns) > 1)
+    most_lines = int(np.clip(max(n_patterns // 16, n_mixed // 3), 3, 16))
+    least = float(np.gcd.reduce(training.copies)) if n_patterns >= _MANY_PATTERNS else 1.0
+    fit = objective.fit({})
+    for max_tests in (most_lines // 3, most_lines, None):
+        effect = _overdispersion(objective.loss.targets, training.patterns, fit.votes)
+        if effect < _NEGLIGIBLE * least:
+            return least
+        if max_tests:
+            fit = LocalSearch(objective, fit.structure, max_tests, rng).run()
+    return effect
+
+
+def _overdispersion(targets: csr_array, patterns: np.ndarray, votes: Votes) -> float:
+    """Each row has one class, so `targets` has one entry a row, in the rows' order."""
+    labels = np.repeat(votes.groups, np.diff(targets.indptr))
+    weights, n_patterns = targets.data.astype(float), patterns.max() + 1
+    own_share, squares = votes.shares[labels, votes.cells], (votes.shares**2).sum(axis=0)[votes.cells]
+    apart = weights @ (1 - 2 * own_share + squares)
+    sizes = np.bincount(patterns, weights)[patterns]
+    alike = np.unique(labels * n_patterns + patterns, return_inverse=True)[1]
+    together = weights @ (np.bincount(alike, weights)[alike] - 2 * sizes * own_share + sizes * squares)
+    return float(together / max(apart, 1))

@@ -1,0 +1,166 @@
+"""The loss that votes are fitted to, with the slopes and curvatures that the search asks of it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from dgp.compact.kernels.lanes import LANES, new_floats
+from dgp.compact.kernels.newton import fill_cells, find_cells, fit_votes
+from dgp.compact.kernels.scan import fill_vectors
+
+RIDGE = 0.1  # on the square of each step's vote
+_START_RIDGE = 1e-4  # only keeps a class without rows finite
+_FEW_CLASSES = 8
+
+
+class Votes(NamedTuple):
+    """A fit. Feature 0 is the start, and feature i + 1 counts the steps of line i.
+
+    Rows are merged into cells, and of many classes those without a vote into one group.
+    """
+
+    loss: float
+    values: np.ndarray  # (features, classes) log odds for each step
+    places: np.ndarray  # (fitted values, 2) their features and groups
+    factor: np.ndarray  # its lower half is the Cholesky factor of their Hessian
+    groups: np.ndarray  # (classes,)
+    members: np.ndarray  # (groups,) a class of each
+    cells: np.ndarray  # (rows,)
+    features: np.ndarray  # (features, cells)
+    targets: np.ndarray  # (groups, cells)
+    shares: np.ndarray  # (groups, cells)
+    sizes: np.ndarray  # (cells,)
+
+
+class LogLoss:
+    """The log loss, in nats, of rows with weighted class shares `targets` (classes, rows)."""
+
+    def __init__(self, targets: csr_array) -> None:
+        self.targets = targets.astype(np.float32)
+        self.n_classes, self.n_rows = targets.shape
+        self.class_weights = np.maximum(targets.sum(axis=1), 1e-9)
+        self.weight = float(self.class_weights.sum())
+        self._row_sizes = self.targets.sum(axis=0)
+        self._starts, self._rows = targets.indptr.astype(np.int64), targets.indices.astype(np.uint32)
+
+    def fit(
+        self, steps: np.ndarray, voted: Sequence[tuple[int, ...]], start: np.ndarray | None = None
+    ) -> Votes:
+        """The best votes of lines that count `steps` (lines, rows) for the classes `voted`."""
+        groups = self._groups(voted)
+        totals = np.bincount(groups, self.class_weights)
+        within = np.log(self.class_weights / totals[groups])  # a class's share of its group is fixed
+        members = np.empty(len(totals), np.intp)
+        members[groups] = np.arange(self.n_classes)
+        cells, features, targets = self._merge(steps, groups, len(totals))
+
+        group_of = groups.tolist()
+        wanted = [(group, 0) for group in range(1, len(totals))]
+        wanted += [(group_of[label], line) for line, labels in enumerate(voted, 1) for label in labels]
+        places = np.array(sorted(wanted), np.intp).reshape(-1, 2)[:, ::-1].copy()
+        fitted = places[:, 0], members[places[:, 1]]
+        values = np.zeros((len(features), self.n_classes))
+        values[0] = np.log(self.class_weights)
+        values = values if start is None else start.copy()
+        values[0] -= within
+        values[0] -= values[0, members[0]]
+        ridges = RIDGE * features.max(axis=1).astype(float)
+        ridges[0] = _START_RIDGE
+
+        votes, factor = values[fitted], np.zeros((len(places), len(places)))
+        shares, room = new_floats(*targets.shape), new_floats(3, targets.shape[1])
+        loss = fit_votes(
+            features, targets, places, ridges[fitted[0]], votes, shares, factor, votes.copy(), room
+        )
+        values[:] = 0
+        values[fitted] = votes
+        values[0] = values[0, members[groups]] + within
+        loss -= self.class_weights @ within
+        return Votes(
+            float(loss), values, places, factor, groups, members, cells, features, targets, shares, room[2]
+        )
+
+    def _groups(self, voted: Sequence[tuple[int, ...]]) -> np.ndarray:
+        if self.n_classes <= _FEW_CLASSES:
+            return np.arange(self.n_classes)
+        has_votes = np.zeros(self.n_classes, bool)
+        has_votes[[label for labels in voted for label in labels]] = True
+        return has_votes.cumsum() * has_votes - has_votes.all()
+
+    def _merge(self, steps: np.ndarray, groups: np.ndarray, n_groups: int) -> tuple[np.ndarray, ...]:
+        cells, firsts = np.empty((2, self.n_rows), np.uint32)
+        slots = np.zeros(2 << self.n_rows.bit_length(), np.uint32)
+        n_cells = find_cells(steps, np.zeros(self.n_rows, np.uint64), slots, cells, firsts)
+        padded = -(-n_cells // (2 * LANES)) * 2 * LANES
+        features, targets = new_floats(1 + len(steps), padded), new_floats(n_groups, padded)
+        fill_cells(
+            steps,
+            cells,
+            firsts[:n_cells],
+            self._starts,
+            self._rows,
+            self.targets.data,
+            groups,
+            features,
+            targets,
+        )
+        return cells, features, targets
+
+    def row_vectors(self, votes: Votes, voters: np.ndarray) -> np.ndarray:
+        """Each row's slopes and curvatures for these classes, as `dgp.compact.kernels.scan` takes them."""
+        groups, totals = votes.groups[voters], np.bincount(votes.groups, self.class_weights)
+        shares = (
+            votes.shares[groups] * (self.class_weights[voters] / totals[groups]).astype(np.float32)[:, None]
+        )
+        curvatures = shares * (1 - shares) + np.float32(1e-6)
+        rates = np.vstack([-shares, curvatures, curvatures.mean(axis=0)])
+        row_targets, residuals = np.zeros((len(voters), self.n_rows), np.float32), -shares * votes.sizes
+        for place, label in enumerate(voters.tolist()):
+            entries = slice(self._starts[label], self._starts[label + 1])
+            row_targets[place, self.targets.indices[entries]] = self.targets.data[entries]
+            is_alone = totals[groups[place]] == self.class_weights[label]
+            residuals[place] += (
+                votes.targets[groups[place]]
+                if is_alone
+                else np.bincount(votes.cells, row_targets[place], len(votes.sizes))
+            )
+        width = -(-(len(rates) + len(votes.features)) // LANES) * LANES
+        by_cell, vectors = new_floats(len(votes.sizes), width), new_floats(self.n_rows, width)
+        features, room = votes.features.copy(), np.empty_like(votes.features)
+        fill_vectors(
+            features,
+            residuals,
+            rates,
+            votes.sizes,
+            votes.cells,
+            self._row_sizes,
+            row_targets,
+            room,
+            by_cell,
+            vectors,
+        )
+        return vectors
+
+
+def drop_losses(votes: Votes) -> np.ndarray:
+    """About what the loss would rise by without each fitted value, the others being refitted: Wald's test."""
+    inverse = np.linalg.inv(np.tril(votes.factor))
+    losses = np.zeros_like(votes.values)
+    fitted = votes.places[:, 0], votes.members[votes.places[:, 1]]
+    losses[fitted] = votes.values[fitted] ** 2 / (2 * (inverse**2).sum(axis=0))
+    return losses
+
+
+def add_gains(votes: Votes) -> np.ndarray:
+    """About what the loss would fall by with a further vote, as (features, classes): the score test."""
+    slopes = np.einsum("fc,gc->fg", votes.features, votes.targets - votes.shares * votes.sizes)
+    curvatures = votes.shares * (1 - votes.shares) * votes.sizes
+    means, squares = (
+        np.einsum("fc,gc->fg", power, curvatures) for power in (votes.features, votes.features**2)
+    )
+    gains = slopes**2 / (2 * (np.abs(squares - means**2 / (means[0] + 1e-9)) + RIDGE))
+    return gains[:, votes.groups] * (np.bincount(votes.groups) == 1)[votes.groups]

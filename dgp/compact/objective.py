@@ -1,0 +1,225 @@
+"""What a compact graph is judged by: its loss, and the price of reading it."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from copy import copy
+from dataclasses import dataclass, fields
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dgp.compact.candidates import Candidates
+from dgp.compact.loss import LogLoss, Votes
+from dgp.compact.structure import Clause, Structure, ancestors
+from dgp.evolution.settings import require_number
+
+MAX_VOTES = 3  # classes that one line names
+_LONG_LIST = 8  # categories; more are read as one named group
+_CLEAR_REVERSAL = 0.5  # log odds; a smaller one pays its part of the price
+_STARTLING_REVERSAL = 2.0  # log odds; a larger one pays more than the price
+_TANGLES = ("nesting", "negation", "shared", "digit", "inversion", "repeat", "reversal")
+_MOST_ROWS = 0.75  # a plus for more than this share of the rows reads better as a minus for the others
+FORBIDDEN = 1e20  # nats; no allowed graph costs as much
+_CACHED_BYTES = 32 * 2**20
+
+
+@dataclass(frozen=True)
+class Prices:
+    """What a reader pays for each part of a page, in units of the least evidence that a line must have.
+
+    On a large table nearly anything has that much evidence. There the unit of `nesting`, `negation`, `shared`,
+    `digit`, `inversion`, `repeat` and `reversal` grows with the loss. A price may be `math.inf`, which forbids that part.
+
+    Attributes
+    ----------
+    line : any line.
+    nesting : each question that a line lies under.
+    negation : a line that reads "line 2 does not apply, and".
+    shared : a line that reads "line 1 or 2 applies, and".
+    ladder : a ladder, beyond a yes/no question.
+    number : each class that a line names after the first.
+    category : each category that a line names after the first.
+    digit : each digit of a threshold after the first.
+    inversion : a question that would read better turned round, with a plus or for fewer rows.
+    repeat : a question that another line asks too.
+    reversal : a line that pushes against its column's trend in the data.
+    """
+
+    line: float = 1.0
+    nesting: float = 0.15
+    negation: float = 0.4
+    shared: float = 0.8
+    ladder: float = 0.1
+    number: float = 0.4
+    category: float = 0.05
+    digit: float = 0.2
+    inversion: float = 0.25
+    repeat: float = 1.0
+    reversal: float = 1.0
+
+    def __post_init__(self) -> None:
+        require_number(
+            0, np.inf, **{f"prices.{each.name}": getattr(self, each.name) for each in fields(self)}
+        )
+
+
+class Units(NamedTuple):
+    """What a price of 1 is, in nats."""
+
+    evidence: float  # for a line and its details: what chance alone could gain
+    tangle: float  # for all that makes a page harder to follow; on a large table far more than that
+
+
+class Fit(NamedTuple):
+    """A structure with its best votes, and its cost in nats."""
+
+    structure: Structure
+    votes: Votes
+    cost: float
+
+
+class Objective:
+    """The loss of coded rows (columns, rows), plus prices, within the allowed structures.
+
+    `question_prices` is infinite for a question that is not allowed. `leanings` is, for two classes, the sign
+    that each question's vote should have times the price of the other; an infinite one is a bound on the vote.
+    """
+
+    def __init__(
+        self,
+        candidates: Candidates,
+        codes: np.ndarray,
+        loss: LogLoss,
+        prices: Prices,
+        units: Units,
+        max_depth: int,
+    ) -> None:
+        self.candidates, self.codes, self.loss, self.max_depth = candidates, codes, loss, max_depth
+        self.prices = _in_nats(prices, units)
+        self.max_votes = min(MAX_VOTES, loss.n_classes - 1)
+        facts, prices = candidates.facts, self.prices
+        reading = (
+            prices.line
+            + prices.ladder * (facts["n_steps"] > 1) * (0.9 + facts["n_steps"] / 20)
+            + prices.category * (np.clip(facts["n_listed"], 1, _LONG_LIST) - 1)
+            + prices.digit * facts["digits"]
+            + prices.inversion * _awkwardness(facts, loss.n_classes)
+        )
+        self.question_prices = np.where(facts["offered"], reading + facts["optimism"], np.inf)
+        self.leanings = facts["excess"].astype(float) * prices.reversal * (loss.n_classes == 2)
+        self._steps: dict[Clause, np.ndarray] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_steps": {}}
+
+    def steps(self, clause: Clause) -> np.ndarray:
+        """How many steps each row counts on a line."""
+        steps = self._steps.get(clause)
+        if steps is None:
+            codes = self.codes[self.candidates.column[clause.question]]
+            steps = self.candidates.steps_by_code(clause.question).take(codes)
+            if clause.after:
+                steps *= self.gate(clause.after) ^ clause.negated
+            if len(self._steps) * len(steps) > _CACHED_BYTES:
+                self._steps.clear()
+            self._steps[clause] = steps
+        return steps
+
+    def gate(self, after: tuple[Clause, ...]) -> np.ndarray:
+        """The rows to which one of these yes/no lines applies."""
+        return (self.steps(after[0]) | self.steps(after[-1])).view(bool)
+
+    def fit(self, structure: Structure, near: Fit | None = None) -> Fit:
+        """Fit a structure's votes, starting from those of a similar one if given."""
+        start = None
+        if near is not None:
+            rows = {clause: row for row, clause in enumerate(near.structure, 1)}
+            start = np.vstack([near.votes.values, np.zeros(self.loss.n_classes)])
+            start = start[[0, *(rows.get(clause, -1) for clause in structure)]]
+        steps = np.array([self.steps(clause) for clause in structure], np.uint8).reshape(-1, self.loss.n_rows)
+        votes = self.loss.fit(steps, list(structure.values()), start)
+        reversals = self._against_trend if self.loss.n_classes == 2 else self._both_ways
+        return Fit(structure, votes, votes.loss + self.price(structure) + reversals(structure, votes.values))
+
+    def flattened(self) -> Objective:
+        """The same objective without nested lines."""
+        flat = copy(self)
+        flat.max_depth = 1
+        return flat
+
+    def gate_price(self, after: tuple[Clause, ...], negated: bool) -> float:
+        """What a line pays for lying under these."""
+        if not after:
+            return 0.0
+        if after[-1].depth >= self.max_depth:
+            return np.inf
+        prices = self.prices
+        return prices.nesting * after[-1].depth + prices.negation * negated + prices.shared * (len(after) > 1)
+
+    def columns_asked(self, after: tuple[Clause, ...]) -> set[int]:
+        """The columns on the way to a line. It may not ask them again: a line of its own says that better."""
+        return {
+            int(self.candidates.column[own.question]) for last in after for own in (last, *ancestors(last))
+        }
+
+    def line_price(self, clause: Clause, voted: tuple[int, ...]) -> float:
+        if clause.after and self.candidates.column[clause.question] in self.columns_asked(clause.after):
+            return np.inf
+        numbers = self.prices.number * max(len(voted) - 1, 0)
+        return self.question_prices[clause.question] + self.gate_price(clause.after, clause.negated) + numbers
+
+    def price(self, structure: Structure) -> float:
+        """The price of the lines, whatever their votes."""
+        candidates = self.candidates
+        asked = {min(q, candidates.opposite(q)) if candidates.is_yes_no(q) else q for _, q, *_ in structure}
+        repeats = self.prices.repeat * (len(structure) - len(asked))
+        return float(repeats + sum(self.line_price(*line) for line in structure.items()))
+
+    def _against_trend(self, structure: Structure, values: np.ndarray) -> float:
+        """The price of votes against the trend. A line's answer also moves the votes of those that follow it."""
+        price = 0.0
+        n_steps = self.candidates.table.n_steps
+        gained: dict[Clause, list[float]] = defaultdict(lambda: [0.0, 0.0])  # by a yes: the least, the most
+        for clause, vote in zip(reversed(structure), values[:0:-1, -1].tolist(), strict=True):
+            least, most = (vote * int(n_steps[clause.question]) + more for more in gained[clause])
+            leaning = self.leanings[clause.question]
+            against = -least if leaning > 0 else most
+            if leaning and against > 0:
+                price += abs(leaning) * _reversed_share(against)
+            least, most = (-most, -least) if clause.negated else (least, most)
+            for parent in clause.after:
+                gained[parent][0] += min(least, 0)
+                gained[parent][1] += max(most, 0)
+        return float(price)
+
+    def _both_ways(self, structure: Structure, values: np.ndarray) -> float:
+        """The price of each column that both raises and lowers a class. Many classes have no single trend."""
+        questions = [clause.question for clause in structure]
+        pushes = values[1:] * self.candidates.facts["direction"][questions, None]
+        columns = self.candidates.column[questions]
+        opposed = np.minimum(pushes[:, None], -pushes[None])[columns[:, None] == columns]
+        return float(self.prices.reversal * sum(map(_reversed_share, opposed[opposed > 0])))
+
+
+def _reversed_share(odds: float) -> float:
+    """How many times the price a reversal of these log odds pays."""
+    return min(odds / _CLEAR_REVERSAL, 1) + max(odds - _STARTLING_REVERSAL, 0) / _STARTLING_REVERSAL
+
+
+def _in_nats(prices: Prices, units: Units) -> Prices:
+    """An infinite price becomes a finite one that is still forbidden, so that none of a part costs nothing."""
+    return Prices(
+        **{
+            name: min(price * (units.tangle if name in _TANGLES else units.evidence), FORBIDDEN**1.5)
+            for name, price in vars(prices).items()
+        }
+    )
+
+
+def _awkwardness(facts: np.ndarray, n_classes: int) -> np.ndarray:
+    """0 for the better way round of each question. The worse counts 1, and up to 3 if it takes in all rows."""
+    is_ladder, share = facts["n_steps"] > 1, facts["share"]
+    sign = facts["excess"] * (n_classes == 2)
+    is_wide = share > 0.5 + sign * (_MOST_ROWS - 0.5)
+    return np.where(is_ladder, sign < 0, is_wide * np.maximum(1, 20 * share - 17))
