@@ -11,6 +11,7 @@ import joblib
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
+from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import StratifiedKFold
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
@@ -127,7 +128,12 @@ def _run_job(
         "seconds": seconds,
     }
     if hasattr(estimator, "predict_proba"):
-        shares = estimator.predict_proba(frame.iloc[test]) * (truth.to_numpy()[:, None] == estimator.classes_)
+        shares, is_true = (
+            estimator.predict_proba(frame.iloc[test]),
+            truth.to_numpy()[:, None] == estimator.classes_,
+        )
+        if shares.shape[1] == 2 and truth.nunique() == 2:
+            row["auc"] = float(roc_auc_score(is_true[:, 1], shares[:, 1]))
         # A tree's zero probability would otherwise decide its whole mean.
-        row["log_loss"] = float(-np.log(shares.sum(axis=1).clip(1e-3)).mean())
+        row["log_loss"] = float(-np.log((shares * is_true).sum(axis=1).clip(1e-3)).mean())
     return number, row | describe(estimator, frame.iloc[train], labels.iloc[train])

@@ -1,4 +1,4 @@
-"""Compact graphs beside small trees, a forest and boosting: accuracy, log loss, size and time."""
+"""Compact graphs beside small trees, risk scores, linear models, a forest and boosting."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 import dgp
-from dgp.estimators.baselines import forest
+from dgp.estimators.baselines import forest, logistic_regression
 from dgp.export.cards import COLOURS
 from dgp.plot.style import new_figure
 from experiments import peers
@@ -23,6 +23,9 @@ MODELS: dict[str, Callable[[], Any]] = {
     "CART 256": partial(peers.tuned_cart, 256),
     "FIGS 16": partial(peers.figs, 16),
     "STreeD": peers.streed,
+    "FasterRisk 12": partial(peers.faster_risk, 12),
+    "logistic": logistic_regression,
+    "EBM": peers.ebm,
     "forest": forest,
     "LightGBM": peers.lightgbm,
 }
@@ -30,18 +33,21 @@ MEASURES = {  # title, factor, digits
     "accuracy": ("accuracy, %", 100, 1),
     "balanced_accuracy": ("balanced accuracy, %", 100, 1),
     "rarest_recall": ("recall of the rarest class, %", 100, 1),
+    "auc": ("AUC, %", 100, 1),
     "log_loss": ("log loss", 1, 3),
-    "tests": ("tests", 1, 0),
+    "tests": ("tests", 1, 1),
+    "lines": ("printed lines", 1, 1),
     "seconds": ("fit on one core, s", 1, 2),
 }
 
 
 def describe(estimator: Any, frame: pd.DataFrame, labels: pd.Series) -> dict[str, Any]:
-    return {"tests": peers.count_tests(estimator)}
+    return peers.size(estimator)
 
 
 def plot_accuracy_against_size(results: pd.DataFrame) -> Figure:
-    means = results.groupby("model", sort=False)[["tests", "accuracy"]].mean()
+    by_model = results.groupby("model", sort=False)
+    means = by_model[["tests", "accuracy"]].mean()[by_model.size() == by_model.size().max()]
     ours = means.index.str.startswith("compact")
     figure = new_figure(7, 4)
     panel = figure.add_subplot(xscale="log", xlabel="tests in the model", ylabel="mean test accuracy, %")
@@ -77,13 +83,18 @@ def main(arguments: Sequence[str] | None = None) -> None:
         raise SystemExit(str(error)) from None
     n_folds = 2 if options.quick else 5
     jobs = [
-        job for name in datasets for job in make_jobs(name, datasets[name], models, n_folds, options.seed)
+        job
+        for name, dataset in datasets.items()
+        for job in make_jobs(name, dataset, models, n_folds, options.seed)
+        if dataset[1].nunique() == 2 or not job.names["model"].startswith("FasterRisk")
     ]
     results = run_jobs(jobs, describe, options)
 
     plot_accuracy_against_size(results).savefig(options.out / "accuracy_against_size.png", dpi=130)
     tables = {
-        title: by_dataset(results, name, factor, digits) for name, (title, factor, digits) in MEASURES.items()
+        title: by_dataset(results, name, factor, digits)
+        for name, (title, factor, digits) in MEASURES.items()
+        if name in results
     }
     summary = pd.DataFrame({title: table.loc["mean"] for title, table in tables.items()})
     if "forest" in models:

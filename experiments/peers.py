@@ -1,16 +1,19 @@
 """The models that decision graphs are set beside."""
 
+from importlib import import_module
+from importlib.util import find_spec
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin, clone
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.naive_bayes import CategoricalNB
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import MinMaxScaler
 from sklearn.svm import SVC
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.tree import DecisionTreeClassifier, export_text
 
 import dgp
 from dgp.data.extras import import_extra
@@ -58,13 +61,77 @@ def lightgbm() -> Any:
     return make_pipeline(OneHot(), import_extra("lightgbm", "peers").LGBMClassifier(n_jobs=1, verbose=-1))
 
 
-def count_tests(model: Any) -> int:
-    """The size of any of these models, as its number of two-way tests."""
+def ebm() -> Any:
+    booster = import_extra("interpret.glassbox", "peers").ExplainableBoostingClassifier(
+        outer_bags=2, n_jobs=1
+    )
+    return make_pipeline(OneHot(), NumberedLabels(booster))
+
+
+def faster_risk(n_thresholds: int) -> Any:
+    if find_spec("fasterrisk") is None:
+        raise ImportError("This needs `pip install --no-deps fasterrisk`; its pinned versions are too old.")
+    return make_pipeline(OneHot(), FasterRisk(n_thresholds))
+
+
+def size(model: Any) -> dict[str, float]:
+    """A model's two-way tests or terms and, where it can be printed, the lines that its library prints."""
     model = model[-1] if isinstance(model, Pipeline) else model
     model = model.model_ if isinstance(model, NumberedLabels) else getattr(model, "best_estimator_", model)
     if hasattr(model, "booster_"):
-        return int(model.booster_.feature_importance("split").sum())
-    return int(model.complexity_) if hasattr(model, "complexity_") else baselines.count_tests(model)
+        return {"tests": int(model.booster_.feature_importance("split").sum())}
+    if hasattr(model, "term_scores_"):
+        return {"tests": sum(np.unique(scores).size - 1 for scores in model.term_scores_)}
+    if hasattr(model, "coef_"):
+        return {"tests": int(np.count_nonzero(model.coef_))}
+    if hasattr(model, "complexity_"):
+        return {"tests": int(model.complexity_), "lines": len(str(model).splitlines())}
+    tests = {"tests": baselines.count_tests(model)}
+    if isinstance(model, DecisionTreeClassifier):
+        return tests | {"lines": len(export_text(model, max_depth=999).splitlines())}
+    return tests | ({"lines": len(str(model.model_).splitlines())} if hasattr(model, "front_") else {})
+
+
+class FasterRisk(ClassifierMixin, BaseEstimator):
+    """Liu and others' risk score for two classes, which chooses among each column's twentieths."""
+
+    def __init__(self, n_thresholds: int) -> None:
+        self.n_thresholds = n_thresholds
+
+    def fit(self, X: np.ndarray, y: Any) -> Self:
+        self.classes_, numbers = np.unique(y, return_inverse=True)
+        self.cuts_ = [
+            (place, cut)
+            for place, values in enumerate(X.T)
+            for cut in np.unique(np.quantile(values, np.arange(1, 20) / 20, method="lower"))
+            if cut < values.max()
+        ]
+        answers, signs = self._answers(X), 2.0 * numbers - 1
+        search = import_module("fasterrisk.fasterrisk").RiskScoreOptimizer(answers, signs, self.n_thresholds)
+        # The three stages of its `optimize`, which itself calls a method that numpy has removed.
+        sparse, pool = search.sparseLogRegModel_object, search.sparseDiversePoolLogRegModel_object
+        sparse.get_sparse_sol_via_OMP(k=self.n_thresholds, parent_size=10, child_size=10)
+        pool.warm_start_from_beta0_betas_ExpyXB(*sparse.get_beta0_betas_ExpyXB())
+        fits = np.column_stack(
+            pool.get_sparseDiversePool(gap_tolerance=0.05, select_top_m=50, maxAttempts=50)
+        )
+        rounded = map(search.starRaySearchModel_object.line_search_scale_and_round, fits)
+        votes = min(
+            (points / multiplier for multiplier, points in rounded),
+            key=lambda votes: np.logaddexp(0, -signs * (votes[0] + answers @ votes[1:])).sum(),
+        )
+        self.intercept_, self.coef_ = votes[0], votes[1:]
+        return self
+
+    def predict_proba(self, X: np.ndarray) -> np.ndarray:
+        chances = expit(self.intercept_ + self._answers(X) @ self.coef_)
+        return np.column_stack([1 - chances, chances])
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return self.classes_[self.predict_proba(X).argmax(axis=1)]
+
+    def _answers(self, X: np.ndarray) -> np.ndarray:
+        return np.column_stack([X[:, place] <= cut for place, cut in self.cuts_]).astype(float)
 
 
 class NumberedLabels(ClassifierMixin, BaseEstimator):

@@ -11,7 +11,7 @@ from dgp.graph.nodes import Test
 from dgp.graph.predict import Predictor
 from dgp.graph.record import make_record
 from dgp.model import Model
-from tests.strategies import random_graph
+from tests.strategies import random_graph, random_page
 
 TEXTS = (
     "it's",
@@ -39,7 +39,7 @@ _EPOCH = datetime.datetime(1970, 1, 1)
 
 
 def awkward_model(seed):
-    """Any graph, on columns of every kind."""
+    """Any graph or page, on columns of every kind."""
     rng = np.random.default_rng(seed)
     kinds = [
         ("number",),
@@ -51,7 +51,8 @@ def awkward_model(seed):
     ]
     names = rng.choice(TEXTS, len(kinds), replace=False).tolist()
     columns = tuple(Column(name, *kind) for name, kind in zip(names, kinds, strict=True))
-    return as_model(random_graph(seed, columns, CUTS, LABELS[rng.integers(len(LABELS))]))
+    make = random_page if seed % 2 else random_graph
+    return as_model(make(seed, columns, CUTS, LABELS[rng.integers(len(LABELS))]))
 
 
 def as_model(graph):
@@ -84,7 +85,7 @@ def _values(graph, place):
     if column.kind == "date":
         steps = (-86_399, 0, 0.999, 1, 2, 86_401)
         return [_EPOCH + datetime.timedelta(seconds=cut + step) for cut in cuts for step in steps]
-    first = column.categories[0]
+    first = column.categories[0] if column.categories else ""
     return [
         *column.categories,
         *([] if isinstance(first, bool) else ["new" if isinstance(first, str) else 4]),

@@ -1,6 +1,7 @@
 """Random tables and frozen graphs, each made from a seed so that hypothesis can replay them."""
 
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,8 @@ from hypothesis import strategies as st
 
 from dgp.data.columns import UNSEEN, Column
 from dgp.data.questions import Question
-from dgp.graph.nodes import Graph, Terminal, Test
+from dgp.graph.lines import with_lines
+from dgp.graph.nodes import Graph, Line, Terminal, Test
 
 seeds = st.integers(0, 2**32 - 1)
 COLUMNS = (Column("a", "number"), Column("b", "number"), Column("c", "category", ("p", "q", "r", "s")))
@@ -70,6 +72,33 @@ def random_graph(seed, columns=COLUMNS, cuts=CUTS, classes=("x", "y", "z")):
         base=points(),
         max_votes=None if rng.random() < 0.5 else int(rng.integers(1, 5)),
         scale=0.5,
+    )
+
+
+def random_page(seed, columns=COLUMNS, cuts=CUTS, classes=("x", "y", "z")):
+    """Any page: ladders, and lines under a yes, under a no and under two lines."""
+    rng = np.random.default_rng(seed)
+    lines, depths = [], []
+    for _ in range(rng.integers(1, 9)):
+        question = random_question(rng, columns, cuts)
+        n_values = question.otherwise + 1
+        steps = rng.permutation(n_values).tolist() if n_values > 1 else [0]
+        if columns[question.column].kind == "number" and rng.random() < 0.5:
+            marks, upward = (rng.integers(-3, 3) + np.arange(rng.integers(2, 5))) * 2.5, rng.random() < 0.5
+            question = Question(question.column, tuple(np.nextafter(marks, marks - upward).tolist()))
+            steps = sorted(range(len(marks) + 1), reverse=not upward)
+        steps.append(int(rng.integers(max(steps) + 1)) if max(steps) else 1)
+        points = (rng.integers(-4, 5, len(classes)) * (rng.random(len(classes)) < 0.7)).tolist()
+        points[0] *= len(classes) > 2
+        open_lines = [place for place, line in enumerate(lines) if not line.is_ladder and depths[place] < 3]
+        after = tuple(sorted(rng.permutation(open_lines)[: rng.choice([0, 1, 1, 2])].tolist()))
+        depths.append(1 + max((depths[place] for place in after), default=0))
+        question = replace(question, missing=question.otherwise + 1)
+        lines.append(Line(question, tuple(steps), tuple(points), after, bool(after and rng.random() < 0.3)))
+    base = rng.integers(0, 4, len(classes)) * ([1, 0] if len(classes) == 2 else 1)
+    blank = replace(random_graph(seed, columns, cuts, classes), max_votes=None, base=tuple(base.tolist()))
+    return with_lines(
+        replace(blank, fractions=tuple(rng.random(len(classes)).round(2).clip(0, 0.99).tolist())), lines
     )
 
 

@@ -61,6 +61,12 @@ def _add_learning(command: ArgumentParser) -> None:
     add("--target", metavar="COLUMN", help="the class column, by name or position from 1; default: the last")
     add("--method", choices=("compact", "paper"), default="compact", help="default: compact, to be read")
     add("--max-tests", type=int, metavar="N", help="a compact graph's largest size; default: 16")
+    add(
+        "--max-depth",
+        type=int,
+        metavar="N",
+        help="how deep lines may nest; 1 is flat; default: 3",
+    )
     add("--balanced", action="store_true", help="give each class the same weight, however rare")
     add("--seed", type=int, default=0, metavar="N", help="default: 0")
     add = command.add_argument_group("long runs").add_argument

@@ -125,11 +125,11 @@ def _graph(options: Namespace) -> Any:
         max_tests=1 if options.max_tests is None else options.max_tests,
         jobs=1 if options.jobs == -1 else options.jobs,
     )
-    if options.method == "paper" and options.max_tests is not None:
-        raise ValueError("--max-tests is for --method compact; the paper's graph has 200 nodes.")
     graph = CompactGraphClassifier() if options.method == "compact" else DecisionGraphClassifier()
-    names = ("max_tests", "generations", "checkpoint", "islands", "migrate_every")
+    names = ("max_tests", "max_depth", "generations", "checkpoint", "islands", "migrate_every")
     given = {name: getattr(options, name) for name in names if getattr(options, name) is not None}
+    for name in given.keys() - graph.get_params().keys():
+        raise ValueError(f"--{name.replace('_', '-')} is for --method compact.")
     weights = "balanced" if options.balanced else None
     return graph.set_params(random_state=options.seed, n_jobs=options.jobs, class_weight=weights, **given)
 

@@ -82,8 +82,12 @@ class Candidates(Sequence[Question]):
         return bool(number < self.table.first_ladder[self.column[number]])
 
     def opposite(self, number: int) -> int:
-        """The yes/no question that says yes wherever this one says no. Each column starts at an even place."""
+        """The question that says yes wherever this one says no. Each column starts at an even place."""
         return number ^ 1
+
+    def gist(self, number: int) -> tuple[int, int, int]:
+        """What two candidates share if they differ only in the way round, or in what missing values do."""
+        return self.column[number], self.table.rung[number], self.table.n_steps[number]
 
     def shifted(self, number: int, places: int) -> int | None:
         """The same question at a threshold so many places further on, if there is one."""
@@ -139,7 +143,7 @@ def _lists_yes(yes: np.ndarray, weights: np.ndarray) -> bool:
     n_yes, n_no = np.count_nonzero(yes), np.count_nonzero(~yes)
     if len(yes) > _MANY_CATEGORIES and max(n_yes, n_no) <= 2 * min(n_yes, n_no):
         return bool(weights[yes].sum() <= weights[~yes].sum())
-    return n_yes <= n_no + 1
+    return bool(n_yes <= n_no + 1)
 
 
 def _has_gaps(training: Training, column: int) -> bool:
@@ -200,7 +204,7 @@ def _with_missing_steps(ladders: np.ndarray, holds_median: np.ndarray) -> np.nda
 
 @cache
 def _runs(n_points: int) -> tuple[np.ndarray, np.ndarray]:
-    """Every run of a grid's points, as its last point and its length. Each extends the one before or is new."""
+    """Every run of a grid's points, as its last point and length. Each extends the one before or is new."""
     runs = [
         (start + more, more + 1)
         for start in range(n_points - 1)
@@ -252,7 +256,7 @@ def _levels(sizes: np.ndarray) -> _Offer:
 def _subsets(counts: np.ndarray) -> _Offer:
     """Single categories, and the leading ones in order of each class's share, as for CART's best split."""
     sizes, n_values = counts.sum(axis=1), len(counts)
-    priors, n_seen = counts.sum(axis=0) / max(sizes.sum(), 1e-9), np.count_nonzero(sizes)
+    priors, n_seen = counts.sum(axis=0) / max(sizes.sum(), 1e-9), int(np.count_nonzero(sizes))
     chains: list[np.ndarray] = []
     yes_no, ladders = [_rungs([])], []
 

@@ -86,7 +86,7 @@ def distil(
 def _stack(
     odds: np.ndarray, labels: np.ndarray, weights: np.ndarray, priors: np.ndarray
 ) -> tuple[np.ndarray, float]:
-    """The members' weights, none negative, of least loss; and that loss. All are 0 if nothing can be learned."""
+    """The members' weights, none negative, of least loss; and that loss."""
     rows = np.arange(len(labels))
 
     def loss_and_slope(blend: np.ndarray) -> tuple[float, np.ndarray]:

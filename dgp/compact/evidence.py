@@ -23,17 +23,27 @@ def design_effect(training: Training, objective: Objective, rng: np.random.Gener
     n_patterns = int(training.patterns.max()) + 1
     if n_patterns <= _FEW_PATTERNS:
         return 1.0
-    n_mixed = np.count_nonzero(np.bincount(training.patterns) > 1)
+    n_mixed = int(np.count_nonzero(np.bincount(training.patterns) > 1))
     most_lines = int(np.clip(max(n_patterns // 16, n_mixed // 3), 3, 16))
     least = float(np.gcd.reduce(training.copies)) if n_patterns >= _MANY_PATTERNS else 1.0
-    fit = objective.fit({})
+    most, fit = max(least, _unnatural_copies(training, objective.loss.targets.data)), objective.fit({})
     for max_tests in (most_lines // 3, most_lines, None):
-        effect = _overdispersion(objective.loss.targets, training.patterns, fit.votes)
+        effect = min(most, _overdispersion(objective.loss.targets, training.patterns, fit.votes))
         if effect < _NEGLIGIBLE * least:
             return least
         if max_tests:
             fit = LocalSearch(objective, fit.structure, max_tests, rng).run()
     return effect
+
+
+def _unnatural_copies(training: Training, weights: np.ndarray) -> float:
+    """How many more equals a row has than independent columns would give it. Few yes/no columns give many."""
+    weights = weights.astype(float)
+    total = weights.sum()
+    chance_of_equals = np.prod(
+        [((np.bincount(codes, weights) / total) ** 2).sum() for codes in training.codes]
+    )
+    return float((np.bincount(training.patterns, weights) ** 2).sum() / total - total * chance_of_equals)
 
 
 def _overdispersion(targets: csr_array, patterns: np.ndarray, votes: Votes) -> float:

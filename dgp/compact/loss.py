@@ -12,7 +12,7 @@ from dgp.compact.kernels.lanes import LANES, new_floats
 from dgp.compact.kernels.newton import fill_cells, find_cells, fit_votes
 from dgp.compact.kernels.scan import fill_vectors
 
-RIDGE = 0.1  # on the square of each step's vote
+RIDGE = 0.05  # on the square of the most that a line can add
 _START_RIDGE = 1e-4  # only keeps a class without rows finite
 _FEW_CLASSES = 8
 
@@ -68,7 +68,7 @@ class LogLoss:
         values = values if start is None else start.copy()
         values[0] -= within
         values[0] -= values[0, members[0]]
-        ridges = RIDGE * features.max(axis=1).astype(float)
+        ridges = RIDGE * features.max(axis=1).astype(float) ** 2
         ridges[0] = _START_RIDGE
 
         votes, factor = values[fitted], np.zeros((len(places), len(places)))

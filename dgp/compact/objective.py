@@ -28,8 +28,8 @@ _CACHED_BYTES = 32 * 2**20
 class Prices:
     """What a reader pays for each part of a page, in units of the least evidence that a line must have.
 
-    On a large table nearly anything has that much evidence. There the unit of `nesting`, `negation`, `shared`,
-    `digit`, `inversion`, `repeat` and `reversal` grows with the loss. A price may be `math.inf`, which forbids that part.
+    On a large table nearly anything has that much evidence, so there the unit of `nesting`, `negation`,
+    `shared`, `digit`, `inversion`, `repeat` and `reversal` grows with the loss. `math.inf` forbids a part.
 
     Attributes
     ----------
@@ -55,7 +55,7 @@ class Prices:
     category: float = 0.05
     digit: float = 0.2
     inversion: float = 0.25
-    repeat: float = 1.0
+    repeat: float = 2.0
     reversal: float = 1.0
 
     def __post_init__(self) -> None:
@@ -82,8 +82,8 @@ class Fit(NamedTuple):
 class Objective:
     """The loss of coded rows (columns, rows), plus prices, within the allowed structures.
 
-    `question_prices` is infinite for a question that is not allowed. `leanings` is, for two classes, the sign
-    that each question's vote should have times the price of the other; an infinite one is a bound on the vote.
+    `question_prices` is infinite for a question that is not allowed. For two classes, `leanings` is the sign
+    that each question's vote should have, times the price of the other sign.
     """
 
     def __init__(
@@ -171,13 +171,12 @@ class Objective:
 
     def price(self, structure: Structure) -> float:
         """The price of the lines, whatever their votes."""
-        candidates = self.candidates
-        asked = {min(q, candidates.opposite(q)) if candidates.is_yes_no(q) else q for _, q, *_ in structure}
+        asked = {self.candidates.gist(clause.question) for clause in structure}
         repeats = self.prices.repeat * (len(structure) - len(asked))
         return float(repeats + sum(self.line_price(*line) for line in structure.items()))
 
     def _against_trend(self, structure: Structure, values: np.ndarray) -> float:
-        """The price of votes against the trend. A line's answer also moves the votes of those that follow it."""
+        """The price of votes against the trend. A line's answer also moves those that lie under it."""
         price = 0.0
         n_steps = self.candidates.table.n_steps
         gained: dict[Clause, list[float]] = defaultdict(lambda: [0.0, 0.0])  # by a yes: the least, the most
@@ -208,7 +207,7 @@ def _reversed_share(odds: float) -> float:
 
 
 def _in_nats(prices: Prices, units: Units) -> Prices:
-    """An infinite price becomes a finite one that is still forbidden, so that none of a part costs nothing."""
+    """An infinite price becomes finite but forbidden, so that zero times it is zero."""
     return Prices(
         **{
             name: min(price * (units.tangle if name in _TANGLES else units.evidence), FORBIDDEN**1.5)
@@ -218,7 +217,7 @@ def _in_nats(prices: Prices, units: Units) -> Prices:
 
 
 def _awkwardness(facts: np.ndarray, n_classes: int) -> np.ndarray:
-    """0 for the better way round of each question. The worse counts 1, and up to 3 if it takes in all rows."""
+    """0 for the better way round of a question. The worse counts 1, or up to 3 if it takes in most rows."""
     is_ladder, share = facts["n_steps"] > 1, facts["share"]
     sign = facts["excess"] * (n_classes == 2)
     is_wide = share > 0.5 + sign * (_MOST_ROWS - 0.5)

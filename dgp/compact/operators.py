@@ -46,7 +46,7 @@ class PricedLoss(Evaluation):
         return costs / self.objective.loss.weight
 
     def __call__(self, individual: Any) -> tuple[float, ...]:
-        genes, cost = getattr(individual, "known_cost", (None, None))
+        genes, cost = getattr(individual, "known_cost", (None, 0.0))
         if genes == individual.genes.tobytes():  # a trial of `improve`, which has just fitted it
             return (cost / self.objective.loss.weight,)
         return super().__call__(individual)
@@ -152,7 +152,7 @@ class ArchiveBreeding(Operator):
         return self.archive(children, population)
 
     def archive(self, newcomers: list[Any], population: Sequence[Any] = ()) -> list[Any]:
-        """The best of each size. A new elite is also pruned line by line, for as long as that fills places."""
+        """The best of each size. A new elite is also pruned line by line, while that fills places."""
         toolbox = self.toolbox
         score(newcomers, toolbox)
         places = self._best_of_each_size([*population, *newcomers])

@@ -44,9 +44,9 @@ def make_problem(
 ) -> Problem:
     """The objective on the real rows or, where a teacher does better than they do alone, with made-up ones.
 
-    A short pilot search checks the teacher. Where the pilot's graph, its lines paid for, matches the teacher's
-    held-out loss, the teacher has missed something (XOR, say) and would only mislead. Nor is it needed where
-    the pilot has found a nearly exact rule.
+    A short pilot search checks the teacher. Where the pilot's graph, its lines paid for, matches the
+    teacher's held-out loss, the teacher has missed something (XOR, say) and would only mislead. Nor is it
+    needed where the pilot has found a nearly exact rule.
     """
 
     def on_real_rows(weights: np.ndarray) -> Objective:

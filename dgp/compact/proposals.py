@@ -73,22 +73,20 @@ def proposals(objective: Objective, fit: Fit, rng: np.random.Generator) -> Itera
         best,
         found,
     )
-    best, found = (
-        best.reshape(2 * len(gates), -1),
-        found.reshape(2 * len(gates), len(columns), 1 + len(voters)),
-    )
-    sides, worths = found[:, :, 0].argmax(axis=0), found[:, :, 0].max(axis=0)
+    questions = best.reshape(2 * len(gates), -1)
+    scores = found.reshape(*questions.shape, 1 + len(voters))
+    sides, worths = scores[:, :, 0].argmax(axis=0), scores[:, :, 0].max(axis=0)
     for place in np.argsort(-worths, kind="stable")[: np.count_nonzero(worths > -FORBIDDEN)].tolist():
         side = sides[place]
-        gains = found[side, place, 1:]
+        gains = scores[side, place, 1:]
         leading = np.argsort(-gains, kind="stable")[: objective.max_votes]
         voted = voters[leading[: max(1, np.count_nonzero(gains[leading] > vote_price))]]
-        new = clause(int(best[side, place]), *gates[side // 2][side % 2])
+        new = clause(int(questions[side, place]), *gates[side // 2][side % 2])
         yield Proposal(float(worths[place]), new, tuple(sorted(voted.tolist())))
 
 
 def with_proposal(objective: Objective, structure: Structure, proposal: Proposal) -> Structure:
-    """The structure with the new line, and with the line that it lies under, turned round or added if need be."""
+    """The structure with the new line. The line that it lies under is turned round or added if need be."""
     for parent in proposal.clause.after:
         if parent not in structure and (opposite := _opposite(objective, parent)) in structure:
             structure = replaced(structure, opposite, parent)

@@ -9,7 +9,7 @@ from dgp.compact.loss import Votes
 from dgp.graph.nodes import MAX_SCALE, MIN_SCALE
 
 _MOST_POINTS = np.unique(np.geomspace(1, 60, 24).round(1))  # of the largest vote
-_OF_GAIN, _OF_LOSS = 0.01, 0.03  # the shares that rounding may lose of the one, and add to the other
+_TOLERANCE = 0.01  # rounding may cost this share of the loss, or of what the lines gain if that is less
 _LEAST_TOLERANCE = 0.3  # nats
 
 
@@ -37,7 +37,7 @@ def whole_points(votes: Votes, needed: np.ndarray, ignorance: float) -> tuple[np
         moved -= np.outer(error, covariance_root[:, step])
         added_loss += (error * units) ** 2 / 2
     n_lost = np.count_nonzero(~points[:, 1:][:, needed].any(axis=2), axis=1)
-    tolerance = min(_OF_GAIN * (ignorance - votes.loss), _OF_LOSS * votes.loss)
+    tolerance = _TOLERANCE * min(ignorance - votes.loss, votes.loss)
     excess = np.maximum(added_loss, max(tolerance, _LEAST_TOLERANCE))
     chosen = np.lexsort((excess, n_lost))[0]
     return points[chosen, 1:], float(units[chosen])

@@ -16,7 +16,6 @@ from dgp.compact.structure import Clause, Structure, parents, replaced, without
 Judge = Callable[[Fit], Any]  # less is better
 
 _TRIES = 3  # proposals that are fitted after each scan
-_LEAST_PROGRESS = 0.05  # nats; the fits are no more exact than this
 
 
 def own_cost(fit: Fit) -> float:
@@ -99,7 +98,7 @@ class LocalSearch:
                 own = moved
 
     def _change_classes(self) -> bool:
-        """Give the most promising vote to a line, in place of its weakest if need be; take the weakest away."""
+        """Give a line a promising vote, in place of its weakest if need be, or take a weak one away."""
         structure, price = self.fit.structure, self.objective.prices.number
         if not structure:
             return False

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 
 class Clause(NamedTuple):
-    """A line without its points; see `dgp.graph.nodes.Line`. Sorted, each stands after those that it names."""
+    """A `dgp.graph.nodes.Line` without its points. Sorted, each stands after those that it names."""
 
     depth: int
     question: int  # a position among the candidates

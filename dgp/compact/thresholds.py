@@ -123,7 +123,7 @@ def _grids(distinct: np.ndarray, masses: np.ndarray) -> Iterator[Grid]:
 
 
 def _grid(distinct: np.ndarray, edges: np.ndarray, upward: bool) -> Grid | None:
-    """The edges that lie within the values; None if they are too few, or float32 would move a value across."""
+    """The edges within the values; None if they are too few, or float32 would move a value across."""
     above = np.searchsorted(distinct, edges, "left" if upward else "right")
     inside = (above > 0) & (above < len(distinct))
     lows, highs = distinct[above[inside] - 1], distinct[above[inside]]

@@ -104,8 +104,8 @@ class CompactToolbox(Toolbox):
         super().__init__(training, random_state, n_jobs, **settings)
         # An unseeded run must meet the same made-up rows again when it resumes from a checkpoint.
         rng = np.random.default_rng(self.settings["seed"] or 0)
-        chosen = [settings[name] for name in ("prices", "teacher", "max_tests", "max_depth")]
-        self.objective, self._pilot = make_problem(training, thresholds, *chosen, rng, deadline)
+        chosen = {name: settings[name] for name in ("prices", "teacher", "max_tests", "max_depth")}
+        self.objective, self._pilot = make_problem(training, thresholds, rng=rng, deadline=deadline, **chosen)
         self.settings["targets"] = self.objective.loss.targets.data  # a hurried teacher makes another run
         self.layout = Genome(self.objective, settings["max_tests"])
         self._measured: tuple[bytes, dict[str, float]] = (b"", {})

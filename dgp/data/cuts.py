@@ -97,7 +97,9 @@ def round_numbers(lows: np.ndarray, highs: np.ndarray, strict: bool = False) -> 
     multiples = np.round((low / 2 + high / 2) / decimals(last_digit, exponents))
     cuts = decimals(multiples * last_digit, exponents)
     # Of two equally central multiples, rounding may have taken the one outside the gap.
-    cuts = np.where(cuts >= high, decimals((multiples - 1) * last_digit, exponents), cuts)
+    with np.errstate(over="ignore"):
+        is_too_high = (cuts >= high) | (cuts.astype(np.float32) == high)
+    cuts = np.where(is_too_high, decimals((multiples - 1) * last_digit, exponents), cuts)
     if strict:
         cuts = np.where(_DIGITS <= _FLOAT32_DIGITS, cut_at(cuts, False, low, high), cuts)
         is_round = decimals(np.round(high / decimals(last_digit, exponents)) * last_digit, exponents) == high

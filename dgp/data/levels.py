@@ -24,6 +24,7 @@ _ONE_NUMBER = re.compile(
     r"(?:(?P<less>or (?:less|fewer|under))|(?P<more>\+|(?:or|and) (?:more|over|above|older)))?",
     re.I,
 )
+_RANGE_WORDS = "to up or and than les fewer under below more over above older x"
 _MOST_FILLED = 200  # levels that training lacks
 
 
@@ -60,24 +61,7 @@ def sorted_ranges(categories: tuple[object, ...]) -> list[_Range]:
 
 def _units(text: str) -> set[str]:
     words = {word.removesuffix("s") for word in re.findall(r"[^\W\d_]+", text.lower())}
-    return words - set(
-        [
-            "to",
-            "up",
-            "or",
-            "and",
-            "than",
-            "les",
-            "fewer",
-            "under",
-            "below",
-            "more",
-            "over",
-            "above",
-            "older",
-            "x",
-        ]
-    )
+    return words - set(_RANGE_WORDS.split())
 
 
 def _parse(text: str) -> _Range | None:
@@ -103,7 +87,7 @@ def _filled(ranges: list[_Range]) -> tuple[str, ...]:
     if len(widths) == 1 and (stride := min(widths) + joint):
         reach = min(_MOST_FILLED, int((closed[-1].low - closed[0].low) / stride) + 1 + _MOST_FILLED // 10)
         lows = [closed[0].low + stride * place for place in range(-_MOST_FILLED // 10, reach)]
-        wanted = [(low, low + min(widths)) for low in lows if low >= min(0, closed[0].low * 2)]
+        wanted = [(low, low + min(widths)) for low in lows if low >= min(Decimal(0), closed[0].low * 2)]
     else:
         wanted = [(lower.high + joint, upper.low - joint) for lower, upper in pairwise(ranges)]
     lacking = [

@@ -38,7 +38,8 @@ def mdl_gaps(
     present = np.flatnonzero(~np.isnan(values) & (weights > 0))
     order = present[np.argsort(values[present])]
     values, labels, weights = values[order], labels[order].astype(np.int64), weights[order]
-    splits, intervals = [], [(0, len(values))] if len(values) else []
+    splits: list[int] = []
+    intervals = [(0, len(values))] if len(values) else []
     while intervals and len(splits) < most:
         start, stop = intervals.pop(0)
         counts = np.bincount(labels[start:stop], weights[start:stop])

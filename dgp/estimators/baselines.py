@@ -9,7 +9,9 @@ import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 from dgp.data.columns import infer_column
@@ -23,6 +25,10 @@ def small_tree(max_tests: int) -> Pipeline:
 
 def forest(n_jobs: int = 1) -> Pipeline:
     return make_pipeline(OneHot(), RandomForestClassifier(100, n_jobs=n_jobs))
+
+
+def logistic_regression() -> Pipeline:
+    return make_pipeline(OneHot(), StandardScaler(), LogisticRegression(max_iter=1000))
 
 
 def majority() -> DummyClassifier:

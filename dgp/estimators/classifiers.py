@@ -82,12 +82,15 @@ class DecisionGraphClassifier(GraphClassifier):
 
 
 class CompactGraphClassifier(GraphClassifier):
-    """A decision graph that fits on a page: a few tests, shared nodes, and votes in whole points.
+    """A decision graph that fits on a page: a few lines with whole points, read once from top to bottom.
 
     Parameters
     ----------
     max_tests : the most tests that the model may have. It has fewer where more would not help.
-    population_size, generations : the size of the search.
+    max_depth : the most questions on the way to a line, its own included; 1 gives a flat scorecard.
+    prices : a `dgp.Prices`, which says what a reader pays for each part of the page.
+    teacher : "blend", "forest", "linear" or None: what labels the made-up rows that fill up a small table.
+    population_size, generations : the children that each generation breeds, and the generations.
     crossover_share : the share of each generation that is bred by crossover.
     The others are those of `DecisionGraphClassifier`.
 

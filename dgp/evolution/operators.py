@@ -150,7 +150,7 @@ def selected(toolbox: Any, population: Sequence[Any], count: int) -> list[Any]:
 
 def offspring(toolbox: Any, parents: Sequence[Any], n_crossed: int) -> list[Any]:
     """Copies of the parents without fitness: the first ones crossed in pairs, and the others mutated."""
-    parents, children = list(map(toolbox.clone, parents)), []
+    parents, children = list(map(toolbox.clone, parents)), list[Any]()
     pairs = zip(parents[:n_crossed:2], parents[1:n_crossed:2], strict=True)
     for name, families in (("mate", pairs), ("mutate", zip(parents[n_crossed:]))):
         for family in families:

@@ -32,7 +32,7 @@ def arrow_colour(is_followed: bool, has_walk: bool) -> str:
 
 
 def opening(label: str, downward: bool, n_packed: int) -> Iterator[str]:
-    """The first lines of the DOT text. Parts that no arrow joins are packed in a grid for about `n_packed`."""
+    """The start of the DOT text. Parts that no arrow joins are packed in a grid for about `n_packed`."""
     lettering: dict[str, Any] = {"fontname": "Helvetica,Arial,sans-serif", "fontcolor": INK, "fontsize": 12}
     layout: dict[str, Any] = {
         "rankdir": "TB" if downward else "LR",

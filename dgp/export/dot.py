@@ -137,7 +137,8 @@ class _Drawing:
         if len(others) != 1:
             return f"<b>{cards.text(subject)}</b>"
         asked = f"{self._asked(test, yes)}?"
-        return f"<b>{cards.text(subject)}</b>{' ' if len(subject + asked) < cards.WIDTH else '<br/>'}{cards.text(asked)}"
+        gap = " " if len(subject + asked) < cards.WIDTH else "<br/>"
+        return f"<b>{cards.text(subject)}</b>{gap}{cards.text(asked)}"
 
     def _outcome(self, port: int, outcome: _Outcome) -> str:
         lit, points = outcome.taken or not self.walk, outcome.points

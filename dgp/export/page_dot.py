@@ -57,10 +57,9 @@ class PageDrawing:
         cells = [
             self._cell(place, line, *outcome) for outcome in (outcomes if line.is_ladder else outcomes[::-1])
         ]
-        # Two arrows from noes would read as either no.
-        said = f"{gate(line)}, and " * (
-            line.negated and (len(line.after) > 1 or bool(self.phrases.lines[line.after[0]].after))
-        )
+        # An arrow from a no cannot say "neither", or "was not even asked".
+        is_unclear = line.negated and (len(line.after) > 1 or self.phrases.lines[line.after[0]].after)
+        said = f"{gate(line)}, and " if is_unclear else ""
         said += self.phrases.texts[place].replace("<=", "≤").replace(">=", "≥")
         share = cards.font(
             share_of_rows(line, self.record.traffic[place], self.record), cards.GREY if is_lit else ink, 9

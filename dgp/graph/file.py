@@ -261,6 +261,7 @@ def _page_checks(
         what = f"line {number + 1}"
         yield from _question_checks(line, what, columns, line.steps, line.rows)
         yield line.missing > len(line.cuts) + len(line.groups), f"{what} has no branch for missing values"
+        yield bool(line.after) or not line.negated, f"{what} is negated but lies under no line"
         yield len(line.points) == len(file.classes), f"{what} does not have points for each class"
         yield len(line.points) > 2 or not line.points[0], f"{what} has points for the first of two classes"
         yield (

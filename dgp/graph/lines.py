@@ -56,7 +56,7 @@ def depths(afters: Sequence[Sequence[int]]) -> list[int]:
 
 
 def answer(lines: Sequence[Line], values: Sequence[np.ndarray]) -> list[tuple[np.ndarray, np.ndarray]]:
-    """For each line, the branch of each encoded row (-1 where it is not asked) and the steps that it counts."""
+    """For each line, the branch of each encoded row (-1 where it is not asked) and its steps."""
     answers: list[tuple[np.ndarray, np.ndarray]] = []
     for line in lines:
         branches = line.question.branches(values[line.question.column])

@@ -117,8 +117,8 @@ def _totals(graph: Graph) -> list[str]:
         min(1 - _SURE, rarest / 5) if own == min(graph.frequencies) else 1 - _SURE
         for own in graph.frequencies
     ]
-    first = max(np.searchsorted(chances, least[1]) - 1, 0)
-    last = min(np.searchsorted(chances, 1 - least[0]), len(possible) - 1)
+    first = max(int(np.searchsorted(chances, least[1])) - 1, 0)
+    last = min(int(np.searchsorted(chances, 1 - least[0])), len(possible) - 1)
     turn = int(np.searchsorted(chances, 0.5))
     for most in range(_MOST_TOTALS, 1, -1):
         stride = max(1, math.ceil((last - first) / (most - 1)))

@@ -27,7 +27,7 @@ def either(words: Sequence[str], joint: str = "or") -> str:
 
 
 def votes(graph: Graph, points: Sequence[int]) -> str:
-    """A line's points: one number for two classes, and else the classes that it counts for, the most first."""
+    """A line's points: one number for two classes, else the classes that it counts for, the most first."""
     if len(points) == 2 or not any(points):
         return f"{points[-1]:+}" if points[-1] else "0"
     voted = sorted((label for label, amount in enumerate(points) if amount), key=lambda label: -points[label])
@@ -200,4 +200,5 @@ class Phrases:
         if not 0 <= origin < len(column.categories):
             return None
         self._note_levels(column)
-        return f"{'level' if stride == 1 else f'full {stride} levels'} {side} {name(column.categories[int(origin)])}"
+        step = "level" if stride == 1 else f"full {stride} levels"
+        return f"{step} {side} {name(column.categories[int(origin)])}"

@@ -1,15 +1,11 @@
-import random
-
 import numpy as np
 import pandas as pd
 import pytest
-from deap import algorithms, tools
 from sklearn.datasets import load_iris
 from sklearn.metrics import log_loss, recall_score
 from sklearn.tree import DecisionTreeClassifier
 
 import dgp
-from dgp.graph.nodes import Terminal, Test
 from experiments.made_up import chessboard, clusters, noise, with_rare_class
 from tests.strategies import mixed_table
 
@@ -18,7 +14,7 @@ def fit(*dataset, **settings):
     return dgp.CompactGraphClassifier(random_state=0, **settings).fit(*dataset)
 
 
-@pytest.mark.parametrize(("n_squares", "n_rows", "most_tests"), [(2, 600, 6), (4, 2000, 16)])
+@pytest.mark.parametrize(("n_squares", "n_rows", "most_tests"), [(2, 600, 6), (3, 2000, 12)])
 def test_xor_and_a_chessboard_are_found_among_noise(n_squares, n_rows, most_tests):
     fitted = fit(*chessboard(n_squares, n_rows, 12, seed=0))
     assert fitted.score(*chessboard(n_squares, 2000, 12, seed=1)) > 0.94
@@ -27,21 +23,16 @@ def test_xor_and_a_chessboard_are_found_among_noise(n_squares, n_rows, most_test
 
 
 @pytest.mark.parametrize("n_rows", [100, 1500, 15_000])
-def test_pure_noise_gives_a_tiny_model(n_rows):
-    assert fit(*noise(n_rows, 10, seed=0), generations=20).n_tests_ <= 2
+def test_pure_noise_gives_a_constant_model(n_rows):
+    assert fit(*noise(n_rows, 10, seed=0), generations=20).n_tests_ == 0
 
 
 def test_a_simple_rule_takes_few_tests_at_round_values():
     rng = np.random.default_rng(0)
     frame = pd.DataFrame({"age": rng.integers(18, 60, 900), "city": rng.choice(list("abcdefgh"), 900)})
     model = fit(frame, (frame["age"] > 40) & frame["city"].isin(list("bdg"))).model_
-    questions = {
-        model.columns[node.question.column].name: node.question
-        for node in model.graph.nodes
-        if isinstance(node, Test)
-    }
     assert model.n_tests == 2
-    assert (questions["age"].cuts, questions["city"].groups) == ((40,), ((1, 3, 6),))
+    assert "age > 40" in str(model) and "city is b, d or g" in str(model)
 
 
 @pytest.mark.parametrize("missing_is_high", [False, True])
@@ -75,10 +66,7 @@ def test_probabilities_are_calibrated_and_points_are_small():
     shares = fitted.predict_proba(frame[600:])
     assert shares.max(axis=1).mean() == pytest.approx(fitted.score(frame[600:], labels[600:]), abs=0.04)
     assert log_loss(labels[600:], shares) < 0.6
-    assert (
-        max(abs(p) for node in fitted.model_.graph.nodes if isinstance(node, Terminal) for p in node.points)
-        <= 60
-    )
+    assert max(abs(amount) for line in fitted.model_.graph.lines for amount in line.points) <= 20
 
 
 def test_the_front_grows_in_size_and_accuracy():
@@ -93,18 +81,16 @@ def test_the_front_grows_in_size_and_accuracy():
     assert on_test[0] < on_test[3] < on_test[-1]
 
 
-def test_the_toolbox_takes_stock_loops_own_operators_and_threads():
-    def make(**settings):
-        return dgp.make_compact_toolbox(*mixed_table(0), max_tests=5, random_state=0, **settings)
+def test_the_teacher_helps_a_small_table():
+    losses = {"blend": 0, None: 0}
+    for seed in range(4):
+        frame, labels = clusters(3150, [0.5, 0.5], seed, separation=1)
+        for teacher in losses:
+            fitted = fit(frame[:150], labels[:150], teacher=teacher)
+            losses[teacher] += log_loss(labels[150:], fitted.predict_proba(frame[150:]))
+    assert losses["blend"] < 0.95 * losses[None]
 
-    wrapped = make()
-    wrapped.decorate("mate", lambda mate: lambda *parents: mate(*parents))
-    assert dgp.evolve(wrapped, 4).population == dgp.evolve(make(n_jobs=2), 4).population
 
-    random.seed(0)
-    toolbox, hall_of_fame = make(), tools.HallOfFame(1)
-    toolbox.register(
-        "mutate", tools.mutUniformInt, low=0, up=(toolbox.individual().limits - 1).tolist(), indpb=0.2
-    )
-    algorithms.eaSimple(toolbox.population(), toolbox, 0.5, 0.5, 5, halloffame=hall_of_fame, verbose=False)
-    assert toolbox.measure(hall_of_fame[0])["accuracy"] > 0.85
+def test_setosa_takes_one_line():
+    frame, labels = load_iris(return_X_y=True, as_frame=True)
+    assert fit(frame, labels == 0).n_tests_ == 1

@@ -3,9 +3,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dgp.data.cuts import round_number
+from dgp.data.cuts import round_numbers
 
 floats = st.floats(allow_nan=False, allow_infinity=False)
+
+
+def round_number(low, high):
+    return round_numbers(np.array([low], float), np.array([high], float))[0][0]
 
 
 @given(floats, floats)

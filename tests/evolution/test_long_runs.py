@@ -1,11 +1,13 @@
 import os
 import random
+import shutil
 import signal
 import subprocess
 import sys
 import threading
 import time
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -207,3 +209,14 @@ def test_ctrl_c_inside_a_kernel_is_survived(request):
         [sys.executable, "-c", PRESSED], text=True, cwd=request.config.rootpath, timeout=200
     )
     assert printed.count("True") >= 40  # a press may come before the search
+
+
+def test_a_published_run_resumes_from_a_checkpoint_of_format_1(tmp_path):
+    shutil.copytree(Path(__file__).parents[1] / "fixtures" / "checkpoint_v1", tmp_path, dirs_exist_ok=True)
+    settings = {"n_roots": 3, "n_internal": 3, "n_terminals": 6, "population_size": 6, "generations": 4}
+    resumed, unbroken = (
+        dgp.DecisionGraphClassifier(**settings, random_state=0, checkpoint=folder).fit(*mixed_table(0))
+        for folder in (tmp_path, None)
+    )
+    assert len(list(tmp_path.iterdir())) == 1  # another search would have made a file of its own
+    assert resumed.model_ == unbroken.model_

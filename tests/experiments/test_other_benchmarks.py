@@ -32,9 +32,11 @@ def test_the_sei_benchmark_ranks_sepal_width_near_the_bottom(arguments, tmp_path
     assert (tmp_path / "out/figure_2.png").exists()
 
 
-def test_each_ablation_changes_something_that_exists():
-    for changes in ablation.CHANGES.values():
-        assert ablation.Changed(changes | {"generations": 0}).fit(*mixed_table(0, 40)).classes_.size == 2
+def test_the_ablation_reports_each_change(arguments, tmp_path):
+    ablation.main(arguments)
+    means = pd.read_csv(tmp_path / "out/results.csv").groupby("model")[["accuracy", "log_loss"]].mean()
+    assert set(means.index) == set(ablation.CHANGES) and (means["accuracy"] > 0.75).all()
+    assert means["log_loss"]["no ladders"] != means["log_loss"]["nothing"] != means["log_loss"]["no teacher"]
 
 
 def test_the_plain_yardstick_computes_the_same_accuracy():

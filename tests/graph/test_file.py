@@ -18,6 +18,7 @@ from tests.awkward import as_table, awkward_model, edge_rows
 from tests.strategies import mixed_table, seeds
 
 VERSION_1 = Path(__file__).parents[1] / "fixtures" / "model_v1.json"
+VERSION_2 = VERSION_1.with_name("model_v2.json")
 
 
 @pytest.fixture(scope="module")
@@ -52,6 +53,10 @@ print(*dgp.load({str(VERSION_1)!r}).predict(rows), *{{"matplotlib", "sklearn", "
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "leaves stays\n"
 
 
+def test_version_1_keeps_its_printout():
+    assert dgp.load(VERSION_1).rules() == VERSION_1.with_suffix(".txt").read_text().rstrip("\n")
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_reformatting_does_no_harm(path, encoding):
     text = json.dumps(json.loads(VERSION_1.read_bytes()), indent="\t", sort_keys=True)
@@ -73,7 +78,7 @@ def test_a_file_cut_off_anywhere_is_refused(path):
         (b"[" * 100_000, "not JSON"),
         (pickle.dumps({}), "not JSON"),
         (b"[1]", "not a dgp model"),
-        (b'{"format": "dgp-model", "version": 2, "news": 1}', "needs a newer dgp"),
+        (b'{"format": "dgp-model", "version": 3, "news": 1}', "needs a newer dgp"),
         (VERSION_1.read_bytes().replace(b"54.5", b"45.5"), "changed after it was saved"),
     ],
     ids=["deep", "pickle", "other", "newer", "edited"],
@@ -107,10 +112,11 @@ def edits(document):
     yield document + document if isinstance(document, list) else {**document, "more": 1}
 
 
-def test_even_with_a_matching_checksum_a_file_is_refused_or_works(path, monkeypatch):
+@pytest.mark.parametrize("source", [VERSION_1, VERSION_2], ids=["nodes", "lines"])
+def test_even_with_a_matching_checksum_a_file_is_refused_or_works(path, monkeypatch, source):
     monkeypatch.setattr(file, "_checksum", lambda parsed: parsed.checksum)
     outcomes = set()
-    for edited in edits(json.loads(VERSION_1.read_bytes())):
+    for edited in edits(json.loads(source.read_bytes())):
         path.write_text(json.dumps(edited))
         try:
             model = dgp.load(path)

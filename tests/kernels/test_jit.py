@@ -31,8 +31,8 @@ def test_a_second_process_starts_from_cached_kernels():
 
 def test_an_old_processor_and_an_install_with_nowhere_to_cache_give_the_same_result(tmp_path):
     shutil.copytree(Path(dgp.__file__).parent, tmp_path / "dgp", ignore=shutil.ignore_patterns("__pycache__"))
-    blocked = tmp_path / "dgp/kernels/__pycache__"
-    blocked.touch()  # a file in a folder's place stops even root
+    for package in tmp_path.rglob("__init__.py"):
+        (blocked := package.parent / "__pycache__").touch()  # a file in a folder's place stops even root
     environment = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": "", "PYTHONPATH": ""}
     environment |= dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(blocked))
     assert fit_here_and_in_a_new_process(cwd=tmp_path, env=environment).count("compiling") == 1

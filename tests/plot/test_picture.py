@@ -42,9 +42,13 @@ def test_a_rows_walk_is_lit(seed):
     followed = {f"n{source}-{'end' if target is None else f'n{target}'}" for source, target in walk}
     of_tests = {key for key in followed if isinstance(graph.nodes[int(key[1:].split("-")[0])], Test)}
     cells = {key[2:]: cell for key, cell in drawn.items() if key and key.startswith("a_") and "-" in key}
+    if graph.lines:  # a line's card stands for its own question, not for those that it asks again
+        of_tests &= cells.keys()
+        assert len(of_tests) == len(model.explain(row).steps) - 1
+        followed |= {f"n{source}" for source, _ in walk}
     assert {key for key, cell in cells.items() if is_lit(cell)} == of_tests
     for key, arrow in drawn.items():
-        assert arrow.get("class") != "edge" or is_lit(arrow) == (key in followed)
+        assert arrow.get("class") != "edge" or is_lit(arrow) == (key.split("~")[0] in followed)
 
 
 def is_lit(part):

@@ -167,14 +167,16 @@ def _best_candidate(
         gain = np.float32(0)
         for voter in range(n_voters):
             slope, curvature = first_power[voter], abs(second_power[n_voters + voter]) * novelty
-            gains[voter] = slope * slope / (np.float32(2) * (curvature + ridge * np.float32(n_steps)))
+            gains[voter] = (
+                slope * slope / (np.float32(2) * (curvature + ridge * np.float32(n_steps * n_steps)))
+            )
             gain += max(gains[voter] - vote_price, np.float32(0))
-        most_gain = max(most_gain, gain)
+        most_gain = max(most_gain, float(gain))
         worth = gain + vote_price - prices[candidate]
         if first_power[0] * leanings[candidate] < 0:
             worth -= abs(leanings[candidate])
         if worth > found[0]:
-            best, found[0] = np.int64(candidate), worth
+            best, found[0] = int(np.int64(candidate)), worth
             for voter in range(n_voters):
                 found[1 + voter] = gains[voter]
     return best

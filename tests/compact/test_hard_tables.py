@@ -1,0 +1,127 @@
+"""Tables on which a search is easily fooled."""
+
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import load_iris
+from sklearn.metrics import log_loss
+
+import dgp
+
+
+def fit(*dataset, **settings):
+    return dgp.CompactGraphClassifier(random_state=0, **settings).fit(*dataset)
+
+
+def risks(n_rows, seed=0):
+    """Three weak causes among noise."""
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(rng.normal(size=(n_rows, 8)).round(2)).add_prefix("x")
+    return frame, rng.logistic(size=n_rows) < frame["x0"] + (frame["x1"] > 0) - frame["x2"] / 2
+
+
+@pytest.mark.parametrize(("n_rows", "rate"), [(3000, 0.01), (120_000, 0.001)])
+def test_a_rare_class_keeps_its_true_rate(n_rows, rate):
+    rng = np.random.default_rng(0)
+    rows = rng.random((n_rows, 3))
+    segment = rows[:, 0] < 2 * rate
+    labels = rng.random(n_rows) < np.where(segment, 0.3, 0.4 * rate)
+    chances = fit(rows, labels).predict_proba(rows)[:, 1]
+    assert chances.mean() == pytest.approx(labels.mean(), rel=0.1)
+    assert chances[segment].mean() > 0.1 and chances.max() < 0.5
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_many_random_categories_are_left_out(seed):
+    frame, labels = risks(800, seed)
+    frame["zone"] = np.random.default_rng(seed + 9).integers(100, size=800).astype(str)
+    assert "zone" not in fit(frame, labels).model_.importances
+
+
+def test_a_thousand_telling_categories_are_all_used_and_print_as_a_group():
+    rng = np.random.default_rng(0)
+    codes = rng.integers(1000, size=50_000)
+    frame = pd.DataFrame({"shop": codes.astype(str)})
+    labels = (rng.random(1000) < 0.5)[codes] ^ (rng.random(50_000) < 0.05)
+    fitted = fit(frame[:40_000], labels[:40_000])
+    assert fitted.score(frame[40_000:], labels[40_000:]) > 0.94
+    assert fitted.n_tests_ == 1 and "in group A" in str(fitted.model_) and "\nGroup A: " in str(fitted.model_)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_rising_risk_never_falls(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.uniform(0, 100, (600, 1))
+    fitted = fit(x, rng.logistic(size=600) < (x[:, 0] - 50) / 25)
+    assert (np.diff(fitted.predict_proba(np.arange(100.0)[:, None])[:, 1]) >= 0).all()
+    assert 1 <= fitted.n_tests_ <= 3
+
+
+def test_separate_classes_take_one_test_in_their_gap():
+    x = np.r_[np.linspace(0, 10, 60), np.linspace(30, 40, 60)]
+    (line,) = fit(np.c_[x, 2 * x + 1], x > 20).model_.graph.lines
+    assert not line.is_ladder and line.question.cuts[0] in (20, 40, 50)
+
+
+@pytest.mark.parametrize("inflation", ["whole weights", "copies"])
+def test_weights_and_copies_are_no_more_evidence(inflation):
+    (frame, labels), (new_frame, new_labels) = risks(500), risks(5000, 1)
+    plain = fit(frame, labels)
+    if inflation == "copies":
+        inflated = fit(pd.concat([frame] * 3), np.tile(labels, 3))
+    else:
+        inflated = fit(frame, labels, np.random.default_rng(0).integers(900, 1100, 500))
+    losses = [log_loss(new_labels, fitted.predict_proba(new_frame)) for fitted in (plain, inflated)]
+    assert losses[1] < losses[0] + 0.015 and inflated.n_tests_ <= plain.n_tests_ + 2
+
+
+def test_a_table_of_true_counts_shows_its_effect():
+    frame = pd.DataFrame({"dose": np.repeat([0, 1], 6), "site": list("aabbcc") * 2})
+    fitted = fit(frame, [0, 1] * 6, [500, 100] * 3 + [400, 200] * 3)
+    assert fitted.predict_proba(frame)[[0, -1], 1] == pytest.approx([1 / 6, 1 / 3], abs=0.01)
+
+
+@pytest.mark.parametrize("make", [fit, dgp.DecisionGraphClassifier(generations=20, random_state=0).fit])
+def test_float32_moves_no_training_value_across_a_threshold(make):
+    for frame, labels in (load_iris(return_X_y=True, as_frame=True), risks(3000)):
+        fitted = make(frame, labels)
+        assert (fitted.predict_proba(frame) == fitted.predict_proba(frame.astype(np.float32))).all()
+
+
+@pytest.mark.parametrize("as_ranges", [False, True])
+def test_levels_keep_their_order_also_one_that_training_lacks(as_ranges):
+    rng = np.random.default_rng(0)
+    levels = [f"{low}-{low + 4}" for low in range(975, 1025, 5)] if as_ranges else list("qwertyuiop")
+
+    def table(places):
+        cells = np.take(levels, places)
+        return pd.DataFrame({"band": cells if as_ranges else pd.Categorical(cells, levels, ordered=True)})
+
+    places = rng.choice([0, 1, 2, 3, 4, 5, 6, 8, 9], 3000)
+    chances = fit(table(places), rng.logistic(size=3000) < places - 4.5).predict_proba(table(range(10)))[:, 1]
+    assert (np.diff(chances) >= 0).all() and chances[7] > 0.8 > 0.2 > chances[2]
+
+
+def test_a_rare_flag_survives_thinning():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": rng.random(1_000_000), "flag": np.arange(1_000_000) % 19_000 == 0})
+    labels = frame["flag"] | (rng.random(1_000_000) < 0.2 * frame["x"])
+    assert fit(frame, labels).predict(frame[frame["flag"]]).all()
+
+
+def test_a_very_wide_table_takes_little_memory():
+    rows = np.random.default_rng(0).normal(size=(200, 5000))
+    fit(rows[:, :3], rows[:, 0] > 0)  # compiling is not what is measured
+    tracemalloc.start()
+    fitted = fit(rows, rows[:, 4321] > 0, generations=1)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert fitted.feature_importances_[4321] == 1 and peak < 20 * rows.nbytes
+
+
+def test_rows_that_recur_by_nature_count_in_full():
+    rows = np.random.default_rng(0).integers(2, size=(3000, 5))
+    labels = (rows[:, 0] & rows[:, 1] & rows[:, 2]) ^ rows[:, 3]
+    assert fit(rows, labels).score(rows, labels) == 1
