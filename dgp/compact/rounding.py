@@ -37,7 +37,8 @@ def whole_points(votes: Votes, needed: np.ndarray, ignorance: float) -> tuple[np
         moved -= np.outer(error, covariance_root[:, step])
         added_loss += (error * units) ** 2 / 2
     n_lost = np.count_nonzero(~points[:, 1:][:, needed].any(axis=2), axis=1)
-    tolerance = _TOLERANCE * min(ignorance - votes.loss, votes.loss)
+    n_votes = min(votes.values.shape[1] - 1, 3)  # more numbers to a line must be smaller to be read
+    tolerance = _TOLERANCE * min(ignorance - votes.loss, n_votes * votes.loss)
     excess = np.maximum(added_loss, max(tolerance, _LEAST_TOLERANCE))
     chosen = np.lexsort((excess, n_lost))[0]
     return points[chosen, 1:], float(units[chosen])

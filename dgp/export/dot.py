@@ -33,10 +33,9 @@ def to_dot(
     graph: Graph, record: Record, walk: Explanation | None = None, downward: bool = True, grid: bool = False
 ) -> str:
     """DOT text, pale but for a row's `walk` if there is one. `grid` packs the parts that no arrow joins."""
-    return (
-        "\n".join((PageDrawing if graph.lines else _Drawing)(graph, record, walk, downward).lines(grid))
-        + "\n"
-    )
+    if graph.lines:
+        return "\n".join(PageDrawing(graph, record, walk).lines()) + "\n"
+    return "\n".join(_Drawing(graph, record, walk, downward).lines(grid)) + "\n"
 
 
 class _Drawing:

@@ -19,14 +19,16 @@ _QUESTION_WIDTH = 36
 
 
 class PageDrawing:
-    def __init__(self, graph: Graph, record: Record, walk: Explanation | None, downward: bool) -> None:
-        self.graph, self.record, self.walk, self.downward = graph, record, walk, downward
+    """The cards stand in rows, in the order of the page."""
+
+    def __init__(self, graph: Graph, record: Record, walk: Explanation | None) -> None:
+        self.graph, self.record, self.walk = graph, record, walk
         self.phrases, self.landmarks = Phrases(graph, record.traffic), landmarks(graph)
         self.passed = dict(graph.walk(walk.row)) if walk else {}
 
-    def lines(self, grid: bool) -> Iterator[str]:
+    def lines(self) -> Iterator[str]:
         n_parts = sum(not line.after for line in self.phrases.lines)
-        yield from cards.opening(self._title(), self.downward, n_parts if grid else 0)
+        yield from cards.opening(self._title(), True, n_parts)
         for place, line in enumerate(self.phrases.lines):
             own = self.landmarks[place][0]
             yield f"  n{own} {cards.attributes(id=f'n{own}', label=self._card(place, line))}"
@@ -98,4 +100,4 @@ class PageDrawing:
             style="dashed" if negated else "solid",
             color=cards.arrow_colour(is_followed, self.walk is not None),
         )
-        return f"  n{own}:p{int(not negated)}:s -> n{following}:{'n' if self.downward else 'w'} {style}"
+        return f"  n{own}:p{int(not negated)}:s -> n{following}:n {style}"

@@ -38,7 +38,7 @@ def page(graph: Graph, record: Record) -> str:
 def _verdict(graph: Graph, record: Record) -> str:
     if np.count_nonzero(np.sum(record.confusion, axis=0)) > 1:
         return decision(graph)
-    return f"{decision(graph)} No training row's total is on the other side."
+    return f"{decision(graph)} All training rows get the same."
 
 
 def start(graph: Graph) -> str:

@@ -98,7 +98,7 @@ def test_whole_points_keep_the_loss(toolbox):
     needed = np.array([own not in parents(structure) for own in structure])
     points, unit = whole_points(votes, needed, objective.fit({}).cost)
     with_starts = lambda starts: loss(np.vstack([starts, unit * points]))[0]  # noqa: E731
-    assert minimize(with_starts, votes.values[0]).fun < 1.015 * votes.loss
+    assert minimize(with_starts, votes.values[0]).fun < 1.035 * votes.loss
     assert points[needed].any(axis=1).all() and np.abs(points).max() <= 30
 
 
