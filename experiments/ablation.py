@@ -26,7 +26,7 @@ CHANGES: dict[str, dict[str, Any]] = {
 
 def main(arguments: Sequence[str] | None = None) -> None:
     options = make_parser(__doc__, "ablation").parse_args(arguments)
-    datasets = from_folder(options.data_dir) if options.data_dir else paper_sets(None, download=False)
+    datasets = from_folder(options.data_dir) if options.data_dir else paper_sets()
     models = {name: dgp.CompactGraphClassifier(**changes) for name, changes in CHANGES.items()}
     jobs = [
         job

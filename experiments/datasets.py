@@ -9,8 +9,24 @@ from sklearn import datasets
 Dataset = tuple[pd.DataFrame, pd.Series]
 
 PAPER_SETS = ("heart", "sonar", "hepatitis", "wine", "breast_cancer")
-_BUNDLED = {"wine": datasets.load_wine, "breast_cancer": datasets.load_breast_cancer}
-_ON_OPENML = {"heart": "heart-c", "sonar": "sonar", "hepatitis": "hepatitis"}
+_IN_SCIKIT_LEARN = {"wine": datasets.load_wine, "breast_cancer": datasets.load_breast_cancer}
+_CODES: dict[str, dict[str, dict[str, int]]] = {  # by set and column; "" stands for the other columns
+    "heart": {
+        "": {"no": 0, "yes": 1},
+        "sex": {"female": 0, "male": 1},
+        "cp": {"typical_angina": 1, "atypical_angina": 2, "non_anginal": 3, "asymptomatic": 4},
+        "restecg": {"normal": 0, "st_t_abnormality": 1, "lv_hypertrophy": 2},
+        "slope": {"up": 1, "flat": 2, "down": 3},
+        "thal": {"normal": 3, "fixed_defect": 6, "reversible_defect": 7},
+    },
+    "hepatitis": {
+        "": {"yes": 1, "no": 2},
+        "STEROID": {"no": 1, "yes": 2},
+        "LIVER_BIG": {"no": 1, "yes": 2},
+        "SEX": {"female": 1, "male": 2},
+        "outcome": {"DIE": 1, "LIVE": 2},
+    },
+}
 
 
 def from_folder(folder: Path, names: Sequence[str] | None = None) -> dict[str, Dataset]:
@@ -27,19 +43,24 @@ def from_folder(folder: Path, names: Sequence[str] | None = None) -> dict[str, D
     return {name: (table.iloc[:, :-1], table.iloc[:, -1]) for name, table in tables.items()}
 
 
-def paper_sets(folder: Path | None, download: bool) -> dict[str, Dataset]:
-    """Those of the paper's five sets that can be had: from a folder, from OpenML, or from scikit-learn."""
-    found = from_folder(folder, PAPER_SETS) if folder else {}
-    for name in PAPER_SETS:
-        if name not in found and name in _BUNDLED and not folder:
-            found[name] = _BUNDLED[name](return_X_y=True, as_frame=True)
-        elif name not in found and name in _ON_OPENML and download:
-            try:
-                found[name] = datasets.fetch_openml(
-                    _ON_OPENML[name], version=1, as_frame=True, return_X_y=True
-                )
-            except OSError as error:
-                raise SystemExit(
-                    f"Could not download {name} from OpenML ({error}); try --data-dir."
-                ) from None
-    return {name: found[name] for name in PAPER_SETS if name in found}
+def paper_sets(folder: Path | None = None) -> dict[str, Dataset]:
+    """The paper's five sets, or those of them that a folder holds."""
+    if folder:
+        return from_folder(folder, PAPER_SETS)
+    found = from_folder(Path(__file__).parent / "data")
+    found |= {name: load(return_X_y=True, as_frame=True) for name, load in _IN_SCIKIT_LEARN.items()}
+    return {name: found[name] for name in PAPER_SETS}
+
+
+def as_in_uci(name: str, dataset: Dataset) -> Dataset:
+    """The set as WEKA reads UCI's file: its codes are numbers, and its last column is the class."""
+    frame, labels = dataset
+    if name == "hepatitis":
+        frame, labels = frame.drop(columns="HISTOLOGY").assign(outcome=labels), frame["HISTOLOGY"]
+    codes = _CODES.get(name, {})
+    coded = {
+        column: frame[column].map(codes.get(column, codes[""])).astype(float)
+        for column in frame.select_dtypes(exclude="number")
+        if codes
+    }
+    return frame.assign(**coded), labels

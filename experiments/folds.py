@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import re
 import time
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
@@ -17,7 +18,7 @@ from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 import dgp
-from dgp.evolution.cluster import on_cluster, sent_once
+from dgp.evolution.cluster import Shared, on_cluster, sent_once
 from dgp.graph.atomic import write_atomically
 from experiments.datasets import Dataset
 
@@ -29,7 +30,7 @@ class Job(NamedTuple):
 
     names: dict[str, Any]  # the first columns of its row in results.csv
     estimator: Any
-    dataset: Dataset
+    dataset: Any  # a Dataset, or on its way to a cluster the key of one
     train: Any
     test: Any
 
@@ -47,20 +48,23 @@ def make_parser(description: str | None, out: str) -> argparse.ArgumentParser:
 
 
 def make_jobs(
-    name: str, dataset: Dataset, models: Mapping[str, Any], n_folds: int, seed: int, **more: Any
+    name: str, dataset: Dataset, models: Mapping[str, Any], folds: Any, seed: int, **more: Any
 ) -> Iterator[Job]:
-    """A job for each model on each stratified fold. Each fold's models get a seed of their own."""
-    for fold, rows in enumerate(StratifiedKFold(n_folds, shuffle=True, random_state=seed).split(*dataset)):
+    """A job for each model on each of so many stratified folds, or of a splitter's. Each has its own seed."""
+    splitter = StratifiedKFold(folds, shuffle=True, random_state=seed) if isinstance(folds, int) else folds
+    for fold, rows in enumerate(splitter.split(*dataset)):
         for model, estimator in models.items():
-            seeds = {
-                key: seed * n_folds + fold for key in estimator.get_params() if key.endswith("random_state")
-            }
-            names = {"dataset": name, "model": model, "fold": fold, **more}
+            own_seed = seed * splitter.get_n_splits() + fold
+            seeds = {key: own_seed for key in estimator.get_params() if key.endswith("random_state")}
+            names = {"dataset": name, "model": model, "seed": seed, "fold": fold, **more}
             yield Job(names, clone(estimator).set_params(**seeds), dataset, *rows)
 
 
 def run_jobs(jobs: list[Job], describe: Describe, options: argparse.Namespace) -> pd.DataFrame:
-    """Run the jobs that no earlier run of this very code has finished, and keep results.csv up to date."""
+    """Run the jobs that no earlier run of this very code has finished, and keep results.csv up to date.
+
+    `describe` gives further columns. Under "files" it may give contents by path, where {} is the run's name.
+    """
     folder = options.out / "folds"
     folder.mkdir(parents=True, exist_ok=True)
     sources = sorted(
@@ -77,24 +81,30 @@ def run_jobs(jobs: list[Job], describe: Describe, options: argparse.Namespace) -
 
     def save_table() -> pd.DataFrame:
         table = pd.DataFrame([rows[number] for number in sorted(rows)])
-        flat = table.drop(columns="logbook", errors="ignore")
-        write_atomically(options.out / "results.csv", flat.to_csv(index=False).encode())
+        write_atomically(options.out / "results.csv", table.to_csv(index=False).encode())
         return table
 
-    calls = [
-        joblib.delayed(_run_job)(
-            number, job.names, job.estimator, *job.dataset, job.train, job.test, describe
-        )
-        for number, job in enumerate(jobs)
-        if number not in rows
-    ]
+    done = set(rows)
     try:
-        with (
-            on_cluster(options.scheduler),
-            sent_once(*(part for dataset in tables.values() for part in dataset)),
-        ):
+        with on_cluster(options.scheduler), sent_once(tables) as shared:
+            # A cluster gets all tables ahead, and a local process only the one that it needs.
+            calls = (
+                joblib.delayed(_run_job)(
+                    number,
+                    job._replace(dataset=id(job.dataset) if options.scheduler else job.dataset),
+                    shared if options.scheduler else None,
+                    describe,
+                )
+                for number, job in enumerate(jobs)
+                if number not in done
+            )
             finished = joblib.Parallel(options.jobs, return_as="generator_unordered", batch_size=1)(calls)
             for number, row in tqdm(finished, "folds", len(jobs), initial=len(rows), unit="fit"):
+                for name, content in row.pop("files", {}).items():
+                    (path := options.out / name.format(run_name(row))).parent.mkdir(
+                        parents=True, exist_ok=True
+                    )
+                    write_atomically(path, content)
                 rows[number] = row
                 write_atomically(paths[number], json.dumps(row).encode())
                 save_table()
@@ -105,16 +115,21 @@ def run_jobs(jobs: list[Job], describe: Describe, options: argparse.Namespace) -
     return save_table()
 
 
-def _run_job(
-    number: int,
-    names: dict[str, Any],
-    estimator: Any,
-    frame: pd.DataFrame,
-    labels: pd.Series,
-    train: Any,
-    test: Any,
-    describe: Describe,
-) -> tuple[int, dict[str, Any]]:
+def run_name(row: Mapping[str, Any]) -> str:
+    """A file name for one row of the results."""
+    parts = [
+        row["dataset"],
+        row.get("protocol", ""),
+        row["model"],
+        f"seed{row['seed']}",
+        f"fold{row['fold']}",
+    ]
+    return re.sub(r"[^\w=.+-]+", "_", " ".join(parts))
+
+
+def _run_job(number: int, job: Job, tables: Shared | None, describe: Describe) -> tuple[int, dict[str, Any]]:
+    names, estimator, dataset, train, test = job
+    (frame, labels), estimator = dataset if tables is None else tables.thing[dataset], clone(estimator)
     with threadpool_limits(1):
         started = time.thread_time()
         estimator.fit(frame.iloc[train], labels.iloc[train])

@@ -76,7 +76,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if options.hard_cases:
         datasets = hard_cases(options.seed)
     else:
-        datasets = from_folder(options.data_dir) if options.data_dir else paper_sets(None, download=False)
+        datasets = from_folder(options.data_dir) if options.data_dir else paper_sets()
     try:
         models = {name: MODELS[name]() for name in options.models}
     except ImportError as error:

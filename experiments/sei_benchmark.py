@@ -123,7 +123,7 @@ def describe(estimator: Any, frame: pd.DataFrame, labels: pd.Series) -> dict[str
 
 
 def sei_as_fitness(options: argparse.Namespace) -> list[str]:
-    datasets = from_folder(options.data_dir) if options.data_dir else paper_sets(None, download=False)
+    datasets = from_folder(options.data_dir) if options.data_dir else paper_sets()
     generations = options.generations or (50 if options.quick else 2000)
     graphs = {
         name: dgp.DecisionGraphClassifier(fitness=name, generations=generations)
@@ -132,7 +132,7 @@ def sei_as_fitness(options: argparse.Namespace) -> list[str]:
     jobs = [job for name in datasets for job in make_jobs(name, datasets[name], graphs, 5, options.seed)]
     results = run_jobs(jobs, describe, options)
     parts = [
-        by_dataset(results, "accuracy", 100, errors=True).add_prefix("test %, "),
+        by_dataset(results, "accuracy", 100, overlap=0).add_prefix("test %, "),
         by_dataset(results, "tests", digits=0).add_prefix("tests, "),
         by_dataset(results, "sick").add_prefix("sick terminals, "),
     ]

@@ -19,16 +19,20 @@ def markdown(table: pd.DataFrame, corner: str = "") -> str:
 
 
 def by_dataset(
-    results: pd.DataFrame, measure: str, factor: float = 1, digits: int = 1, errors: bool = False
+    results: pd.DataFrame, measure: str, factor: float = 1, digits: int = 1, overlap: float | None = None
 ) -> pd.DataFrame:
-    """Each model's mean over folds on each set and over all sets, optionally with standard errors."""
+    """Each model's mean over folds on each set and over all sets.
+
+    Standard errors are added if `overlap` is given: the ratio of test to training rows, which widens them.
+    """
     folds = results.groupby(["dataset", "model"], sort=False)[measure]
     order = {"index": results["dataset"].unique(), "columns": results["model"].unique()}
-    means, spreads = (factor * part.unstack().reindex(**order) for part in (folds.mean(), folds.sem()))
+    errors = (folds.var() * (1 / folds.size() + (overlap or 0))) ** 0.5
+    means, spreads = (factor * part.unstack().reindex(**order) for part in (folds.mean(), errors))
     spreads.loc["mean"] = (spreads**2).sum() ** 0.5 / len(spreads)
     means.loc["mean"] = means.mean(skipna=False)
     text = means.map(lambda mean: "" if pd.isna(mean) else f"{mean:,.{digits}f}")
-    return text + spreads.map(lambda spread: f" ± {spread:.{digits}f}") if errors else text
+    return text + spreads.map(lambda spread: f" ± {spread:.{digits}f}") if overlap is not None else text
 
 
 def publish(sections: list[str], out: Path) -> None:

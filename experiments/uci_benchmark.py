@@ -1,15 +1,21 @@
 """Table 3 of Mabu et al.: decision graphs beside a tree, an SVM and naive Bayes, by cross-validation."""
 
 import argparse
+import ast
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import product
 from typing import Any
 
 import pandas as pd
+from sklearn.base import clone
 
 import dgp
-from experiments import peers
-from experiments.datasets import PAPER_SETS, Dataset, paper_sets
-from experiments.folds import Job, make_jobs, make_parser, run_jobs
+from dgp.graph import file
+from experiments import peers, study
+from experiments.datasets import PAPER_SETS, Dataset, as_in_uci, paper_sets
+from experiments.folds import Job, make_jobs, make_parser, run_jobs, run_name
+from experiments.significance import paired_table
 from experiments.tables import by_dataset, markdown, publish
 
 PRINTED = pd.DataFrame(
@@ -24,39 +30,52 @@ PROTOCOLS = {
     "in-fold": "Cuts are fitted inside each training fold. Hepatitis predicts DIE/LIVE; "
     "the paper's figures for it seem to be for another target.",
     "paper": "OPTIMISTIC: cuts come from the whole file, test rows included, as the paper's seem to. "
-    "Hepatitis predicts HISTOLOGY.",
+    "UCI's codes are read as numbers, and hepatitis predicts HISTOLOGY.",
 }
 FULL, QUICK = (10, 2000), (5, 300)  # folds and generations
 
 
+def graphs_for(options: argparse.Namespace) -> dict[str, Any]:
+    """The graphs to compare, by name. To try an operator of your own, add one with `customize=`."""
+    common = {"generations": options.generations, "tournament_size": options.tournament_size}
+    recipes = {name: {"fitness": name} for name in options.fitness if name != "recipe"}
+    recipes |= {"recipe": study.RECIPES[study.BEST]} if "recipe" in options.fitness else {}
+    graphs = {f"graph ({name})": dgp.DecisionGraphClassifier(**common | own) for name, own in recipes.items()}
+    graphs["compact graph"] = dgp.CompactGraphClassifier()
+    if not (sweep := dict(options.set)):
+        return graphs
+    swept = {name: graph for name, graph in graphs.items() if sweep.keys() <= graph.get_params().keys()}
+    if len(swept) > 1:  # the compact graph is swept only by settings of its own
+        swept.pop("compact graph", None)
+    if not swept:
+        raise SystemExit(f"No estimator has the settings {', '.join(sweep)}.")
+    return {
+        ", ".join([*[name] * (len(swept) > 1), *map("{}={}".format, sweep, values)]): clone(graph).set_params(
+            **dict(zip(sweep, values, strict=True))
+        )
+        for name, graph in swept.items()
+        for values in product(*sweep.values())
+    }
+
+
 def jobs_for(name: str, dataset: Dataset, protocol: str, options: argparse.Namespace) -> Iterator[Job]:
-    """Every model on every fold of one set. To try an operator of your own, add a graph with `customize=`."""
-    n_folds, generations = QUICK if options.quick else FULL
-    graph = {"generations": options.generations or generations, "tournament_size": options.tournament_size}
-    graphs = {
-        f"graph ({fitness})": dgp.DecisionGraphClassifier(fitness=fitness, **graph)
-        for fitness in options.fitness
-    }
-    others = {
-        "compact graph": dgp.CompactGraphClassifier(),
-        "tree": peers.decision_tree(),
-        "SVM": peers.linear_svm(),
-    }
+    """Every model on every fold of one set."""
+    models = graphs_for(options)
+    if not options.set:
+        models |= {
+            "tree": peers.decision_tree(),
+            "SVM": peers.linear_svm(),
+            "naive Bayes": peers.naive_bayes(),
+        }
     for_graphs = for_bayes = dataset
     if protocol == "paper":
-        dataset = _with_histology_as_target(dataset) if name == "hepatitis" else dataset
-        for_graphs, for_bayes = _cut_on_whole_file(dataset)
-    for table, models in (
-        (for_graphs, graphs),
-        (dataset, others),
-        (for_bayes, {"naive Bayes": peers.naive_bayes()}),
+        for_graphs, for_bayes = _cut_on_whole_file(dataset := as_in_uci(name, dataset))
+    for seed, (model, estimator) in product(
+        range(options.seed, options.seed + options.repeats), models.items()
     ):
-        yield from make_jobs(name, table, models, n_folds, options.seed, protocol=protocol)
-
-
-def _with_histology_as_target(dataset: Dataset) -> Dataset:
-    frame, outcome = dataset
-    return frame.drop(columns="HISTOLOGY").assign(outcome=outcome), frame["HISTOLOGY"]
+        is_published = isinstance(estimator, dgp.DecisionGraphClassifier)
+        table = for_graphs if is_published else for_bayes if model == "naive Bayes" else dataset
+        yield from make_jobs(name, table, {model: estimator}, options.folds, seed, protocol=protocol)
 
 
 def _cut_on_whole_file(dataset: Dataset) -> tuple[Dataset, Dataset]:
@@ -75,48 +94,92 @@ def _cut_on_whole_file(dataset: Dataset) -> tuple[Dataset, Dataset]:
 def describe(estimator: Any, frame: pd.DataFrame, labels: pd.Series) -> dict[str, Any]:
     if not hasattr(estimator, "logbook_"):
         return {}
-    logbook = list(estimator.logbook_)
-    return {"tests": estimator.n_tests_, "logbook": logbook[:: max(1, len(logbook) // 200)]}
+    files = {
+        f"hall_of_fame/{{}}/{rank}.json": file.encode(model.graph, model.record)
+        for rank, model in enumerate(estimator.hall_of_fame_models_, 1)
+    }
+    files["logbooks/{}.csv"] = pd.DataFrame(estimator.logbook_).to_csv(index=False).encode()
+    return study.describe(estimator, frame, labels) | {"files": files}
 
 
 def report(results: pd.DataFrame, protocol: str, options: argparse.Namespace) -> list[str]:
-    """One protocol's table; its learning curves go to files."""
-    for name, runs in results.dropna(subset="logbook").groupby("dataset"):
-        published = runs[runs["model"].str.startswith("graph")]
-        logbooks = {model: list(folds["logbook"]) for model, folds in published.groupby("model")}
+    """One protocol's tables; its learning curves go to files."""
+    graphs = results.dropna(subset="tests")
+    drawn = graphs if options.set else graphs[graphs["model"] != "compact graph"]
+    for name, runs in drawn.groupby("dataset"):
+        logbooks: dict[str, list[Any]] = {}
+        for row in runs.to_dict("records"):
+            entries = pd.read_csv(options.out / "logbooks" / f"{run_name(row)}.csv")
+            logbooks.setdefault(row["model"], []).append(entries.to_dict("records"))
         dgp.plot_logbook(logbooks).savefig(options.out / f"logbook_{name}_{protocol}.png")
     printed = PRINTED.loc[results["dataset"].unique()]
     printed.loc["mean"] = printed.mean()
-    table = by_dataset(results, "accuracy", 100, errors=True).join(printed.map("{:.1f}".format))
+    overlap = 1 / (options.folds - 1)
+    table = by_dataset(results, "accuracy", 100, overlap=overlap).join(printed.map("{:.1f}".format))
     return [
         f"## Test accuracy in %, ± standard error: {protocol} protocol",
         PROTOCOLS[protocol],
         markdown(table),
+        "Means over the sets. Errors and p-values allow for overlapping folds, as Nadeau and Bengio's do.",
+        markdown(paired_table(graphs, overlap)),
     ]
+
+
+def _sweep(text: str) -> tuple[str, list[Any]]:
+    """NAME=V1,V2, where a value is a Python literal or else a word."""
+    name, equals, values = text.partition("=")
+    if not equals or not values:
+        raise argparse.ArgumentTypeError(f"{text!r} is not of the form NAME=V1,V2")
+    with suppress(ValueError, SyntaxError):
+        return name, ast.literal_eval(f"[{values}]")
+    return name, [_literal(word) for word in values.split(",")]
+
+
+def _literal(word: str) -> Any:
+    with suppress(ValueError, SyntaxError):
+        return ast.literal_eval(word)
+    return word
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     parser = make_parser(__doc__, "uci")
-    parser.add_argument(
-        "--download", action="store_true", help="fetch heart, sonar and hepatitis from OpenML"
+    add = parser.add_argument
+    add("--protocol", choices=[*PROTOCOLS, "both"], default="in-fold", help="'paper' is optimistic")
+    add(
+        "--fitness",
+        nargs="+",
+        choices=["accuracy", "sei", "balanced_accuracy", "recipe"],
+        help="'recipe' is the study's best; default: accuracy, and unless sweeping also sei and recipe",
     )
-    parser.add_argument(
-        "--protocol", choices=[*PROTOCOLS, "both"], default="in-fold", help="'paper' is optimistic"
+    add("--generations", type=int)
+    add("--tournament-size", type=int, default=dgp.DecisionGraphClassifier().tournament_size)
+    add(
+        "--repeats", type=int, default=1, metavar="N", help="of the cross-validation, each with the next seed"
     )
-    parser.add_argument(
-        "--fitness", nargs="+", default=["accuracy", "sei"], choices=["accuracy", "sei", "balanced_accuracy"]
+    add(
+        "--set",
+        type=_sweep,
+        action="append",
+        default=[],
+        metavar="NAME=V1,V2",
+        help="sweep an estimator's setting; may be repeated",
     )
-    parser.add_argument("--generations", type=int)
-    parser.add_argument("--tournament-size", type=int, default=dgp.DecisionGraphClassifier().tournament_size)
     options = parser.parse_args(arguments)
+    if options.repeats < 1:
+        parser.error("--repeats must be at least 1")
+    options.folds, generations = QUICK if options.quick else FULL
+    options.generations = generations if options.generations is None else options.generations
+    options.fitness = options.fitness or (["accuracy"] if options.set else ["accuracy", "sei", "recipe"])
 
-    datasets = paper_sets(options.data_dir, options.download)
-    n_folds, generations = QUICK if options.quick else FULL
-    notes = [f"{n_folds} folds, {options.generations or generations} generations, seed {options.seed}."]
+    datasets = paper_sets(options.data_dir)
+    notes = [
+        f"{options.repeats} × {options.folds} folds from seed {options.seed}.",
+        f"{options.generations} generations.",
+    ]
     if options.quick:
         notes.append(f"This is a quick run: the paper has {FULL[0]} folds and {FULL[1]} generations.")
     if absent := [name for name in PAPER_SETS if name not in datasets]:
-        notes.append(f"Not run: {', '.join(absent)}. Get them with --download, or give --data-dir DIR.")
+        notes.append(f"Not run, as {options.data_dir} lacks them: {', '.join(absent)}.")
     protocols = list(PROTOCOLS) if options.protocol == "both" else [options.protocol]
     jobs = [
         job

@@ -123,7 +123,7 @@ def _graph(options: Namespace) -> Any:
     require_whole(
         1,
         max_tests=1 if options.max_tests is None else options.max_tests,
-        jobs=1 if options.jobs == -1 else options.jobs,
+        jobs=abs(options.jobs),
     )
     graph = CompactGraphClassifier() if options.method == "compact" else DecisionGraphClassifier()
     names = ("max_tests", "max_depth", "generations", "checkpoint", "islands", "migrate_every")

@@ -13,6 +13,7 @@ import numpy as np
 from dgp.compact.coding import heterogeneity
 from dgp.compact.kernels.scan import QuestionTable
 from dgp.compact.thresholds import Thresholds
+from dgp.data.columns import Column
 from dgp.data.questions import Question
 from dgp.data.training import Training
 
@@ -49,12 +50,30 @@ class _Offer(NamedTuple):
     ladders: list[np.ndarray]
 
 
+class Summary(NamedTuple):
+    """All that the candidates are made from: totals for each code of each column, and never a row."""
+
+    columns: tuple[Column, ...]
+    classes: np.ndarray
+    code_values: tuple[np.ndarray, ...]
+    code_weights: list[np.ndarray]
+    class_counts: list[np.ndarray]  # as the search weighs the rows
+    thresholds: dict[str, Thresholds]
+
+
+def summarise(training: Training, thresholds: dict[str, Thresholds], weights: np.ndarray) -> Summary:
+    counts = [training.class_counts(place, weights) for place in range(len(training.columns))]
+    return Summary(
+        training.columns, training.classes, training.code_values, training.code_weights, counts, thresholds
+    )
+
+
 class Candidates(Sequence[Question]):
     """All columns' candidates, as arrays. A `Question` is made when it is asked for."""
 
-    def __init__(self, training: Training, thresholds: dict[str, Thresholds], weights: np.ndarray) -> None:
-        self.training = training
-        offers = [_offer(training, place, thresholds, weights) for place in range(len(training.columns))]
+    def __init__(self, summary: Summary) -> None:
+        self.summary = summary
+        offers = [_offer(summary, place) for place in range(len(summary.columns))]
         parts = [np.concatenate([offer.yes_no, *offer.ladders]) for offer in offers]
         chains = [chain for offer in offers for chain in offer.chains]
         self.facts = np.concatenate(parts)
@@ -64,11 +83,14 @@ class Candidates(Sequence[Question]):
             np.cumsum([0, *(sum(map(len, offer.chains)) for offer in offers)]),
             firsts,
             firsts[:-1] + [len(offer.yes_no) for offer in offers],
-            np.array([len(values) for values in training.code_values]),
+            np.array([len(values) for values in summary.code_values]),
             np.concatenate(chains).astype(np.uint16),
             np.concatenate([np.arange(len(chain)) == 0 for chain in chains]),
             *(self.facts[name].copy() for name in ("rung", "inverted", "n_steps", "missing_steps")),
         )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Candidates, (self.summary,)  # individuals refer to the candidates, whose arrays are large
 
     def __len__(self) -> int:
         return len(self.facts)
@@ -92,7 +114,7 @@ class Candidates(Sequence[Question]):
     def shifted(self, number: int, places: int) -> int | None:
         """The same question at a threshold so many places further on, if there is one."""
         column, own = self.column[number], self.facts[number]
-        other = number + places * (4 if _has_gaps(self.training, column) else 2)
+        other = number + places * (4 if _has_gaps(self.summary, column) else 2)
         if not (
             own["direction"] and self.table.first_candidate[column] <= other < self.table.first_ladder[column]
         ):
@@ -114,19 +136,19 @@ class Candidates(Sequence[Question]):
     def question(self, number: int) -> tuple[Question, tuple[int, ...]]:
         """A candidate as a question, and the steps of each branch. The last branch is for missing values."""
         place, by_code = int(self.column[number]), self.steps_by_code(number)
-        weights, n_steps = self.training.code_weights[place], int(self.table.n_steps[number])
-        if not _has_gaps(self.training, place):  # a missing value then counts as the median row does
+        weights, n_steps = self.summary.code_weights[place], int(self.table.n_steps[number])
+        if not _has_gaps(self.summary, place):  # a missing value then counts as the median row does
             below = np.bincount(by_code, weights).cumsum()
             by_code[-1] = np.searchsorted(below, below[-1] / 2)
         if by_code[:-1].min(initial=n_steps) == by_code[:-1].max(initial=0):
             return Question(place, missing=1), (int(by_code[0]), int(by_code[-1]))
-        if self.training.columns[place].kind != "category":
+        if self.summary.columns[place].kind != "category":
             cuts = sorted(self.facts["cut"][number + 1 - n_steps : number + 1].tolist())
             steps = range(n_steps + 1) if self.table.inverted[number] else range(n_steps, -1, -1)
             return Question(place, tuple(cuts), missing=n_steps + 1), (*steps, int(by_code[-1]))
-        column = self.training.columns[place]
+        column = self.summary.columns[place]
         by_category = np.full(len(column.categories), by_code[-2])  # the last code holds the rarest ones
-        by_category[self.training.code_values[place][:-1].astype(int)] = by_code[:-1]
+        by_category[self.summary.code_values[place][:-1].astype(int)] = by_code[:-1]
         listed = list(range(1, n_steps + 1))
         if n_steps == 1 and not column.ordered and not _lists_yes(by_code[:-1] > 0, weights[:-1]):
             listed = [0]
@@ -146,15 +168,15 @@ def _lists_yes(yes: np.ndarray, weights: np.ndarray) -> bool:
     return bool(n_yes <= n_no + 1)
 
 
-def _has_gaps(training: Training, column: int) -> bool:
-    return bool(training.code_weights[column][-1] > 0)
+def _has_gaps(summary: Summary, column: int) -> bool:
+    return bool(summary.code_weights[column][-1] > 0)
 
 
-def _offer(training: Training, place: int, thresholds: dict[str, Thresholds], weights: np.ndarray) -> _Offer:
-    column, counts = training.columns[place], training.class_counts(place, weights)
+def _offer(summary: Summary, place: int) -> _Offer:
+    column, counts = summary.columns[place], summary.class_counts[place]
     sizes, n_values = counts.sum(axis=1), len(counts) - 1
     if column.kind != "category":
-        offer = _thresholds(thresholds[column.name], n_values)
+        offer = _thresholds(summary.thresholds[column.name], n_values)
     else:
         offer = _levels(sizes[:-1]) if column.ordered else _subsets(counts[:-1])
     offer.chains.append(np.arange(n_values))
@@ -167,7 +189,7 @@ def _offer(training: Training, place: int, thresholds: dict[str, Thresholds], we
     )
     trend = excess[:-1] @ (sizes[:-1].cumsum() - sizes[:-1] / 2 - sizes[:-1].sum() / 2)
     yes_no, ladders = offer.yes_no, np.concatenate([_rungs([]), *offer.ladders])
-    if _has_gaps(training, place):
+    if _has_gaps(summary, place):
         yes_no = yes_no.repeat(2)
         yes_no["missing_steps"][1::2] = 1
         ladders = _with_missing_steps(ladders, rung_sizes > sizes[:-1].sum() / 2)

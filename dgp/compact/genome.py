@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import hashlib
+
 import numpy as np
 
 from dgp.compact.objective import FORBIDDEN, Objective
@@ -56,7 +58,12 @@ class Genome(Layout):
         n_classes = objective.loss.n_classes
         line = [max(len(objective.candidates), 1), 4, max_tests, max_tests]
         line += [n_classes + 1] * objective.max_votes * (n_classes > 2)
-        super().__init__(np.tile(line, max_tests), (max_tests, len(line)))
+        candidates, shape = objective.candidates, (max_tests, len(line))
+        columns, classes = candidates.summary.columns, candidates.summary.classes.tolist()
+        key = hashlib.sha1(repr((shape, columns, classes)).encode(errors="replace"))
+        for array in (*candidates.table, candidates.facts["cut"], *candidates.summary.code_values):
+            key.update(array.tobytes())
+        super().__init__(np.tile(line, max_tests), shape, candidates, columns, key.digest())
         self.max_tests = max_tests
 
     def encode(self, structure: Structure) -> np.ndarray:
@@ -72,9 +79,9 @@ class Genome(Layout):
         return lines.ravel()
 
 
-def decode(genes: np.ndarray, genome: Genome, objective: Objective) -> Structure:
-    """The usable lines of any genes within their limits."""
-    candidates, structure = objective.candidates, {}
+def decode(genes: np.ndarray, genome: Genome, objective: Objective | None) -> Structure:
+    """The usable lines of any genes within their limits, less any that the objective forbids."""
+    candidates, structure = genome.questions, {}
     gates: dict[int, Clause] = {}
     for place, (question, gate, first, second, *classes) in enumerate(genes.reshape(genome.shape).tolist()):
         is_nested = gate >= WHERE_ONE_APPLIES
@@ -86,7 +93,7 @@ def decode(genes: np.ndarray, genome: Genome, objective: Objective) -> Structure
             continue
         own = clause(question, (gates[first], gates[second]) if is_nested else (), gate == WHERE_NONE_APPLIES)
         voted = tuple(sorted({label - 1 for label in classes if label})) if classes else (1,)
-        if objective.line_price(own, voted) < FORBIDDEN:
+        if objective is None or objective.line_price(own, voted) < FORBIDDEN:
             structure[own] = voted
             if candidates.is_yes_no(question):
                 gates[place] = own

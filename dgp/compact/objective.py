@@ -96,7 +96,7 @@ class Objective:
         max_depth: int,
     ) -> None:
         self.candidates, self.codes, self.loss, self.max_depth = candidates, codes, loss, max_depth
-        self.prices = _in_nats(prices, units)
+        self.prices, self.units = _in_nats(prices, units), units
         self.max_votes = min(MAX_VOTES, loss.n_classes - 1)
         facts, prices = candidates.facts, self.prices
         reading = (

@@ -12,17 +12,10 @@ from dgp.compact.genome import Genome, decode
 from dgp.compact.objective import Fit, Objective
 from dgp.compact.search import LocalSearch, pruned
 from dgp.compact.structure import Structure, ancestors, joined, without
-from dgp.evolution.individual import best, merits
-from dgp.evolution.operators import (
-    Evaluation,
-    Operator,
-    Variation,
-    offspring,
-    score,
-    selected,
-    unwrap,
-    varied,
-)
+from dgp.evolution.breeding import choose_parents, offspring, survival, varied
+from dgp.evolution.individual import best, merits, part
+from dgp.evolution.operators import Evaluation, Operator, Variation, score, unwrap
+from dgp.evolution.selection import choose
 from dgp.evolution.workers import Workers
 from dgp.kernels.chance import generator
 
@@ -42,7 +35,7 @@ class PricedLoss(Evaluation):
 
     def values(self, genes: np.ndarray) -> np.ndarray:
         costs = np.empty((len(genes), 1))
-        self.workers.run(lambda part: costs[part].fill(self._cost(genes[part.start])), len(genes), 1)
+        self.workers.run(lambda one: costs[one].fill(self._cost(genes[one.start])), len(genes), 1)
         return costs / self.objective.loss.weight
 
     def __call__(self, individual: Any) -> tuple[float, ...]:
@@ -113,7 +106,7 @@ class Improvement(Operator):
         """The same for several individuals, on the toolbox's threads."""
         rngs = [generator(self.toolbox.stream) for _ in individuals]
         self.toolbox.workers.run(
-            lambda part: self._improve(individuals[part.start], rngs[part.start]), len(rngs), 1
+            lambda one: self._improve(individuals[one.start], rngs[one.start]), len(rngs), 1
         )
 
     def _improve(self, individual: Any, rng: np.random.Generator) -> None:
@@ -134,7 +127,10 @@ class Improvement(Operator):
 
 
 class ArchiveBreeding(Operator):
-    """The next generation is the best graph of each size, among the parents and their improved children."""
+    """The next generation is the best graph of each size, among the parents and their improved children.
+
+    If the toolbox chooses survivors, it is as many of those.
+    """
 
     def __init__(self, toolbox: Any, n_children: int, crossover_share: float) -> None:
         self.toolbox, self.n_children, self.crossover_share = toolbox, n_children, crossover_share
@@ -142,14 +138,20 @@ class ArchiveBreeding(Operator):
     def __call__(self, population: Sequence[Any]) -> list[Any]:
         toolbox = self.toolbox
         n_crossed = 2 * min(round(self.n_children * self.crossover_share / 2), self.n_children // 2)
-        parents = selected(toolbox, population, self.n_children)
+        parents = part(population, choose_parents(toolbox, population, self.n_children))
         children = offspring(toolbox, parents, n_crossed)
         improve = unwrap(toolbox.improve)
         if isinstance(improve, Improvement) and isinstance(unwrap(toolbox.evaluate), PricedLoss):
             improve.each(children)
         else:
             children = [varied(toolbox, "improve", child)[0] for child in children]
-        return self.archive(children, population)
+        if not (name := survival(toolbox)):
+            return self.archive(children, population)
+        score(children, toolbox)
+        everyone = [*population, *children]
+        return list(
+            part(everyone, choose(toolbox, name, everyone, min(len(everyone), toolbox.layout.max_tests + 1)))
+        )
 
     def archive(self, newcomers: list[Any], population: Sequence[Any] = ()) -> list[Any]:
         """The best of each size. A new elite is also pruned line by line, while that fills places."""

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array, hstack
 
-from dgp.compact.candidates import Candidates
+from dgp.compact.candidates import Candidates, summarise
 from dgp.compact.distillation import SoftTargets, distil
 from dgp.compact.evidence import design_effect
 from dgp.compact.loss import LogLoss
@@ -50,9 +50,12 @@ def make_problem(
     """
 
     def on_real_rows(weights: np.ndarray) -> Objective:
-        candidates, shape = Candidates(training, thresholds, weights), (len(training.classes), len(weights))
+        candidates, shape = (
+            Candidates(summarise(training, thresholds, weights)),
+            (len(training.classes), len(weights)),
+        )
         loss = LogLoss(csr_array((weights, (training.labels, np.arange(len(weights)))), shape))
-        unit = _chance_gain(candidates)
+        unit = _chance_gain(candidates, len(training.inputs))
         return Objective(candidates, training.codes, loss, prices, Units(unit, unit), max_depth)
 
     # Rows count as they were sampled, and the model's start makes up for that, as in a case-control study.
@@ -81,14 +84,10 @@ def make_problem(
     return Problem(_with_soft_targets(real, soft, prices), pilot.structure)
 
 
-def _chance_gain(candidates: Candidates) -> float:
+def _chance_gain(candidates: Candidates, n_columns: int) -> float:
     """About the most that the best question gains on pure noise, in nats."""
     n_questions = np.minimum(np.diff(candidates.table.first_candidate) / 2 - 1, 16).clip(0).mean()
-    return (
-        1
-        + math.log(max(n_questions * len(candidates.training.inputs), 1))
-        + math.log(len(candidates.training.classes) - 1)
-    )
+    return 1 + math.log(max(n_questions * n_columns, 1)) + math.log(len(candidates.summary.classes) - 1)
 
 
 def _units(evidence: float, loss: float) -> Units:
@@ -96,7 +95,7 @@ def _units(evidence: float, loss: float) -> Units:
 
 
 def _with_tangles_priced(real: Objective, prices: Prices, loss: float) -> Objective:
-    units = _units(_chance_gain(real.candidates), loss)
+    units = _units(real.units.evidence, loss)
     return Objective(real.candidates, real.codes, real.loss, prices, units, real.max_depth)
 
 

@@ -5,10 +5,12 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from dgp.compact.adoption import translate
 from dgp.compact.coding import MAX_COLUMNS, code_table
 from dgp.compact.distillation import TEACHERS
 from dgp.compact.freezing import freeze
@@ -16,10 +18,9 @@ from dgp.compact.genome import CompactGraph, Genome, decode
 from dgp.compact.objective import Fit, Prices
 from dgp.compact.operators import ArchiveBreeding, DropLines, Improvement, PricedLoss, SubgraphCrossover
 from dgp.compact.problem import make_problem
-from dgp.compact.search import LocalSearch
+from dgp.compact.search import LocalSearch, pruned
 from dgp.compact.structure import Structure
 from dgp.compact.thresholds import Thresholds
-from dgp.data.questions import Question
 from dgp.data.table import ClassWeight, make_table
 from dgp.data.training import Training, whole_numbers
 from dgp.evolution.individual import Fitness, best
@@ -50,6 +51,7 @@ def make_compact_toolbox(
     teacher: str | None = "blend",
     population_size: int = 4,
     crossover_share: float = 0.33,
+    selection: str = "tournament",
     tournament_size: int = 4,
     sample_weight: Any = None,
     class_weight: ClassWeight = None,
@@ -74,6 +76,7 @@ def make_compact_toolbox(
         *code_table(table, int(np.clip(seconds * _COLUMNS_A_SECOND, MAX_COLUMNS // 8, MAX_COLUMNS))),
         random_state,
         n_jobs,
+        selection,
         deadline,
         max_tests=int(max_tests),
         max_depth=int(max_depth),
@@ -83,6 +86,13 @@ def make_compact_toolbox(
         crossover_share=crossover_share,
         tournament_size=tournament_size,
     )
+
+
+@dataclass
+class _Page:
+    graph: Graph
+    hits: np.ndarray  # on the training rows
+    sei: float | None = None
 
 
 class CompactToolbox(Toolbox):
@@ -98,27 +108,26 @@ class CompactToolbox(Toolbox):
         thresholds: dict[str, Thresholds],
         random_state: Seed,
         n_jobs: int | None,
+        selection: str,
         deadline: float,
         **settings: Any,
     ) -> None:
-        super().__init__(training, random_state, n_jobs, **settings)
+        super().__init__(training, random_state, n_jobs, selection, **settings)
         # An unseeded run must meet the same made-up rows again when it resumes from a checkpoint.
         rng = np.random.default_rng(self.settings["seed"] or 0)
         chosen = {name: settings[name] for name in ("prices", "teacher", "max_tests", "max_depth")}
         self.objective, self._pilot = make_problem(training, thresholds, rng=rng, deadline=deadline, **chosen)
         self.settings["targets"] = self.objective.loss.targets.data  # a hurried teacher makes another run
         self.layout = Genome(self.objective, settings["max_tests"])
-        self._measured: tuple[bytes, dict[str, float]] = (b"", {})
+        self._pages: dict[bytes, _Page] = {}
         self._breeding = ArchiveBreeding(self, settings["population_size"], settings["crossover_share"])
-        self.register("evaluate", PricedLoss(self.layout, self.objective, self.workers))
-        self.register("mate", SubgraphCrossover(self.layout, self.stream, self.objective))
-        self.register("mutate", DropLines(self.layout, self.stream, self.objective))
-        self.register("improve", Improvement(self))
-        self.register("breed", self._breeding)
-
-    @property
-    def questions(self) -> Sequence[Question]:
-        return self.objective.candidates
+        self.equip(
+            evaluate=PricedLoss(self.layout, self.objective, self.workers),
+            mate=SubgraphCrossover(self.layout, self.stream, self.objective),
+            mutate=DropLines(self.layout, self.stream, self.objective),
+            improve=Improvement(self),
+            breed=self._breeding,
+        )
 
     def structure(self, individual: Any) -> Structure:
         """An individual's usable lines."""
@@ -138,27 +147,53 @@ class CompactToolbox(Toolbox):
                 LocalSearch(self.objective.flattened(), {}, self.layout.max_tests, rng, judge).run().structure
             )
         fit = LocalSearch(self.objective, start, self.layout.max_tests, rng, judge).run()
-        return CompactGraph(self.layout.encode(fit.structure), self.layout, Fitness((), self.weights))
+        return self._holder(self.layout.encode(fit.structure))
 
-    def first_generation(self) -> list[Any]:
-        return self._breeding.archive(super().first_generation())
+    def _holder(self, genes: np.ndarray) -> CompactGraph:
+        return CompactGraph(genes, self.layout, Fitness((), self.weights))
+
+    def _translated(self, graph: Any) -> np.ndarray:
+        fit = self.objective.fit(translate(graph, self.objective))
+        return self.layout.encode(pruned(self.objective, fit, self.layout.max_tests).structure)
+
+    def first_generation(self, seeds: Sequence[Any] = ()) -> list[Any]:
+        grown = super().first_generation()
+        return self._breeding.archive([*grown, *(self._with_genes(grown[0], seed.genes) for seed in seeds)])
+
+    def _with_genes(self, like: Any, genes: np.ndarray) -> Any:
+        twin = self.clone(like)
+        twin.genes = genes.copy()
+        return twin
+
+    def _sample_hits(self, individuals: Sequence[Any]) -> np.ndarray:
+        return np.array([self._page(individual).hits for individual in individuals])
 
     def _measure(self, individual: Any) -> dict[str, float]:
-        if self._measured[0] != individual.genes.tobytes():  # an elite often lasts for generations
-            graph, training = self.fitted_graph(individual), self.training
-            predictor, values, labels = Predictor(graph), self.values(graph), training.labels
-            right = predictor.winners_of(predictor.scores(values, len(labels))) == labels
+        page, training = self._page(individual), self.training
+        if page.sei is None:
+            copies, classes = whole_numbers(training.weights), page.graph.classes
             leaves = graph_leaves(
-                predictor, values, labels, whole_numbers(training.weights), len(graph.classes)
+                Predictor(page.graph), self.values(page.graph), training.labels, copies, len(classes)
             )
-            index = evaluate(leaves, graph.classes, Parameters(safe_lopsided(training.class_weights)))
-            accuracy = float(np.average(right, weights=training.weights))
-            measures = {"accuracy": accuracy, "sei": index.value, "size": graph.n_tests}
-            self._measured = (individual.genes.tobytes(), measures)
-        return dict(self._measured[1])
+            page.sei = evaluate(leaves, classes, Parameters(safe_lopsided(training.class_weights))).value
+        accuracy = float(np.average(page.hits, weights=training.weights))
+        return {"accuracy": accuracy, "sei": page.sei, "size": page.graph.n_tests}
 
     def fitted_graph(self, individual: Any) -> Graph:
-        return freeze(self.objective, self.structure(individual), self.training, self.new_graph([], [], []))
+        return self._page(individual).graph
+
+    def _page(self, individual: Any) -> _Page:
+        """Remembered, since a graph often lasts for generations."""
+        if (page := self._pages.get(key := self.layout.matrix([individual]).tobytes())) is None:
+            if len(self._pages) > 2 * self.layout.max_tests:
+                del self._pages[next(iter(self._pages))]
+            graph = freeze(
+                self.objective, self.structure(individual), self.training, self.new_graph([], [], [])
+            )
+            predictor, labels = Predictor(graph), self.training.labels
+            hits = predictor.winners_of(predictor.scores(self.values(graph), len(labels))) == labels
+            page = self._pages[key] = _Page(graph, hits)
+        return page
 
     def smaller_models(
         self, population: Sequence[Any], n_tests: int, deadline: float = math.inf

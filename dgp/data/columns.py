@@ -71,6 +71,13 @@ class Column:
         wanted = "numbers" if self.kind == "number" else "dates (as text: YYYY-MM-DD)"
         raise ValueError(f"Column {self.name!r} should hold {wanted}, but it has {cell!r}.")
 
+    def recode(self, other: Column, values: np.ndarray) -> np.ndarray:
+        """Values that another column of the same kind has encoded, as this one would have."""
+        if self.kind != "category":
+            return values
+        codes = np.array([*map(self.encode_cell, other.categories), math.nan])
+        return codes[np.nan_to_num(values, nan=-1).astype(np.intp)]
+
     def refuse_infinity(self) -> ValueError:
         """The error for an infinite value in this column."""
         return ValueError(f"Column {self.name!r} has an infinite value (inf); make it missing or finite.")

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.validation import column_or_1d
 
 from dgp.data.columns import Column, infer_column
@@ -132,7 +131,12 @@ def _weights(
     elif class_weight is not None:
         if not isinstance(class_weight, Mapping):
             raise ValueError(f"class_weight must be None, 'balanced' or a dict; got {class_weight!r}.")
-        factors = compute_sample_weight(class_weight, classes)
+        labels = pd.Index(classes).tolist()
+        if (strange := [key for key in class_weight if key not in labels]) and set(labels) - set(
+            class_weight
+        ):
+            raise ValueError(f"class_weight names {strange[0]!r}, but the classes are {labels}.")
+        factors = np.array([class_weight.get(label, 1) for label in labels], float)
         if not (np.isfinite(factors) & (factors >= 0)).all() or not (factors[codes] * weights).any():
             raise ValueError("class_weight must be finite, not negative and not all zero.")
         weights *= factors[codes]

@@ -6,6 +6,7 @@ import inspect
 import math
 import time
 from collections.abc import Callable
+from copy import deepcopy
 from typing import Any, Self
 
 import numpy as np
@@ -34,8 +35,12 @@ class GraphClassifier(ClassifierMixin, BaseEstimator):
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, validation: tuple[Any, Any] | None = None
+    ) -> Self:
         """Evolve a graph on a raw table. A row with weight w counts as w rows.
+
+        With `validation`, a `(frame, labels)` pair, the logbook has the elite's `validation_accuracy`.
 
         Ctrl-C leaves the estimator fitted with the best graph so far, and is then raised as usual.
         """
@@ -59,6 +64,11 @@ class GraphClassifier(ClassifierMixin, BaseEstimator):
             result = evolve(
                 toolbox,
                 self.generations,
+                seeds=self.seeds,
+                stats=self.stats,
+                halloffame=deepcopy(self.halloffame),
+                callback=self.callback,
+                validation=validation,
                 islands=self.islands,
                 migrate_every=self.migrate_every,
                 time_limit=max(0.0, started + self._SEARCH_SHARE * time_limit - time.monotonic()),
@@ -77,6 +87,7 @@ class GraphClassifier(ClassifierMixin, BaseEstimator):
         self._labels_of_columns = frame.columns.tolist()
         self.classes_ = toolbox.training.classes
         self.logbook_, self.hall_of_fame_, self.model_ = result.logbook, result.hall_of_fame, result.model
+        self.hall_of_fame_models_ = result.hall_of_fame_models
         self.n_tests_ = self.model_.n_tests
         importances = self.model_.importances
         self.feature_importances_ = np.array(

@@ -12,7 +12,7 @@ from dgp.compact.objective import Prices
 from dgp.compact.toolbox import make_compact_toolbox
 from dgp.data.table import ClassWeight
 from dgp.estimators.base import GraphClassifier
-from dgp.evolution.loop import Result
+from dgp.evolution.loop import Callback, Result
 from dgp.evolution.toolbox import Seed, Toolbox
 from dgp.published.fitness import FitnessChoice
 from dgp.published.toolbox import make_toolbox
@@ -27,20 +27,25 @@ class DecisionGraphClassifier(GraphClassifier):
     n_votes : a row's walk ends after this many terminals.
     population_size, generations : the size of the search.
     crossover_rate, mutation_rate : P_c for each node, and P_m for each gene.
-    fitness : "accuracy", "sei", "balanced_accuracy", or a function to maximise. It is called with the
-        reached terminals' class counts (terminals, classes), their levels (terminals,) and the confusion
-        matrix (true, predicted).
+    attribute_mutation_rate, connection_mutation_rate, root_mutation_rate : P_m for one kind of gene.
+    fitness : "accuracy", "sei", "balanced_accuracy" or "size"; a tuple of those, as several objectives; a
+        dict of their factors in a sum; or a function to maximise. That is called with the reached
+        terminals' class counts (terminals, classes), their levels (terminals,) and the confusion matrix.
+    prune : whether the model keeps only the tests that split training rows; by default, if "size" counts.
     branching : "binary" for yes/no tests, or "multiway" for a branch to each interval or value.
     resample : whether each generation is scored on a new sample.
+    selection : "tournament" or "lexicase", which choose parents, or "nsga2", which chooses survivors.
     tournament_size : the entrants of each tournament.
     class_weight : None, "balanced", or a weight for each label.
     customize : a function that is given the toolbox before the run, and may change it.
+    seeds : models or individuals, of any table, to put in the first generation.
+    stats, halloffame, callback : as for `dgp.evolve`. The hall of fame is copied, not changed.
     islands, migrate_every : populations that evolve side by side, and the generations between migrations;
         without migration they are independent restarts.
     time_limit : seconds that `fit` may take.
     checkpoint : a folder from which a stopped run resumes.
     random_state : a seed, which fixes the result whatever `n_jobs` is.
-    n_jobs : threads, or with islands processes; -1 for all cores.
+    n_jobs : threads, or with islands processes; -1 for all cores, -2 for all but one.
     verbose : whether to show a progress bar.
 
     Attributes
@@ -48,6 +53,7 @@ class DecisionGraphClassifier(GraphClassifier):
     model_ : the `Model`, to read, explain, save and export.
     n_tests_ : its size.
     logbook_, hall_of_fame_ : DEAP's records of the run.
+    hall_of_fame_models_ : the `Model` of each member of the hall of fame.
     classes_, feature_importances_, n_features_in_, feature_names_in_ : as elsewhere in scikit-learn.
     """
 
@@ -64,12 +70,21 @@ class DecisionGraphClassifier(GraphClassifier):
         generations: int = 2000,
         crossover_rate: float = 0.1,
         mutation_rate: float = 0.02,
+        attribute_mutation_rate: float | None = None,
+        connection_mutation_rate: float | None = None,
+        root_mutation_rate: float | None = None,
         fitness: FitnessChoice = "accuracy",
+        prune: bool | None = None,
         branching: str = "binary",
         resample: bool = True,
+        selection: str = "tournament",
         tournament_size: int = 7,
         class_weight: ClassWeight = None,
         customize: Callable[[Toolbox], object] | None = None,
+        seeds: Any = None,
+        stats: Any = None,
+        halloffame: Any = None,
+        callback: Callback | None = None,
         islands: int = 1,
         migrate_every: int | None = None,
         time_limit: float | None = None,
@@ -113,9 +128,14 @@ class CompactGraphClassifier(GraphClassifier):
         population_size: int = 4,
         generations: int = 6,
         crossover_share: float = 0.33,
+        selection: str = "tournament",
         tournament_size: int = 4,
         class_weight: ClassWeight = None,
         customize: Callable[[Toolbox], object] | None = None,
+        seeds: Any = None,
+        stats: Any = None,
+        halloffame: Any = None,
+        callback: Callback | None = None,
         islands: int = 1,
         migrate_every: int | None = None,
         time_limit: float | None = None,

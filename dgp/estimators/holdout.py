@@ -11,7 +11,7 @@ from joblib import Parallel, delayed
 from sklearn.base import clone
 
 from dgp.estimators.baselines import count_tests
-from dgp.evolution.cluster import sent_once
+from dgp.evolution.cluster import Shared, sent_once
 
 
 def make_folds(labels: pd.Series, n_folds: int, seed: int) -> list[np.ndarray]:
@@ -29,13 +29,15 @@ def held_out(
 
     The folds run one after another, each on the estimator's own threads, unless joblib has a cluster.
     """
-    with sent_once(frame, labels):
+    with sent_once((estimator, frame, labels, list(folds))) as shared:
         yield from Parallel(return_as="generator")(
-            delayed(_test)(clone(estimator), frame, labels, rows) for rows in folds
+            delayed(_test)(shared, fold) for fold in range(len(shared.thing[-1]))
         )
 
 
-def _test(estimator: Any, frame: pd.DataFrame, labels: pd.Series, rows: np.ndarray) -> pd.DataFrame:
+def _test(shared: Shared, fold: int) -> pd.DataFrame:
+    estimator, frame, labels, folds = shared.thing
+    estimator, rows = clone(estimator), folds[fold]
     training = np.delete(np.arange(len(frame)), rows)
     estimator.fit(frame.iloc[training], labels.iloc[training])
     truth = labels.iloc[rows]

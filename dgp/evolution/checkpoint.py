@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import json
 import os
 import time
 import warnings
@@ -15,7 +16,8 @@ import numpy as np
 
 from dgp.evolution.fingerprint import fingerprint
 from dgp.evolution.individual import best, clone, weighted_values
-from dgp.evolution.run import LOGBOOK_FIELDS, N_LEADERS, Generation, Run
+from dgp.evolution.logbook import FIELDS
+from dgp.evolution.run import Generation, Run
 from dgp.evolution.toolbox import Toolbox
 from dgp.graph.atomic import write_atomically
 
@@ -33,20 +35,20 @@ class Checkpoint:
         self._due = 0.0
         self._saved_number = -1
 
-    def load(self, generations: int) -> list[Run] | None:
-        """The saved runs, unless there are none or they have gone past `generations`."""
+    def resume(self, runs: Sequence[Run], generations: int) -> None:
+        """Fill new runs from the file, unless there is none or its runs have gone past `generations`."""
         try:
             with np.load(self.path, allow_pickle=False) as file:
                 arrays = dict(file)
-            runs = [self._run(arrays, f"{island}/") for island in range(int(arrays["n_runs"]))]
+            self._saved_number = len(arrays["0/logbook"]) - 1
+            for island, run in enumerate(runs if self._saved_number <= generations else ()):
+                self._fill(run, arrays, f"{island}/")
         except FileNotFoundError:
-            return None
+            pass
         except (ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
             raise ValueError(
                 f"The checkpoint {self.path} is damaged ({error}); delete it to start over."
             ) from None
-        self._saved_number = runs[0].number
-        return runs if self._saved_number <= generations else None
 
     def save_if_due(self, runs: Sequence[Run]) -> None:
         if time.monotonic() >= self._due:
@@ -71,9 +73,12 @@ class Checkpoint:
 
     def _arrays(self, run: Run) -> dict[str, np.ndarray]:
         assert run.last is not None
+        extras = [{name: entry[name] for name in entry if name not in FIELDS} for entry in run.entries]
         arrays = {
             "randomness": run.last.randomness,
-            "logbook": np.array(run.logbook.select(*LOGBOOK_FIELDS), float).T,
+            "logbook": np.array([[entry.get(name) for name in FIELDS] for entry in run.entries], float),
+            "extras": np.frombuffer(json.dumps(extras, default=_as_json).encode(), np.uint8),
+            "was_stopped": np.array(run.was_stopped, int),
         }
         for name, individuals in (
             ("population", run.last.population),
@@ -83,10 +88,11 @@ class Checkpoint:
             arrays[f"{name}_fitness"] = weighted_values(individuals)
         return arrays
 
-    def _run(self, arrays: dict[str, np.ndarray], prefix: str) -> Run:
-        run, randomness = Run(), self.toolbox.get_randomness()
-        like = self.toolbox.individual()
-        self.toolbox.set_randomness(randomness)  # the run may yet start over
+    def _fill(self, run: Run, arrays: dict[str, np.ndarray], prefix: str) -> None:
+        randomness = self.toolbox.stream[0]
+        with self.toolbox.seeded_globals(0):
+            like = self.toolbox.individual()
+        self.toolbox.stream[0] = randomness
 
         def individuals(name: str) -> list[Any]:
             made = [clone(like) for _ in arrays[prefix + name]]
@@ -97,12 +103,31 @@ class Checkpoint:
             self.toolbox.layout.matrix(made)
             return made
 
-        for row in arrays[prefix + "logbook"].tolist():
-            entry = dict(zip(LOGBOOK_FIELDS, row, strict=True))
-            run.logbook.record(**entry | {name: int(entry[name]) for name in _WHOLE_FIELDS})
-        run.honour(individuals("hall_of_fame")[::-1])  # of equals, the last to come stands first
-        population = individuals("population")
-        run.last = Generation(
-            len(run.logbook) - 1, population, best(population, N_LEADERS), arrays[prefix + "randomness"]
+        rows = arrays[prefix + "logbook"].tolist()
+        text = (
+            arrays[prefix + "extras"].tobytes()
+            if prefix + "extras" in arrays
+            else json.dumps([{}] * len(rows))
         )
-        return run
+        for row, extra in zip(rows, json.loads(text, object_hook=_from_json), strict=True):
+            fields = {name: value for name, value in zip(FIELDS, row, strict=True) if value == value}
+            run.entries.append(
+                fields | {name: int(fields[name]) for name in _WHOLE_FIELDS if name in fields} | extra
+            )
+        run.was_stopped = bool(arrays.get(prefix + "was_stopped"))
+        run.honour(individuals("hall_of_fame")[::-1])  # of equals, the last to come stands first
+        population, entry = individuals("population"), run.entries[-1]
+        run.last = Generation(
+            entry["gen"], population, best(population, 1)[0], entry, arrays[prefix + "randomness"]
+        )
+
+
+def _as_json(value: Any) -> Any:
+    """A statistic that JSON has no word for."""
+    if isinstance(value, np.ndarray):
+        return {"__array__": value.tolist()}
+    return value.item() if isinstance(value, np.generic) else repr(value)
+
+
+def _from_json(fields: dict[str, Any]) -> Any:
+    return np.array(fields["__array__"]) if "__array__" in fields else fields

@@ -2,8 +2,9 @@
 
 import io
 import pickle
+import uuid
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import cloudpickle
@@ -56,7 +57,43 @@ def on_cluster(scheduler: str | None) -> Iterator[None]:
         yield
 
 
-def sent_once(*things: Any) -> AbstractContextManager[Any]:
-    """On a Dask cluster, give each worker these arguments once, rather than with every task."""
+class Shared:
+    """A task's argument that is the same for many tasks. With a `key`, it travels as that alone."""
+
+    def __init__(self, thing: Any, key: str | None = None) -> None:
+        self.thing, self._key = thing, key
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return (Shared, (self.thing,)) if self._key is None else (_Claim, (self._key,))
+
+
+class _Claim:
+    """A `Shared` thing, as a worker sees it."""
+
+    def __init__(self, key: str) -> None:
+        self._key = key
+
+    @property
+    def thing(self) -> Any:
+        return import_extra("distributed", "dask").get_worker().plugins[self._key].thing
+
+
+@contextmanager
+def sent_once(thing: Any) -> Iterator[Shared]:
+    """On a Dask cluster, give each worker this thing once, rather than with every task.
+
+    It is a worker plugin, which the scheduler keeps and hands to new workers. Scattered data would be lost
+    with the last worker that holds it.
+    """
     client = getattr(get_active_backend()[0], "client", None)
-    return nullcontext() if client is None else parallel_config("dask", client=client, scatter=list(things))
+    if client is None:
+        yield Shared(thing)
+        return
+    plugin, key = import_extra("distributed", "dask").WorkerPlugin(), f"dgp-{uuid.uuid4()}"
+    plugin.thing = thing
+    client.register_plugin(plugin, name=key)
+    try:
+        yield Shared(thing, key)
+    finally:
+        with suppress(OSError):  # a worker that has just died needs no telling
+            client.unregister_worker_plugin(key)

@@ -8,7 +8,7 @@ import joblib
 import numpy as np
 import pandas as pd
 
-from dgp.evolution.operators import Operator
+from dgp.evolution.operators import Operator, unwrap
 from dgp.evolution.toolbox import Toolbox
 
 _DEPTH = 8  # far enough for a decorated operator that calls helpers
@@ -24,23 +24,53 @@ def fingerprint(toolbox: Toolbox, *more_settings: Any) -> str:
         training.labels,
         training.weights,
     )
-    operators = {name: function for name, function in toolbox.operators().items() if name != "map"}
+    operators = {
+        name: function for name, function in toolbox.operators().items() if not _is_implied(toolbox, name)
+    }
     settings = _describe((toolbox.settings, operators, more_settings, _try_out(toolbox)), _DEPTH + 3)
+    if changes := _changes(toolbox):
+        settings.append(changes)
     return str(joblib.hash((repr(settings), repr(data[:2]), *data[2:], *training.code_values), "sha1"))
+
+
+def _is_implied(toolbox: Toolbox, name: str) -> bool:
+    """`map` changes no result, and the toolbox's own parts of `mutate` follow from its settings."""
+    is_stock = name in toolbox.stock and unwrap(getattr(toolbox, name)) is toolbox.stock[name][0]
+    return name == "map" or (name.startswith("mutate_") and is_stock)
+
+
+def _changes(toolbox: Toolbox) -> list[Any]:
+    """What the operators' names and code do not show.
+
+    That is the settings of dgp's own where the user has changed them, those that were taken away, and
+    whether any draws from the global generators, which a run seeds.
+    """
+    found: list[Operator] = []
+    described = _describe(
+        (toolbox.operators() | {"map": None}, toolbox.settings.get("fitness")), _DEPTH + 2, found
+    )
+    as_made = [(id(operator), settings) for operator, settings in toolbox.stock.values()]
+    changed = [own.settings() for own in found if (id(own), own.settings()) not in as_made]
+    removed = sorted(toolbox.stock.keys() - toolbox.operators().keys())
+    return [
+        *(_describe(each, _DEPTH) for each in changed),
+        *removed,
+        *["seeded"] * ("random" in repr(described).lower()),
+    ]
 
 
 def _try_out(toolbox: Toolbox) -> Any:
     """What the operators do to two graphs, which shows differences that their code does not."""
-    randomness = toolbox.get_randomness()
-    toolbox.seed_randomness(0)
-    graphs = toolbox.mate(toolbox.individual(), *toolbox.mutate(toolbox.individual()))
-    outcome = [(graph.genes, graph.fitness.weights, list(toolbox.evaluate(graph))) for graph in graphs]
-    toolbox.set_randomness(randomness)
+    randomness, toolbox.stream[0] = toolbox.stream[0], 0
+    with toolbox.seeded_globals(0):
+        graphs = toolbox.mate(toolbox.individual(), *toolbox.mutate(toolbox.individual()))
+        outcome = [(graph.genes, graph.fitness.weights, list(toolbox.evaluate(graph))) for graph in graphs]
+    toolbox.stream[0] = randomness
     return outcome
 
 
-def _describe(thing: Any, depth: int) -> Any:
-    """Plain values that change when `thing` would behave otherwise."""
+def _describe(thing: Any, depth: int, found: list[Operator] | None = None) -> Any:
+    """Plain values that change when `thing` would behave otherwise. dgp's operators are added to `found`."""
     if isinstance(thing, np.generic):
         return thing.item()
     if thing is None or isinstance(thing, bool | int | float | str | bytes):
@@ -54,11 +84,13 @@ def _describe(thing: Any, depth: int) -> Any:
             if isinstance(value, int | float) and key[0] != "_"
         ]
         return [thing.__name__, *sorted(plain)]
+    if isinstance(thing, Operator) and found is not None:
+        found.append(thing)
     if depth == 0 or isinstance(thing, Toolbox | Operator):
         return type(thing).__name__
     return [
         getattr(thing, "__qualname__", type(thing).__name__),
-        *(_describe(part, depth - 1) for part in _parts(thing)),
+        *(_describe(part, depth - 1, found) for part in _parts(thing)),
     ]
 
 

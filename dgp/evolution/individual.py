@@ -10,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 from deap import base
 
+from dgp.data.columns import Column
 from dgp.evolution.kernels import within_limits
 
 
@@ -27,18 +28,44 @@ class Fitness(base.Fitness):
         return twin
 
 
-class Layout:
-    """What the genes of one kind of graph mean, and which values they may take: 0 up to their `limits`."""
+class Limits(np.ndarray):
+    """An array that DEAP's operators accept as a sequence of bounds."""
 
-    def __init__(self, limits: np.ndarray, shape: Any) -> None:
+    def __array_wrap__(self, array: np.ndarray, context: Any = None, return_scalar: bool = False) -> Any:
+        return array.view(Limits) if array.ndim else array.view(np.ndarray)[()]
+
+
+Sequence.register(Limits)
+
+
+class Layout:
+    """What the genes of one kind of graph mean, and which values they may take: 0 up to their `limits`.
+
+    A gene that names a question is a position in `questions`, which ask about `columns`. Two layouts with
+    the same `key` give the same genes the same meaning.
+    """
+
+    def __init__(
+        self,
+        limits: np.ndarray,
+        shape: Any,
+        questions: Any = (),
+        columns: Sequence[Column] = (),
+        key: Any = None,
+    ) -> None:
         self.limits = limits.astype(np.uint32)
-        self.shape = shape
+        self.shape, self.questions, self.columns, self.key = shape, questions, columns, key
 
     def __deepcopy__(self, memo: Any) -> Layout:
         return self
 
     def matrix(self, individuals: Sequence[Any]) -> np.ndarray:
         """The genes as (individuals, genes), checked, since kernels trust them."""
+        owners = [individuals.like] if isinstance(individuals, Brood) else individuals
+        if any(getattr(owner, "layout", self).key != self.key for owner in owners):
+            raise ValueError(
+                "This graph is of a toolbox with other questions or sizes. `toolbox.adopt` translates it."
+            )
         if isinstance(individuals, Brood):
             genes = individuals.genes
         else:
@@ -54,8 +81,6 @@ class Layout:
         narrow = (
             genes if genes.dtype == np.int32 else genes.astype(np.int64).clip(-1, 2**31 - 1).astype(np.int32)
         )
-        if narrow.shape[1] != len(self.limits):
-            raise ValueError("Malformed genome: the population was made by a toolbox with other settings.")
         if not within_limits(narrow.view(np.uint32), self.limits):
             row, gene = np.argwhere(narrow.view(np.uint32) >= self.limits)[0]
             raise ValueError(
@@ -89,7 +114,7 @@ class Individual:
     @property
     def limits(self) -> np.ndarray:
         """Gene i may take the values 0 to `limits[i] - 1`."""
-        return self.layout.limits.astype(int)
+        return self.layout.limits.astype(int).view(Limits)
 
     def __len__(self) -> int:
         return len(self.genes)
@@ -110,6 +135,10 @@ class Individual:
             for name in self.__dict__.keys() - twin.__dict__.keys():
                 setattr(twin, name, deepcopy(getattr(self, name), memo))
         return twin
+
+    def is_plain(self) -> bool:
+        """Whether it is only genes and dgp's own fitness, with nothing of the user's riding on it."""
+        return type(self.fitness) is Fitness and vars(self).keys() == {"genes", "layout", "fitness"}
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} with fitness {self.fitness.values}>"
@@ -153,6 +182,20 @@ class Brood(Sequence[Any]):
     @cached_property
     def _individuals(self) -> list[Any]:
         return [self.make(index) for index in range(len(self))]
+
+
+def example(population: Sequence[Any]) -> Any:
+    """An individual of the population's kind."""
+    return population.like if isinstance(population, Brood) else population[0]
+
+
+def part(population: Sequence[Any], places: np.ndarray) -> Sequence[Any]:
+    """Some of a population."""
+    if not isinstance(population, Brood):
+        return [population[place] for place in places.tolist()]
+    chosen = Brood(population.like, population.genes.take(places, axis=0))
+    chosen.wvalues = None if population.wvalues is None else population.wvalues[places]
+    return chosen
 
 
 def weighted_values(population: Sequence[Any]) -> np.ndarray:

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from copy import copy
+from typing import Any
 
 import numpy as np
 from deap import tools
 from joblib import Parallel, delayed
 
-from dgp.evolution.cluster import Parcel, sent_once
+from dgp.evolution.cluster import Parcel, Shared, sent_once
 from dgp.evolution.individual import best_places
+from dgp.evolution.logbook import Scribe
 from dgp.evolution.run import Run, Steps
 from dgp.evolution.toolbox import Toolbox
 from dgp.evolution.workers import OutOfTime
@@ -21,30 +23,41 @@ from dgp.kernels.chance import generator
 _MIGRANT_SHARE = 0.02
 
 
-def advance_islands(toolbox: Toolbox, runs: list[Run], until: int, migrate_every: int | None) -> Steps:
-    """Evolve `runs` up to generation `until`, replacing them and yielding each time that all are back."""
+def advance_islands(
+    toolbox: Toolbox,
+    runs: list[Run],
+    until: int,
+    scribe: Scribe,
+    start: Callable[[Toolbox], Sequence[Any]],
+    migrate_every: int | None,
+    is_watched: bool,
+) -> Steps:
+    """Evolve `runs` up to generation `until`, replacing them and yielding each time that all are back.
+
+    They come back to migrate, now and then to be saved and shown, and after each generation if watched.
+    """
     seeds = generator(toolbox.stream).integers(2**63, size=len(runs)).tolist()
-    stride = migrate_every or -(-toolbox.generations // 10)  # restarts come back too, to be saved and shown
-    parcel = Parcel(toolbox, share_arrays=True)
-    with sent_once(parcel), Parallel(toolbox.workers.n_jobs, batch_size=1, mmap_mode="c") as parallel:
+    stride = migrate_every or -(-toolbox.generations // 10)
+    with (
+        sent_once(Parcel((toolbox, scribe, start), share_arrays=True)) as shared,
+        Parallel(toolbox.workers.n_jobs, batch_size=1, mmap_mode="c") as parallel,
+    ):
         while (number := runs[0].number) < until:
             toolbox.workers.check_time()
-            stop = min(until, (max(number, 0) // stride + 1) * stride)
+            stop = number + 1 if is_watched else min(until, (max(number, 0) // stride + 1) * stride)
             leaving = [_without_history(run) for run in runs]
-            if migrate_every and number > 0 and number % stride == 0:
+            if migrate_every and number > 0 and number % migrate_every == 0:
                 _migrate(leaving)
-            deadline = (
-                time.time() + toolbox.workers.deadline - time.monotonic()
-            )  # on a clock that machines share
+            deadline = time.time() + toolbox.workers.deadline - time.monotonic()  # machines share this clock
             tasks = [
                 (Parcel(run, share_arrays=False), seed) for run, seed in zip(leaving, seeds, strict=True)
             ]
             back = [
                 done.unpack()
-                for done in parallel(delayed(_stretch)(parcel, *task, stop, deadline) for task in tasks)
+                for done in parallel(delayed(_stretch)(shared, *task, stop, deadline) for task in tasks)
             ]
             for old, new in zip(runs, back, strict=True):
-                new.logbook[:0] = old.logbook[:-1]
+                new.entries[:0] = old.entries[:-1]
             runs[:] = back
             if any(run.number < stop for run in runs):
                 raise OutOfTime
@@ -53,22 +66,18 @@ def advance_islands(toolbox: Toolbox, runs: list[Run], until: int, migrate_every
 
 def _without_history(run: Run) -> Run:
     light = copy(run)
-    light.logbook = Run().logbook
-    light.logbook.extend(run.logbook[-1:])
+    light.entries = run.entries[-1:]
     return light
 
 
-def _stretch(toolbox_parcel: Parcel, run_parcel: Parcel, seed: int, until: int, deadline: float) -> Parcel:
+def _stretch(shared: Shared, run_parcel: Parcel, seed: int, until: int, deadline: float) -> Parcel:
     """One island's generations between two migrations. It changes no argument, so it can be run again."""
-    toolbox, run = toolbox_parcel.unpack(), run_parcel.unpack()
+    (toolbox, scribe, start), run = shared.thing.unpack(), run_parcel.unpack()
     toolbox.workers.n_jobs, toolbox.workers.deadline = 1, time.monotonic() + deadline - time.time()
-    callers = toolbox.get_randomness()
-    if run.last is None:
-        toolbox.seed_randomness(seed)
+    toolbox.stream[0] = seed
     with suppress(OutOfTime):
-        for _ in run.advance(toolbox, until):
+        for _ in run.advance(toolbox, until, scribe, start):
             pass
-    toolbox.set_randomness(callers)
     return Parcel(run, share_arrays=False)
 
 

@@ -1,4 +1,4 @@
-"""Tournaments, and the check of a whole population's genes."""
+"""The inner loops of selection, and the check of a whole population's genes."""
 
 import numpy as np
 
@@ -27,3 +27,42 @@ def within_limits(population: np.ndarray, limits: np.ndarray) -> bool:
         for gene in range(len(limits)):
             outside |= population[graph, gene] >= limits[gene]
     return not outside
+
+
+@kernel
+def pareto_ranks(values: np.ndarray) -> np.ndarray:
+    """Each row's front, from 0. The rows are distinct, and in lexicographic order from the best."""
+    ranks = np.zeros(len(values), np.int64)
+    for later in range(len(values)):
+        for earlier in range(later):
+            dominates = True
+            for objective in range(1, values.shape[1]):
+                dominates &= values[earlier, objective] >= values[later, objective]
+            ranks[later] = max(ranks[later], (ranks[earlier] + 1) * dominates)
+    return ranks
+
+
+@kernel
+def lexicase(
+    solvers: np.ndarray, cases: np.ndarray, everyone: np.ndarray, stream: np.ndarray, finalists: np.ndarray
+) -> None:
+    """Fill each row of `finalists` with the set that is left after the `cases`, taken in a random order.
+
+    `solvers` (cases, words) holds who gets each case right, as bits. A case that no one left gets right is
+    passed over.
+    """
+    for left in finalists:
+        for word in range(len(left)):
+            left[word] = everyone[word]
+        for step in range(len(cases)):
+            drawn = step + below(stream, len(cases) - step)
+            cases[step], cases[drawn] = cases[drawn], cases[step]
+            right, n_words, several = solvers[cases[step]], 0, np.uint64(0)
+            for word in range(len(left)):
+                bits = left[word] & right[word]
+                n_words += bits != 0
+                several |= bits & (bits - np.uint64(1))
+            for word in range(len(left) if n_words else 0):
+                left[word] &= right[word]
+            if n_words == 1 and not several:
+                break

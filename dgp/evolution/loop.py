@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,16 +15,42 @@ from deap import tools
 from tqdm import tqdm
 
 from dgp.evolution.checkpoint import Checkpoint
-from dgp.evolution.individual import Fitness, best_places
+from dgp.evolution.individual import Individual, best_places
 from dgp.evolution.islands import advance_islands
+from dgp.evolution.logbook import FIELDS, Entry, Scribe, as_logbook
 from dgp.evolution.operators import score
-from dgp.evolution.run import LOGBOOK_FIELDS, Run
+from dgp.evolution.run import Generation, Run
 from dgp.evolution.settings import require_number, require_whole
 from dgp.evolution.toolbox import Toolbox
 from dgp.evolution.workers import OutOfTime
 from dgp.model import Model
 
 _HISTORY_POINTS = 100
+
+Callback = Callable[[Generation], object]
+
+
+class Models(Sequence[Model]):
+    """Models that are frozen when first asked for. It pickles as a list, without the training rows."""
+
+    def __init__(self, toolbox: Toolbox, individuals: Sequence[Any]) -> None:
+        self._toolbox, self._items = toolbox, list(individuals)
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return [self[place] for place in range(len(self))[index]]
+        if isinstance(self._items[index], Individual):
+            self._items[index] = self._toolbox.freeze(self._toolbox.adopt(self._items[index]))
+        return self._items[index]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return list, (self[:],)
+
+    def __repr__(self) -> str:
+        return repr(self[:])
 
 
 @dataclass(frozen=True)
@@ -39,6 +66,7 @@ class Result:
     hall_of_fame: tools.HallOfFame
     model: Model
     island_logbooks: list[tools.Logbook]
+    hall_of_fame_models: Sequence[Model]
 
     def __repr__(self) -> str:
         return f"<Result of {len(self.logbook) - 1} generations: a model with {self.model.n_tests} tests>"
@@ -49,6 +77,11 @@ def evolve(
     generations: int | None = None,
     *,
     population: Sequence[Any] | None = None,
+    seeds: Any = None,
+    stats: tools.Statistics | tools.MultiStatistics | None = None,
+    halloffame: tools.HallOfFame | None = None,
+    callback: Callback | None = None,
+    validation: tuple[Any, Any] | None = None,
     islands: int = 1,
     migrate_every: int | None = None,
     time_limit: float | None = None,
@@ -57,8 +90,13 @@ def evolve(
 ) -> Result:
     """Breed `generations` generations after the first, by the toolbox's operators.
 
-    `population` replaces the random first generation. `islands` populations evolve side by side through
-    joblib: as independent restarts, or passing their best round a ring every `migrate_every` generations.
+    `population` replaces the random first generation, and `seeds` only its first members. Both may hold
+    models, and individuals of other toolboxes. `stats` and `halloffame` are as in DEAP's algorithms.
+    `callback` is given each `Generation`, and stops the run by returning true. With `validation`, a
+    `(frame, labels)` pair, the logbook has the elite's `validation_accuracy`.
+
+    `islands` populations evolve side by side through joblib: as independent restarts, or passing their best
+    round a ring every `migrate_every` generations.
 
     The search stops early after `time_limit` seconds. `checkpoint` is a folder: a run with the same data,
     settings and operators resumes from it, to exactly the result of an unbroken run. Ctrl-C ends the search
@@ -72,19 +110,24 @@ def evolve(
     require_whole(0, generations=generations)
     require_whole(1, islands=islands, migrate_every=1 if migrate_every is None else migrate_every)
     require_number(0, math.inf, time_limit=time_limit or 0)
-    if population is not None and (islands > 1 or len(population) < 2):
-        raise ValueError("population must hold two individuals or more, and islands make their own.")
-    start = population and [toolbox.clone(individual) for individual in population]
-    for individual in start or ():
-        if type(individual.fitness) is Fitness:  # it may come from a run with other objectives
-            individual.fitness = Fitness((), toolbox.weights)
-    course = (islands, migrate_every, start and toolbox.layout.matrix(start))
-    store = None if checkpoint is None else Checkpoint(checkpoint, toolbox, course)
-    runs = (store and store.load(generations)) or [Run() for _ in range(islands)]
+    _check_watchers(stats, halloffame, callback, validation)
+    start, first_genes = _start(toolbox, population, seeds, islands)
+    scribe = Scribe(stats, None if validation is None else toolbox.examiner(*validation))
+    runs = [Run(halloffame if islands == 1 else _emptied(halloffame)) for _ in range(islands)]
+    store = None
+    if checkpoint is not None:
+        watchers = (stats, _emptied(halloffame), validation)
+        more = [watchers] * any(watcher is not None for watcher in watchers) + [True] * (seeds is not None)
+        store = Checkpoint(checkpoint, toolbox, (islands, migrate_every, first_genes), *more)
+        store.resume(runs, generations)
+    if runs[0].was_stopped and _stops(callback, runs):  # as it would have in an unbroken run
+        generations = runs[0].number
     if islands == 1:
-        steps = runs[0].advance(toolbox, generations, start)
+        steps = runs[0].advance(toolbox, generations, scribe, start)
     else:
-        steps = advance_islands(toolbox, runs, generations, migrate_every)
+        steps = advance_islands(
+            toolbox, runs, generations, scribe, start, migrate_every, callback is not None
+        )
 
     in_step, interruption = list(runs), None  # islands that ran out of time differ in age, and are not saved
     toolbox.workers.deadline = math.inf if time_limit is None else time.monotonic() + time_limit
@@ -93,11 +136,12 @@ def evolve(
             total=generations, initial=max(runs[0].number, 0), unit="gen", disable=not verbose, leave=False
         ) as bar:
             for _ in steps:
-                in_step, entry = list(runs), runs[0].logbook[-1]
-                bar.set_postfix_str(
-                    f"training accuracy {entry['accuracy']:.1%}, {entry['size']} tests", False
-                )
-                bar.update(entry["gen"] - bar.n)
+                in_step = list(runs)
+                if verbose:
+                    bar.set_postfix_str(_progress(runs[0].entries[-1]), False)
+                    bar.update(runs[0].number - bar.n)
+                if _stops(callback, runs):
+                    break
                 if store:
                     store.save_if_due(in_step)
     except OutOfTime:
@@ -109,7 +153,7 @@ def evolve(
         toolbox.workers.deadline = math.inf
     if store:
         store.save(in_step)
-    result = _result(toolbox, runs)
+    result = _result(toolbox, runs, scribe, halloffame)
     toolbox.workers.close()
     if interruption is not None:
         vars(interruption)["result"] = result
@@ -117,28 +161,80 @@ def evolve(
     return result
 
 
-def _result(toolbox: Toolbox, runs: list[Run]) -> Result:
+def _check_watchers(stats: Any, halloffame: Any, callback: Any, validation: Any) -> None:
+    for name, given, is_right, wanted in (
+        ("stats", stats, hasattr(stats, "compile"), "a deap.tools.Statistics or MultiStatistics"),
+        (
+            "halloffame",
+            halloffame,
+            isinstance(halloffame, tools.HallOfFame),
+            "a deap.tools.HallOfFame or ParetoFront",
+        ),
+        ("callback", callback, callable(callback), "a function that takes a generation"),
+        (
+            "validation",
+            validation,
+            isinstance(validation, tuple | list) and len(validation) == 2,
+            "(frame, labels)",
+        ),
+    ):
+        if given is not None and not is_right:
+            raise ValueError(f"{name} must be {wanted}; got a {type(given).__name__}.")
+
+
+def _start(
+    toolbox: Toolbox, population: Any, seeds: Any, islands: int
+) -> tuple[Callable[[Toolbox], Sequence[Any]], np.ndarray | None]:
+    """A function that makes the first generation, and the genes that were given for it."""
+    if population is not None and (seeds is not None or islands > 1 or len(population) < 2):
+        raise ValueError("population must hold two graphs or more, and goes with neither seeds nor islands.")
+    given = population or ([seeds] if isinstance(seeds, Model | Individual) else seeds or [])
+    adopted = [toolbox.adopt(graph) for graph in given]
+    genes = toolbox.layout.matrix(adopted) if adopted else None
+    return (lambda own: own.first_generation(adopted) if population is None else adopted), genes
+
+
+def _emptied(hall: tools.HallOfFame | None) -> tools.HallOfFame | None:
+    if (hall := deepcopy(hall)) is not None:
+        hall.clear()
+    return hall
+
+
+def _stops(callback: Callback | None, runs: list[Run]) -> bool:
+    """Show each island's last generation to the callback."""
+    lasts = [run.last._replace(island=island) for island, run in enumerate(runs) if callback and run.last]
+    runs[0].was_stopped = callback is not None and any(list(map(callback, lasts)))
+    return runs[0].was_stopped
+
+
+def _progress(entry: Entry) -> str:
+    return f"training accuracy {entry.get('accuracy', math.nan):.1%}, {entry.get('size', '?')} tests"
+
+
+def _result(toolbox: Toolbox, runs: list[Run], scribe: Scribe, halloffame: tools.HallOfFame | None) -> Result:
     if all(run.last is None for run in runs):  # stopped within the first generation
-        list(runs[0].advance(toolbox, 0, toolbox.population(n=2)))
+        list(runs[0].advance(toolbox, 0, scribe, lambda own: own.population(n=2)))
     started = [(run, run.last) for run in runs if run.last is not None]
-    winner, last = started[0]
-    hall_of_fame = winner.hall_of_fame
-    if len(started) > 1:
-        elites = [toolbox.clone(last.leaders[0]) for _, last in started]
-        score(elites, toolbox)
-        winner, last = started[best_places(elites, 1)[0]]
-        merged = Run()
-        merged.honour([famous for run, _ in started for famous in run.hall_of_fame])
-        hall_of_fame = merged.hall_of_fame
-    model = toolbox.freeze(last.leaders[0])
-    model = Model(model.graph, replace(model.record, history=_history(winner.logbook)))
-    return Result(
-        list(last.population), winner.logbook, hall_of_fame, model, [run.logbook for run, _ in started]
-    )
+    place, hall_of_fame = 0, started[0][0].hall_of_fame
+    with toolbox.seeded_globals(0):
+        if len(runs) > 1:
+            elites = [toolbox.clone(last.elite) for _, last in started]
+            score(elites, toolbox)
+            place, merged = best_places(elites, 1)[0], Run(halloffame)
+            merged.honour([famous for run, _ in started for famous in run.hall_of_fame])
+            hall_of_fame = merged.hall_of_fame
+        winner, last = started[place]
+        model = toolbox.freeze(last.elite)
+    model = Model(model.graph, replace(model.record, history=_history(winner.entries)))
+    logbooks = [as_logbook(run.entries) for run, _ in started]
+    models = Models(toolbox, hall_of_fame)
+    return Result(list(last.population), logbooks[place], hall_of_fame, model, logbooks, models)
 
 
-def _history(logbook: tools.Logbook) -> dict[str, tuple[float, ...]]:
+def _history(entries: list[Entry]) -> dict[str, tuple[float, ...]]:
     """The logbook, thinned for the model's file, and without times so that a seed fixes that file."""
-    shown = np.unique(np.linspace(0, len(logbook) - 1, _HISTORY_POINTS).round().astype(int)).tolist()
-    fields = [name for name in LOGBOOK_FIELDS if name not in ("nevals", "time")]
-    return {name: tuple(float(f"{logbook[number][name]:.6g}") for number in shown) for name in fields}
+    shown = np.unique(np.linspace(0, len(entries) - 1, _HISTORY_POINTS).round().astype(int)).tolist()
+    fields = [
+        name for name in (*FIELDS, "validation_accuracy") if name in entries[0].keys() - {"nevals", "time"}
+    ]
+    return {name: tuple(float(f"{entries[number][name]:.6g}") for number in shown) for name in fields}

@@ -4,46 +4,42 @@ from __future__ import annotations
 
 import time
 from collections import abc
-from collections.abc import Iterator, Sequence
-from itertools import count
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from deap import tools
 
-from dgp.evolution.individual import best, clone, weighted_values
-from dgp.evolution.operators import breed, score
+from dgp.evolution.breeding import breed
+from dgp.evolution.individual import Brood, best, clone, example, part, weighted_values
+from dgp.evolution.logbook import Entry, Scribe
+from dgp.evolution.operators import score
+from dgp.evolution.selection import pareto_ranks
 from dgp.evolution.toolbox import Toolbox
 
 HALL_OF_FAME_SIZE = 10
-LOGBOOK_FIELDS = ("gen", "nevals", "fitness", "mean_fitness", "accuracy", "sei", "size", "time")
-N_LEADERS = 3  # offered to the hall of fame in each generation
+N_LEADERS = 3  # offered to the hall of fame in each generation, or as many as the user's own holds
 
 Steps = abc.Generator[None, None, None]
 
 
 class Generation(NamedTuple):
-    """A scored population, with all that is needed to breed the next."""
+    """A scored population, with all that is needed to breed the next. This is what a callback is given."""
 
     number: int
     population: Sequence[Any]
-    leaders: list[Any]  # the fittest few, the elite first
+    elite: Any
+    entry: Entry  # of the logbook
     randomness: np.ndarray
+    island: int = 0
 
 
-def scored(toolbox: Toolbox, number: int, population: Sequence[Any]) -> Generation:
-    score(population, toolbox)
-    return Generation(number, population, best(population, N_LEADERS), toolbox.get_randomness())
-
-
-def generations_after(toolbox: Toolbox, generation: Generation) -> Iterator[Generation]:
+def next_population(toolbox: Toolbox, population: Sequence[Any], elite: Any) -> Sequence[Any]:
     """The loop of Figure 3."""
-    toolbox.set_randomness(generation.randomness)
-    for number in count(generation.number + 1):
-        toolbox.workers.check_time()
-        toolbox.resample(generation.leaders[0])
-        generation = scored(toolbox, number, breed(generation.population, toolbox))
-        yield generation
+    toolbox.resample(elite)
+    children = breed(population, toolbox)
+    score(children, toolbox)
+    return children
 
 
 def _equally_fit(first: Any, second: Any) -> bool:
@@ -51,61 +47,66 @@ def _equally_fit(first: Any, second: Any) -> bool:
 
 
 class Run:
-    """The last whole generation of a population, with its logbook and hall of fame."""
+    """The last whole generation of a population, with its logbook's entries and its hall of fame."""
 
-    def __init__(self) -> None:
+    def __init__(self, hall_of_fame: tools.HallOfFame | None = None) -> None:
         self.last: Generation | None = None
-        self.logbook = tools.Logbook()
-        self.logbook.header = LOGBOOK_FIELDS
-        self.hall_of_fame = tools.HallOfFame(HALL_OF_FAME_SIZE)
+        self.entries: list[Entry] = []
+        self.was_stopped = False  # by the callback
+        self._has_own_hall = hall_of_fame is None
+        self.hall_of_fame = tools.HallOfFame(HALL_OF_FAME_SIZE) if hall_of_fame is None else hall_of_fame
 
     @property
     def number(self) -> int:
         return -1 if self.last is None else self.last.number
 
     def honour(self, entrants: Sequence[Any]) -> None:
-        """Offer individuals to the hall of fame, which for several objectives is their Pareto front."""
-        if not self.hall_of_fame and len(entrants[0].fitness.weights) > 1:
-            self.hall_of_fame = tools.ParetoFront(_equally_fit)
-        self.hall_of_fame.update(entrants)
+        """Offer individuals to the hall of fame."""
+        self._hall_for(entrants[0]).update(entrants)
 
-    def advance(self, toolbox: Toolbox, until: int, population: Sequence[Any] | None = None) -> Steps:
+    def _hall_for(self, like: Any) -> tools.HallOfFame:
+        """For several objectives, the default is their Pareto front."""
+        if self._has_own_hall and not self.hall_of_fame and len(like.fitness.weights) > 1:
+            self.hall_of_fame = tools.ParetoFront(_equally_fit)
+        return self.hall_of_fame
+
+    def advance(
+        self, toolbox: Toolbox, until: int, scribe: Scribe, start: Callable[[Toolbox], Sequence[Any]]
+    ) -> Steps:
         """Evolve up to generation `until`, yielding after each. It may be stopped at any moment."""
-        origin = time.perf_counter() - (self.logbook[-1]["time"] if self.logbook else 0.0)
+        origin = time.perf_counter() - (self.entries[-1]["time"] if self.entries else 0.0)
         try:
-            if self.last is None:
-                self._record(toolbox, scored(toolbox, 0, population or toolbox.first_generation()), origin)
-                yield
-            assert self.last is not None
-            for _, generation in zip(
-                range(self.number, until), generations_after(toolbox, self.last), strict=False
-            ):
-                self._record(toolbox, generation, origin)
+            while self.number < until:
+                if self.last is not None:
+                    toolbox.workers.check_time()
+                    toolbox.stream[0] = self.last.randomness[0]
+                with toolbox.seeded_globals(self.number + 1):
+                    if self.last is None:
+                        score(population := start(toolbox), toolbox)
+                    else:
+                        population = next_population(toolbox, self.last.population, self.last.elite)
+                    self._record(toolbox, population, scribe, origin)
                 yield
         finally:
-            if self.logbook and self.logbook[-1]["gen"] > self.number:  # stopped while recording
-                self.logbook.pop(len(self.logbook) - 1)
+            if self.entries and self.entries[-1]["gen"] > self.number:  # stopped while recording
+                self.entries.pop()
             toolbox.use_all_rows()
 
-    def _record(self, toolbox: Toolbox, generation: Generation, origin: float) -> None:
-        elite, entrants = generation.leaders[0], generation.leaders
-        if len(elite.fitness.weights) > 1:
-            entrants = list(generation.population)
-        if toolbox.use_all_rows():  # scores from different samples do not compare
-            entrants = [clone(entrant) for entrant in entrants]
-            score(entrants, toolbox)
-        measures = toolbox.measure(elite)
-        self.honour(entrants)
-        self.logbook.record(
-            gen=generation.number,
-            nevals=len(generation.population),
-            fitness=elite.fitness.values[0],
-            mean_fitness=float(
-                weighted_values(generation.population)[:, 0].mean() / elite.fitness.weights[0]
-            ),
-            accuracy=measures["accuracy"],
-            sei=measures["sei"],
-            size=int(measures["size"]),
-            time=time.perf_counter() - origin,
+    def _record(self, toolbox: Toolbox, population: Sequence[Any], scribe: Scribe, origin: float) -> None:
+        randomness, hall = toolbox.stream.copy(), self._hall_for(example(population))
+        is_front = isinstance(hall, tools.ParetoFront)
+        leaders = best(
+            population, N_LEADERS if self._has_own_hall or is_front else max(hall.maxsize, N_LEADERS)
         )
-        self.last = generation
+        entrants = population if is_front else leaders
+        if toolbox.use_all_rows():  # scores from different samples do not compare
+            is_matrix = isinstance(entrants, Brood)
+            entrants = part(entrants, np.arange(len(entrants))) if is_matrix else list(map(clone, entrants))
+            score(entrants, toolbox)
+        if is_front:
+            entrants = part(entrants, np.flatnonzero(pareto_ranks(weighted_values(entrants)) == 0))
+        entry = scribe.entry(toolbox, self.number + 1, population, leaders[0])
+        self.honour(entrants)
+        entry["time"] = time.perf_counter() - origin
+        self.entries.append(entry)
+        self.last = Generation(entry["gen"], population, leaders[0], entry, randomness)

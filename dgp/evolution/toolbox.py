@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 import inspect
-import random
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from typing import Any
 
 import numpy as np
-from deap import base
+from deap import base, tools
 
+from dgp.data.labelled import Labelled, label_rows
 from dgp.data.questions import Question
-from dgp.data.training import Training
-from dgp.evolution.individual import Layout, clone
-from dgp.evolution.operators import BatchMap, Operator, Tournament, unwrap
-from dgp.evolution.settings import require_whole
+from dgp.data.training import Training, whole_numbers
+from dgp.evolution.individual import Fitness, Individual, Layout, clone
+from dgp.evolution.operators import BatchMap, Operator, unwrap
+from dgp.evolution.randomness import borrowed_globals
+from dgp.evolution.selection import SELECTIONS, Lexicase, Nsga2, Tournament
+from dgp.evolution.settings import require_choice, require_whole
 from dgp.evolution.workers import Workers
 from dgp.graph.nodes import Graph, Node
 from dgp.graph.predict import Predictor, Values
@@ -38,8 +41,11 @@ class Toolbox(base.Toolbox, ABC):
     layout: Layout
     weights: tuple[float, ...]  # of the fitness
 
-    def __init__(self, training: Training, random_state: Seed, n_jobs: int | None, **settings: Any) -> None:
+    def __init__(
+        self, training: Training, random_state: Seed, n_jobs: int | None, selection: str, **settings: Any
+    ) -> None:
         super().__init__()
+        require_choice(SELECTIONS, selection=selection)
         require_whole(2, population_size=settings["population_size"])
         require_whole(1, tournament_size=settings["tournament_size"])
         if isinstance(random_state, int | np.integer | float | str):
@@ -50,16 +56,29 @@ class Toolbox(base.Toolbox, ABC):
             "seed": None if random_state is None else int(self.stream[0])
         }
         self.workers = Workers(n_jobs)
-        self.register("clone", clone)
-        self.register("map", BatchMap(self.workers))
-        self.register("select", Tournament(int(settings["tournament_size"]), self.stream))
-        for name in ("individual", "population", "resample", "measure", "freeze"):
-            self.register(name, getattr(self, f"_{name}"))
+        self.stock: dict[str, tuple[Any, dict[str, Any]]] = {}
+        self.lexicase = Lexicase(self)
+        tournament = Tournament(int(settings["tournament_size"]), self.stream)
+        select = {"tournament": tournament, "lexicase": self.lexicase, "nsga2": Nsga2()}[selection]
+        self.equip(clone=clone, map=BatchMap(self.workers), select=select)
+        names = ("individual", "population", "resample", "measure", "freeze")
+        self.equip(**{name: getattr(self, f"_{name}") for name in names})
 
     @property
-    @abstractmethod
     def questions(self) -> Sequence[Question]:
         """The questions that a test's gene chooses from."""
+        return self.layout.questions
+
+    def register(self, alias: str, function: Any, *args: Any, **kargs: Any) -> None:
+        """As in DEAP. A plain `tools.selNSGA2` is replaced by an equal that is far faster."""
+        is_nsga2 = function is tools.selNSGA2 and not args and not kargs
+        super().register(alias, Nsga2() if is_nsga2 else function, *args, **kargs)
+
+    def equip(self, **operators: Any) -> None:
+        """Register the operators that the toolbox comes with, and note how they were set."""
+        for name, operator in operators.items():
+            self.register(name, operator)
+            self.stock[name] = operator, operator.settings() if isinstance(operator, Operator) else {}
 
     def operators(self) -> dict[str, Any]:
         """What is registered, by name."""
@@ -67,36 +86,13 @@ class Toolbox(base.Toolbox, ABC):
 
     def _is_customised(self) -> bool:
         own = (unwrap(function) for name, function in self.operators().items() if name != "map")
-        return not all(
+        return callable(self.settings.get("fitness")) or not all(
             isinstance(f, Operator) or f is clone or getattr(f, "__self__", None) is self for f in own
         )
 
-    def seed_randomness(self, seed: int) -> None:
-        """Seed the generators. A user's operators may draw from Python's and numpy's global ones."""
-        self.stream[0] = seed
-        if self._is_customised():
-            random.seed(seed)
-            np.random.seed(seed % 2**32)
-
-    def get_randomness(self) -> np.ndarray:
-        """The state of the generators that `seed_randomness` seeds."""
-        if not self._is_customised():
-            return self.stream.copy()
-        _, keys, position, has_gauss, gauss = np.random.get_state()
-        _, words, next_gauss = random.getstate()
-        spare = np.array([gauss if has_gauss else np.nan, next_gauss], float).view(np.uint64)
-        return np.concatenate([self.stream, spare, keys, np.array([position, *words], np.uint64)])
-
-    def set_randomness(self, state: np.ndarray) -> None:
-        self.stream[0] = state[0]
-        if len(state) > 1:
-            gauss, next_gauss = (
-                None if np.isnan(spare) else float(spare) for spare in state[1:3].view(float)
-            )
-            np.random.set_state(
-                ("MT19937", state[3:627].astype(np.uint32), int(state[627]), gauss is not None, gauss or 0.0)
-            )
-            random.setstate((3, tuple(state[628:].tolist()), next_gauss))
+    def seeded_globals(self, number: int) -> AbstractContextManager[None]:
+        """For generation `number`, in which a user's operators may draw from the global generators."""
+        return borrowed_globals(int(self.stream[0]), number) if self._is_customised() else nullcontext()
 
     @abstractmethod
     def _individual(self) -> Any:
@@ -111,11 +107,66 @@ class Toolbox(base.Toolbox, ABC):
             population.append(self.individual())
         return population
 
-    def first_generation(self) -> list[Any]:
-        """`population()`, which DEAP's users often register without a default size."""
+    def first_generation(self, seeds: Sequence[Any] = ()) -> list[Any]:
+        """`population()`, with copies of the seeds in its first places."""
+        # DEAP's users often register it without a default size.
         size = inspect.signature(self.population).parameters.get("n")
         needs_size = size is not None and size.default is size.empty
-        return self.population(n=self.settings["population_size"]) if needs_size else self.population()
+        population = self.population(n=self.settings["population_size"]) if needs_size else self.population()
+        for individual, seed in zip(population, seeds, strict=False):
+            individual.genes = seed.genes.copy()
+        return population
+
+    def adopt(self, graph: Any) -> Any:
+        """A `Model`, or any toolbox's individual, as a new one that asks the nearest questions here."""
+        if not isinstance(graph, Individual | Model):
+            raise TypeError(f"Only individuals and models can be adopted, not a {type(graph).__name__}.")
+        if isinstance(graph, Model):
+            return self._holder(self._translated(graph))
+        adopted = clone(graph)
+        if graph.layout.key != self.layout.key:
+            adopted.genes = self._translated(graph)
+        if type(graph.fitness) is Fitness:  # it may come from a run with other objectives
+            adopted.fitness = Fitness((), self.weights)
+        adopted.layout = self.layout
+        del adopted.fitness.values
+        return adopted
+
+    @abstractmethod
+    def _holder(self, genes: np.ndarray) -> Any:
+        """An individual with these genes."""
+
+    @abstractmethod
+    def _translated(self, graph: Any) -> np.ndarray:
+        """The genes that come nearest to what a model or another toolbox's individual means."""
+
+    def hits(self, individuals: Sequence[Any], rows: tuple[Any, Any] | None = None) -> np.ndarray:
+        """Whether each graph gets each row right, as (individuals, rows).
+
+        The rows are a `(frame, labels)` pair, or by default the distinct rows of the current sample.
+        """
+        if rows is None:
+            return self._sample_hits(individuals)
+        return np.array(list(map(self.examiner(*rows), individuals)))
+
+    def examiner(self, frame: Any, labels: Any) -> Callable[[Any], np.ndarray]:
+        """A function that tells which of these rows a graph's model gets right."""
+        return self._examiner(label_rows(self.training, frame, labels))
+
+    def _examiner(self, rows: Labelled) -> Callable[[Any], np.ndarray]:
+        def hits(individual: Any) -> np.ndarray:
+            predictor = Predictor(self.fitted_graph(individual))
+            values = [rows.values[column.name] for column in predictor.graph.columns]
+            return predictor.winners_of(predictor.scores(values, len(rows.labels))) == rows.labels
+
+        return hits
+
+    @abstractmethod
+    def _sample_hits(self, individuals: Sequence[Any]) -> np.ndarray: ...
+
+    def sample_copies(self) -> np.ndarray:
+        """How often each of the current sample's distinct rows is in it."""
+        return whole_numbers(self.training.weights)
 
     def _resample(self, elite: Any) -> None:
         """Draw the next generation's sample, if samples change."""

@@ -20,9 +20,10 @@ class Workers:
 
     def __init__(self, n_jobs: int | None) -> None:
         self.n_jobs = 1 if n_jobs is None else n_jobs
-        if self.n_jobs != -1:
-            require_whole(1, n_jobs=self.n_jobs)
-        self._n_cores = cpu_count() if self.n_jobs == -1 else 1
+        require_whole(-math.inf, n_jobs=self.n_jobs)
+        if self.n_jobs == 0:
+            raise ValueError("n_jobs cannot be 0: give a number of cores, -1 for all, or -2 for all but one.")
+        self._n_cores = cpu_count() if self.n_jobs < 0 else 1
         self._pool: ThreadPoolExecutor | None = None
         self.deadline = math.inf  # on `time.monotonic`
 
@@ -66,7 +67,7 @@ class Workers:
         self._pool = None
 
     def _n_threads(self) -> int:
-        return self._n_cores if self.n_jobs == -1 else self.n_jobs
+        return max(1, self._n_cores + 1 + self.n_jobs) if self.n_jobs < 0 else self.n_jobs
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_pool": None}

@@ -97,7 +97,12 @@ class _File(_Part, kw_only=True):
 
 
 def save(graph: Graph, record: Record, path: str | os.PathLike[str]) -> None:
-    """Write the file, whole or not at all, and only if it will load."""
+    """Write the file, whole or not at all."""
+    write_atomically(path, encode(graph, record))
+
+
+def encode(graph: Graph, record: Record) -> bytes:
+    """The file's content, and only if it will load."""
     try:
         if not all(isinstance(label, Scalar) for label in graph.classes):
             raise ValueError("its labels are not text, numbers or booleans")
@@ -107,7 +112,7 @@ def save(graph: Graph, record: Record, path: str | os.PathLike[str]) -> None:
         _parse(content)
     except ValueError as error:
         raise ValueError(f"The model cannot be saved: {error}.") from None
-    write_atomically(path, content)
+    return content
 
 
 def load(path: str | os.PathLike[str]) -> tuple[Graph, Record]:

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from dgp.data.frames import as_frame, locate
+from dgp.data.questions import Question
 from dgp.graph.nodes import Graph, Terminal, Test
 from dgp.kernels.blocks import ROWS, WORDS, count_blocks, new_blocks, pack
 from dgp.kernels.walk import Answers, Shape, visit
@@ -144,12 +145,7 @@ class Predictor:
 
     def answers(self, values: Values, n_rows: int) -> Answers:
         """Encoded rows as the kernels take them."""
-        size = (count_blocks(n_rows), int(self._first_set[-1]), WORDS)
-        sets = new_blocks(size[0] * size[1]).reshape(size)
-        for first, question in zip(self._first_set.tolist(), self.questions, strict=False):
-            for branch in range(question.n_branches - 1):
-                sets[:, first + branch] = pack(question.takes(branch, values[question.column]))
-        return Answers(self._first_set, sets, pack(np.ones(n_rows, bool)))
+        return ask(self.questions, self._first_set, values, n_rows)
 
     def _few_scores(self, rows: Any) -> list[list[int]]:
         return [self.graph.score(self.encode_row(cells)) for cells in self.cells(rows)]
@@ -184,6 +180,16 @@ class Predictor:
     @cached_property
     def _trained_places(self) -> list[int]:
         return [self.graph.inputs.index(column.name) for column in self.graph.columns]
+
+
+def ask(questions: Sequence[Question], first_set: np.ndarray, values: Values, n_rows: int) -> Answers:
+    """The answers of encoded rows. `first_set` says where each question's sets start, and where all end."""
+    size = (count_blocks(n_rows), int(first_set[-1]), WORDS)
+    sets = new_blocks(size[0] * size[1]).reshape(size)
+    for first, question in zip(first_set.tolist(), questions, strict=False):
+        for branch in range(question.n_branches - 1):
+            sets[:, first + branch] = pack(question.takes(branch, values[question.column]))
+    return Answers(first_set, sets, pack(np.ones(n_rows, bool)))
 
 
 def _chunks(values: Values, n_rows: int) -> Iterator[tuple[Values, int]]:

@@ -35,6 +35,13 @@ def simplify(graph: Graph) -> Graph:
         graph = simpler
 
 
+def skip_one_way_tests(graph: Graph) -> Graph:
+    """The graph with just those reachable tests that have links to different nodes."""
+    tests = [(number, node) for number, node in enumerate(graph.nodes) if isinstance(node, Test)]
+    detours = {number: test.next[0] for number, test in tests if len(set(test.next)) == 1}
+    return drop_unread_columns(_renumber(_redirect(graph, detours)))
+
+
 def _branch_cells(graph: Graph) -> dict[int, list[int]]:
     """For each test, the stretches of its column's values that take each branch, as bits."""
     tests = {number: node.question for number, node in enumerate(graph.nodes) if isinstance(node, Test)}
@@ -152,9 +159,11 @@ def _merge_twins(graph: Graph) -> Graph:
 
 def _redirect(graph: Graph, detours: dict[int, int | None]) -> Graph:
     def follow(link: int | None) -> int | None:
-        while link is not None and link in detours:
+        for _ in detours:
+            if link is None or link not in detours:
+                break
             link = detours[link]
-        return link
+        return None if link in detours else link  # a ring of detours leads nowhere
 
     if not detours:
         return graph

@@ -37,5 +37,7 @@ def generator(stream: np.ndarray) -> np.random.Generator:
 
 
 def new_stream(random_state: int | np.random.RandomState | np.random.Generator | None) -> np.ndarray:
-    """A stream that starts from a seed, from a draw of a generator, or for None from fresh entropy."""
+    """A stream that starts from a seed, or from a draw of a generator: for None, numpy's global one."""
+    if random_state is None or isinstance(random_state, np.random.RandomState):
+        return (random_state or np.random).randint(2**64, size=1, dtype=np.uint64)
     return np.random.default_rng(random_state).integers(2**64, size=1, dtype=np.uint64)

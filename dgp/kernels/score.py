@@ -16,7 +16,9 @@ from dgp.kernels.walk import Answers, Shape, Walk, bit_length, forget_graph, new
 
 MEASURES = ("accuracy", "balanced_accuracy", "sei", "size")
 VOTE, STRUCTURE = 1, 2  # the parts of the work: the first two measures need one, the last two the other
+PRUNED = 4  # with STRUCTURE: the size counts only the tests that send rows to different nodes
 UNREACHED = 2**30
+NO_HITS = np.empty((0, 0, WORDS), np.uint64)
 
 
 class Sample(NamedTuple):
@@ -195,6 +197,21 @@ def _find_levels(
 
 
 @step
+def _count_splits(genes: np.ndarray, shape: Shape, walk: Walk, used: np.ndarray) -> int:
+    """The size, less the tests whose rows all go on to one node."""
+    size = 0
+    for entry in range(np.uint64(walk.extent[0]), np.uint64(shape.n_tests)):
+        n_sets, link = np.int64(walk.tests[entry, 2] - walk.tests[entry, 1]), walk.tests[entry, 3]
+        least, most = np.int64(UNREACHED), np.int64(-1)
+        for gene in range(np.uint64(link), np.uint64(link + n_sets + 1)):
+            target = np.int64(genes[gene])
+            least = target if used[gene] and target < least else least
+            most = target if used[gene] and target > most else most
+        size += int(n_sets * (least < most))
+    return size
+
+
+@step
 def _accuracies(confusion: np.ndarray, class_rows: np.ndarray) -> tuple[float, float]:
     right = rows = recalls = present = 0.0
     for label in range(len(class_rows)):
@@ -221,8 +238,12 @@ def score_graphs(
     parameters: Parameters,
     work: int,
     measures: np.ndarray,
+    hits: np.ndarray,
 ) -> Details:
-    """Fill `measures` (graphs, MEASURES) as far as `work` asks, and return the last graph's details."""
+    """Fill `measures` (graphs, MEASURES) as far as `work` asks, and return the last graph's details.
+
+    If `hits` (graphs, blocks, WORDS) is not empty, it gets the rows that each graph's vote got right.
+    """
     n_blocks, n_classes, n_terminals = len(answers.rows), len(sample.preference), shape.n_terminals
     walk = new_walk(shape)
     details = Details(
@@ -260,8 +281,12 @@ def score_graphs(
                 seen = visits[block * n_terminals :] if block < n_blocks - 1 else last_visits
                 _vote(shape, sample, block, seen, votes, details)
             measures[graph, 0], measures[graph, 1] = _accuracies(details.confusion, sample.class_rows)
+            for block in range(n_blocks if len(hits) else 0):
+                store(hits, graph * n_blocks + block, load(details.right, block))
         if work & STRUCTURE:
             measures[graph, 3] = _find_levels(genes, shape, walk, used, links, details.levels)
+            if work & PRUNED:
+                measures[graph, 3] = _count_splits(genes, shape, walk, used)
             for terminal in range(n_terminals + 1):
                 leaves[1, terminal] = factors[np.uint64(min(terminal_levels[terminal], shape.n_tests))]
             measures[graph, 2] = measure_leaves(

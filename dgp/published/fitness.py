@@ -2,38 +2,66 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from dgp.data.training import Questionnaire, Training, whole_numbers
 from dgp.evolution.individual import Layout
 from dgp.evolution.operators import Evaluation
-from dgp.evolution.settings import require_choice
+from dgp.evolution.settings import require_choice, require_number
 from dgp.evolution.workers import Workers
 from dgp.graph.nodes import preference
-from dgp.kernels.blocks import unpack
+from dgp.kernels.blocks import WORDS, unpack
 from dgp.kernels.index import Parameters
-from dgp.kernels.score import MEASURES, STRUCTURE, VOTE, Details, Sample, new_sample, score_graphs
+from dgp.kernels.score import (
+    MEASURES,
+    NO_HITS,
+    PRUNED,
+    STRUCTURE,
+    VOTE,
+    Details,
+    Sample,
+    new_sample,
+    score_graphs,
+)
 from dgp.kernels.walk import Answers
 from dgp.structure.index import safe_lopsided
 
 FitnessFunction = Callable[[np.ndarray, np.ndarray, np.ndarray], float | Sequence[float]]
-FitnessChoice = str | Sequence[str] | FitnessFunction
+FitnessChoice = str | Sequence[str] | Mapping[str, float] | FitnessFunction
 
 _HARD_SHARE = 0.1
 _BLOCKS_AT_A_TIME = 4096  # some tens of milliseconds of walking
 
 
-def fitness_weights(fitness: FitnessChoice) -> tuple[float, ...]:
-    """DEAP's weights for a choice of fitness: size is minimised, and all else maximised."""
+def measure_names(fitness: FitnessChoice) -> list[str]:
+    """The measures that a choice of fitness reads."""
     if callable(fitness):
-        return (1.0,)
-    names = fitness if isinstance(fitness, tuple | list) and fitness else [fitness]
+        return []
+    names: Any = list(fitness) if isinstance(fitness, tuple | list | Mapping) and fitness else [fitness]
     for name in names:
         require_choice(MEASURES, fitness=name)
-    return tuple(-1.0 if name == "size" else 1.0 for name in names)
+    for factor in fitness.values() if isinstance(fitness, Mapping) else ():
+        require_number(-1e300, 1e300, **{"Each factor of fitness": factor})
+    return names
+
+
+def fitness_weights(fitness: FitnessChoice) -> tuple[float, ...]:
+    """DEAP's weights for a choice of fitness: size is minimised, and all else maximised."""
+    names = measure_names(fitness)
+    return (
+        (1.0,)
+        if callable(fitness) or isinstance(fitness, Mapping)
+        else tuple(-1.0 if name == "size" else 1.0 for name in names)
+    )
+
+
+class Drawn(NamedTuple):
+    answers: Answers
+    sample: Sample
+    copies: np.ndarray  # of each of its distinct rows
 
 
 class Samples:
@@ -55,48 +83,77 @@ class Samples:
             copies[wrong] += rng.multinomial(n_hard, self._chances[wrong] / self._chances[wrong].sum())
         self.current = self._sample(copies)
 
-    def _sample(self, copies: np.ndarray) -> tuple[Answers, Sample]:
+    def _sample(self, copies: np.ndarray) -> Drawn:
         rows = np.flatnonzero(copies)
         answers = self.questionnaire.answers(self.training.codes, rows)
-        return answers, new_sample(self.training.labels[rows], copies[rows], self._preference)
+        return Drawn(
+            answers, new_sample(self.training.labels[rows], copies[rows], self._preference), copies[rows]
+        )
 
 
 class GraphFitness(Evaluation):
     """Accuracy, SEI or another measure of a graph on the current sample."""
 
-    def __init__(self, layout: Layout, samples: Samples, fitness: FitnessChoice, workers: Workers) -> None:
-        self.layout, self.samples, self.fitness, self.workers = layout, samples, fitness, workers
+    def __init__(
+        self, layout: Layout, samples: Samples, fitness: FitnessChoice, prune: bool, workers: Workers
+    ) -> None:
+        self.layout, self.samples, self.fitness, self.prune, self.workers = (
+            layout,
+            samples,
+            fitness,
+            prune,
+            workers,
+        )
         self.parameters = Parameters(safe_lopsided(samples.training.class_weights))
 
     def values(self, genes: np.ndarray) -> np.ndarray:
         if callable(self.fitness):
             return np.array([self._ask_user(self.fitness, row) for row in genes[:, None]], float)
-        names = [self.fitness] if isinstance(self.fitness, str) else self.fitness
-        columns = [MEASURES.index(name) for name in names]
-        work = sum({VOTE if column < 2 else STRUCTURE for column in columns})
-        measures, sample = np.empty((len(genes), len(MEASURES))), self.samples.current
+        columns = [MEASURES.index(name) for name in measure_names(self.fitness)]
+        measures = self._score(
+            genes, sum({VOTE if column < 2 else STRUCTURE for column in columns}), NO_HITS
+        )[:, columns]
+        if isinstance(self.fitness, Mapping):
+            return (measures * list(self.fitness.values())).sum(axis=1, keepdims=True)
+        return measures
+
+    def hits(self, genes: np.ndarray) -> np.ndarray:
+        """Which of the current sample's distinct rows each graph gets right."""
+        answers, _, copies = self.samples.current
+        hits = np.empty((len(genes), len(answers.rows), WORDS), np.uint64)
+        self._score(genes, VOTE, hits)
+        packed = hits.reshape(len(genes), len(answers.rows) * WORDS).view(np.uint8)
+        return np.unpackbits(packed, axis=1, count=len(copies), bitorder="little").view(bool)
+
+    def _score(self, genes: np.ndarray, work: int, hits: np.ndarray) -> np.ndarray:
+        measures, drawn = np.empty((len(genes), len(MEASURES))), self.samples.current
         self.workers.run(
-            lambda part: score_graphs(
-                genes[part], self.layout.shape, *sample, self.parameters, work, measures[part]
-            ),
+            lambda part: self._run(genes[part], drawn, work, measures[part], hits[part]),
             len(genes),
-            _BLOCKS_AT_A_TIME // len(sample[0].rows),
+            _BLOCKS_AT_A_TIME // len(drawn.answers.rows),
         )
-        return measures[:, columns]
+        return measures
+
+    def _run(
+        self, genes: np.ndarray, drawn: Drawn, work: int, measures: np.ndarray, hits: np.ndarray
+    ) -> Details:
+        work |= PRUNED * self.prune
+        return score_graphs(
+            genes, self.layout.shape, drawn.answers, drawn.sample, self.parameters, work, measures, hits
+        )
 
     def inspect(self, individual: Any, work: int = VOTE | STRUCTURE) -> tuple[np.ndarray, Details]:
         """One graph's measures and details on the whole training set."""
-        return self._inspect(self.layout.matrix([individual]), self.samples.whole, work)
-
-    def _inspect(
-        self, genes: np.ndarray, sample: tuple[Answers, Sample], work: int
-    ) -> tuple[np.ndarray, Details]:
         measures = np.empty((1, len(MEASURES)))
-        return measures[0], score_graphs(genes, self.layout.shape, *sample, self.parameters, work, measures)
+        return measures[0], self._run(
+            self.layout.matrix([individual]), self.samples.whole, work, measures, NO_HITS
+        )
 
     def _ask_user(self, function: FitnessFunction, genes: np.ndarray) -> np.ndarray:
         self.workers.check_time()
-        details = self._inspect(genes, self.samples.current, VOTE | STRUCTURE)[1]
+        details = self._run(
+            genes, self.samples.current, VOTE | STRUCTURE, np.empty((1, len(MEASURES))), NO_HITS
+        )
         reached = details.terminal_classes >= 0
         levels = details.levels[self.layout.shape.n_tests : -1]
         value = np.array(

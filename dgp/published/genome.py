@@ -1,13 +1,22 @@
 """The gene structure of section 2.2, and the variation of sections 3.1 and 3.4."""
 
+import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
+from dgp.data.columns import Column
+from dgp.data.questions import Question
+from dgp.evolution.breeding import varied
 from dgp.evolution.individual import Individual, Layout
-from dgp.evolution.operators import Variation
+from dgp.evolution.operators import Variation, unwrap
 from dgp.kernels.walk import Shape
 from dgp.published import kernels
+
+GENE_KINDS = ("attributes", "connections", "roots")
 
 
 class DecisionGraph(Individual):
@@ -44,22 +53,59 @@ class DecisionGraph(Individual):
         return self.genes[shape.n_roots : -shape.n_terminals].reshape(shape.n_tests, -1)
 
 
-def graph_layout(shape: Shape, n_questions: int) -> Layout:
-    non_terminal = [n_questions] + [shape.n_tests + shape.n_terminals] * shape.width
+def graph_layout(shape: Shape, questions: Sequence[Question], columns: Sequence[Column]) -> Layout:
+    non_terminal = [len(questions)] + [shape.n_tests + shape.n_terminals] * shape.width
     limits = (
         [shape.n_tests] * shape.n_roots + non_terminal * shape.n_tests + [shape.n_tests] * shape.n_terminals
     )
-    return Layout(np.array(limits), shape)
+    key = hashlib.sha1(repr((shape, questions, columns)).encode(errors="replace")).digest()
+    return Layout(np.array(limits), shape, questions, columns, key)
+
+
+@dataclass(eq=False)
+class GeneMutation(Variation):
+    """Redraw each gene of one kind, "attributes", "connections" or "roots", with probability `rate`."""
+
+    kind: str
+    rate: float
+
+    @cached_property
+    def mask(self) -> np.ndarray:
+        """Which genes are of that kind."""
+        marked = DecisionGraph(np.zeros(len(self.layout.limits), bool), self.layout)
+        getattr(marked, self.kind)[:] = True
+        marked.terminal_connections[:] = self.kind == "connections"
+        return marked.genes
+
+    def vary(self, genes: np.ndarray) -> None:
+        kernels.mutate(genes, self.layout.limits, self.mask * float(self.rate), self.stream)
 
 
 @dataclass(eq=False)
 class Mutation(Variation):
-    """Redraw each attribute, connection and root with probability P_m."""
+    """The toolbox's three mutations: in one pass over the genes while they are dgp's own, else in turn."""
 
-    rate: float
+    toolbox: Any
+
+    def _names(self) -> list[str]:
+        return [name for kind in GENE_KINDS if hasattr(self.toolbox, name := f"mutate_{kind}")]
+
+    def takes_matrices(self) -> bool:
+        return all(isinstance(unwrap(getattr(self.toolbox, name)), GeneMutation) for name in self._names())
 
     def vary(self, genes: np.ndarray) -> None:
-        kernels.mutate(genes, self.layout.limits, self.rate, self.stream)
+        rates = np.zeros(len(self.layout.limits))
+        for name in self._names():
+            own = unwrap(getattr(self.toolbox, name))
+            rates[own.mask] = own.rate
+        kernels.mutate(genes, self.layout.limits, rates, self.stream)
+
+    def __call__(self, *individuals: Any) -> tuple[Any, ...]:
+        if self.takes_matrices():
+            return super().__call__(*individuals)
+        for name in self._names():
+            individuals = tuple(varied(self.toolbox, name, *individuals))
+        return individuals
 
 
 @dataclass(eq=False)
@@ -75,6 +121,6 @@ class NodeExchange(Variation):
 def random_genes(layout: Layout, stream: np.ndarray) -> np.ndarray:
     """Section 3.1: random attributes and connections, with the first nodes as roots."""
     genes = np.zeros((1, len(layout.limits)), np.uint32)
-    kernels.mutate(genes, layout.limits, 1.0, stream)
+    kernels.mutate(genes, layout.limits, np.ones(len(layout.limits)), stream)
     genes[0, : layout.shape.n_roots] = np.arange(layout.shape.n_roots)
     return genes[0].view(np.int32)

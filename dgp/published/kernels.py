@@ -22,13 +22,17 @@ def _gap(stream: np.ndarray, log_of_staying: float) -> int:
 
 
 @kernel
-def mutate(population: np.ndarray, limits: np.ndarray, rate: float, stream: np.ndarray) -> None:
-    """Draw each gene anew with probability `rate`."""
-    log_of_staying = np.log1p(-rate)
+def mutate(population: np.ndarray, limits: np.ndarray, rates: np.ndarray, stream: np.ndarray) -> None:
+    """Draw each gene anew at its own rate. The gaps are of the highest, and are thinned for the others."""
+    highest = 0.0
+    for rate in rates:
+        highest = max(highest, rate)
+    log_of_staying = np.log1p(-highest)
     for genes in population:
         gene = _gap(stream, log_of_staying)
         while gene < len(limits):
-            genes[gene] = below(stream, limits[gene])
+            if rates[gene] == highest or uniform(stream) * highest < rates[gene]:
+                genes[gene] = below(stream, limits[gene])
             gene += 1 + _gap(stream, log_of_staying)
 
 

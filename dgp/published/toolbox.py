@@ -2,29 +2,40 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from dgp.data.questions import Question
+from dgp.data.labelled import Labelled
 from dgp.data.table import ClassWeight, make_table
 from dgp.data.training import Questionnaire, Training
+from dgp.evolution.breeding import Breeding
 from dgp.evolution.individual import Fitness
-from dgp.evolution.operators import Breeding
 from dgp.evolution.settings import require_choice, require_number, require_whole
 from dgp.evolution.toolbox import Seed, Toolbox
 from dgp.graph.calibration import fit_scale
-from dgp.graph.nodes import Graph, Node, Terminal, Test
-from dgp.graph.predict import Predictor
-from dgp.graph.simplify import simplify
+from dgp.graph.nodes import Graph, Node, Terminal, Test, preference
+from dgp.graph.predict import Predictor, ask
+from dgp.graph.simplify import simplify, skip_one_way_tests
+from dgp.kernels.blocks import ROWS
 from dgp.kernels.chance import generator
-from dgp.kernels.score import MEASURES, VOTE
-from dgp.kernels.walk import Shape
+from dgp.kernels.score import MEASURES, NO_HITS, VOTE
+from dgp.kernels.walk import Shape, visit
+from dgp.published.adoption import translate
 from dgp.published.attributes import discretise, make_questions
-from dgp.published.fitness import FitnessChoice, GraphFitness, Samples, fitness_weights
-from dgp.published.genome import DecisionGraph, Mutation, NodeExchange, graph_layout, random_genes
+from dgp.published.fitness import FitnessChoice, GraphFitness, Samples, fitness_weights, measure_names
+from dgp.published.genome import (
+    GENE_KINDS,
+    DecisionGraph,
+    GeneMutation,
+    Mutation,
+    NodeExchange,
+    graph_layout,
+    random_genes,
+)
+from dgp.published.pruning import prune_genes
 
 MAX_NODES = 10_000  # of each kind
 _FLATTERY = 3.0  # set by log loss on test rows
@@ -41,9 +52,14 @@ def make_toolbox(
     population_size: int = 503,
     crossover_rate: float = 0.1,
     mutation_rate: float = 0.02,
+    attribute_mutation_rate: float | None = None,
+    connection_mutation_rate: float | None = None,
+    root_mutation_rate: float | None = None,
     fitness: FitnessChoice = "accuracy",
+    prune: bool | None = None,
     branching: str = "binary",
     resample: bool = True,
+    selection: str = "tournament",
     tournament_size: int = 7,
     sample_weight: Any = None,
     class_weight: ClassWeight = None,
@@ -53,20 +69,32 @@ def make_toolbox(
 ) -> Toolbox:
     """A `deap.base.Toolbox` that breeds the published method's decision graphs on this table.
 
-    It holds `individual`, `population`, `mate`, `mutate`, `select`, `evaluate`, `clone` and `map`, and for
-    `dgp.evolve` also `breed`, `resample`, `measure` and `freeze`. The settings are those of
-    `DecisionGraphClassifier`. `fitness` may also be a tuple of names such as `("accuracy", "size")`. A table
-    too large to prepare within the `time_limit` of the whole run is thinned.
+    It holds `individual`, `population`, `mate`, `mutate` with its three parts, `select`, `evaluate`, `clone`
+    and `map`, and for `dgp.evolve` also `breed`, `resample`, `measure` and `freeze`. The settings are those
+    of `DecisionGraphClassifier`. A table too large to prepare within the run's `time_limit` is thinned.
     """
     require_whole(1, MAX_NODES, n_roots=n_roots, n_terminals=n_terminals, n_votes=n_votes)
     require_whole(0, MAX_NODES, n_internal=n_internal)
     require_number(0, 1, crossover_rate=crossover_rate, mutation_rate=mutation_rate)
+    own_rates = {
+        "attribute_mutation_rate": attribute_mutation_rate,
+        "connection_mutation_rate": connection_mutation_rate,
+        "root_mutation_rate": root_mutation_rate,
+    }
+    rates = {name: mutation_rate if rate is None else rate for name, rate in own_rates.items()}
+    require_number(0, 1, **rates)
+    require_choice((None, True, False), prune=prune)
+    # Settings name a checkpoint, and these say nothing new at their defaults.
+    unusual: dict[str, Any] = {name: float(rate) for name, rate in rates.items() if rate != mutation_rate}
+    if "size" in measure_names(fitness) if prune is None else prune:
+        unusual["prune"] = True
     require_choice(("binary", "multiway"), branching=branching)
     require_choice((True, False), resample=resample)
     return PublishedToolbox(
         discretise(make_table(frame, labels, sample_weight, class_weight, time_limit=time_limit)),
         random_state,
         n_jobs,
+        selection,
         sizes=(int(n_roots), int(n_roots + n_internal), int(n_terminals), int(n_votes)),
         population_size=population_size,
         rates=(float(crossover_rate), float(mutation_rate)),
@@ -74,6 +102,7 @@ def make_toolbox(
         branching=branching,
         resample=resample,
         tournament_size=tournament_size,
+        **unusual,
     )
 
 
@@ -82,29 +111,67 @@ class PublishedToolbox(Toolbox):
 
     generations = 2000
 
-    def __init__(self, training: Training, random_state: Seed, n_jobs: int | None, **settings: Any) -> None:
-        super().__init__(training, random_state, n_jobs, **settings)
+    def __init__(
+        self, training: Training, random_state: Seed, n_jobs: int | None, selection: str, **settings: Any
+    ) -> None:
+        super().__init__(training, random_state, n_jobs, selection, **settings)
         self.weights = fitness_weights(settings["fitness"])
-        self.questionnaire = Questionnaire(
-            training, make_questions(training, settings["branching"] == "multiway")
-        )
+        questions = make_questions(training, settings["branching"] == "multiway")
+        self.questionnaire = Questionnaire(training, questions)
         n_roots, n_tests, n_terminals, n_votes = settings["sizes"]
-        width = max(question.n_branches for question in self.questions)
-        self.layout = graph_layout(Shape(n_roots, n_tests, n_terminals, width, n_votes), len(self.questions))
+        width = max(question.n_branches for question in questions)
+        self.layout = graph_layout(
+            Shape(n_roots, n_tests, n_terminals, width, n_votes), questions, training.columns
+        )
         self.samples = Samples(training, self.questionnaire)
-        self.scoring = GraphFitness(self.layout, self.samples, settings["fitness"], self.workers)
+        self.scoring = GraphFitness(
+            self.layout, self.samples, settings["fitness"], "prune" in settings, self.workers
+        )
         crossover_rate, mutation_rate = settings["rates"]
-        self.register("evaluate", self.scoring)
-        self.register("mate", NodeExchange(self.layout, self.stream, crossover_rate))
-        self.register("mutate", Mutation(self.layout, self.stream, mutation_rate))
-        self.register("breed", Breeding(self, elite_share=3 / 503, crossover_share=200 / 503))
-
-    @property
-    def questions(self) -> Sequence[Question]:
-        return self.questionnaire.questions
+        self.equip(
+            evaluate=self.scoring,
+            mate=NodeExchange(self.layout, self.stream, crossover_rate),
+            mutate=Mutation(self.layout, self.stream, self),
+            breed=Breeding(self, elite_share=3 / 503, crossover_share=200 / 503),
+        )
+        for kind in GENE_KINDS:
+            rate = settings.get(f"{kind.removesuffix('s')}_mutation_rate", mutation_rate)
+            self.equip(**{f"mutate_{kind}": GeneMutation(self.layout, self.stream, kind, rate)})
 
     def _individual(self) -> DecisionGraph:
-        return DecisionGraph(random_genes(self.layout, self.stream), self.layout, Fitness((), self.weights))
+        return self._holder(random_genes(self.layout, self.stream))
+
+    def _holder(self, genes: np.ndarray) -> DecisionGraph:
+        return DecisionGraph(genes, self.layout, Fitness((), self.weights))
+
+    def _translated(self, graph: Any) -> np.ndarray:
+        return translate(graph, self.layout, self.training)
+
+    def _sample_hits(self, individuals: Sequence[Any]) -> np.ndarray:
+        return self.scoring.hits(self.layout.matrix(individuals))
+
+    def sample_copies(self) -> np.ndarray:
+        return self.samples.current.copies
+
+    def _examiner(self, rows: Labelled) -> Callable[[Any], np.ndarray]:
+        """It walks the genome itself, which is far quicker than freezing it."""
+        values, n_rows = list(rows.values.values()), len(rows.labels)
+        answers = ask(self.questions, self.questionnaire.first_set, values, n_rows)
+        order, shape = preference(self.training.class_weights), self.layout.shape
+
+        def hits(individual: Any) -> np.ndarray:
+            voted = self.scoring.inspect(individual, VOTE)[1].terminal_classes
+            genes = self.layout.matrix([individual])[0]
+            if self.scoring.prune:
+                genes = self._pruned_genes(genes)
+            scores, no_traffic = np.zeros((len(order), len(answers.rows) * ROWS), np.int32), NO_HITS
+            visit(genes, shape, answers, (voted[:, None] == order).astype(np.int32), scores, no_traffic)
+            return order[scores[:, :n_rows].argmax(axis=0)] == rows.labels
+
+        return hits
+
+    def _pruned_genes(self, genes: np.ndarray) -> np.ndarray:
+        return prune_genes(genes, self.layout, self.samples.whole.answers)
 
     def _resample(self, elite: Any) -> None:
         if self.settings["resample"]:
@@ -115,11 +182,14 @@ class PublishedToolbox(Toolbox):
         return was is not self.samples.whole
 
     def _measure(self, individual: Any) -> dict[str, float]:
-        return dict(zip(MEASURES, self.scoring.inspect(individual)[0].tolist(), strict=True))
+        measures = dict(zip(MEASURES, self.scoring.inspect(individual)[0].tolist(), strict=True))
+        return measures | {"size": int(measures["size"])}
 
     def fitted_graph(self, individual: Any) -> Graph:
         training, n_classes = self.training, len(self.training.classes)
         voted = self.scoring.inspect(individual, VOTE)[1].terminal_classes
+        if self.scoring.prune:
+            individual = self._holder(self._pruned_genes(self.layout.matrix([individual])[0]))
         nodes: list[Node] = []
         for attribute, links in zip(
             individual.attributes.tolist(), individual.connections.tolist(), strict=True
@@ -130,7 +200,8 @@ class PublishedToolbox(Toolbox):
         for label, link in zip(voted.tolist(), individual.terminal_connections.tolist(), strict=True):
             nodes.append(Terminal(tuple(int(label == other) for other in range(n_classes)), link))
         roots, max_votes = individual.roots.tolist(), self.layout.shape.n_votes
-        graph = simplify(self.new_graph(nodes, roots, [0] * n_classes, max_votes=max_votes))
+        graph = self.new_graph(nodes, roots, [0] * n_classes, max_votes=max_votes)
+        graph = skip_one_way_tests(graph) if self.scoring.prune else simplify(graph)
 
         # The search has flattered the graph on these rows, the more so the fewer they are.
         doubt = min(0.5, _FLATTERY / training.weights.sum() ** 0.5)

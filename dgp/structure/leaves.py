@@ -4,7 +4,7 @@ import numpy as np
 
 from dgp.graph.predict import Predictor, Values
 from dgp.kernels.index import Parameters
-from dgp.kernels.score import MEASURES, STRUCTURE, new_sample, score_graphs
+from dgp.kernels.score import MEASURES, NO_HITS, STRUCTURE, new_sample, score_graphs
 from dgp.structure.index import Leaves
 
 
@@ -17,7 +17,7 @@ def graph_leaves(
     sample = new_sample(labels[order], copies[order], np.arange(n_classes))
     measures = np.empty((1, len(MEASURES)))
     details = score_graphs(
-        predictor.genes[None], shape, answers, sample, Parameters(1.0), STRUCTURE, measures
+        predictor.genes[None], shape, answers, sample, Parameters(1.0), STRUCTURE, measures, NO_HITS
     )
     levels = details.levels[shape.n_tests : -1]
     return Leaves(details.counts[:-1], levels, predictor.terminals, details.counts[-1], sample.class_rows)

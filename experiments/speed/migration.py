@@ -11,7 +11,9 @@ from sklearn.datasets import load_breast_cancer
 
 import dgp
 from dgp.evolution.cluster import on_cluster
+from dgp.evolution.logbook import Scribe
 from dgp.evolution.run import Run
+from dgp.evolution.toolbox import Toolbox
 from experiments.speed.timing import duration, in_turns
 from experiments.tables import markdown
 
@@ -44,7 +46,7 @@ def migration(quick: bool, scheduler: str | None) -> list[str]:
         with nullcontext(scheduler) if scheduler else _loopback_cluster() as address, on_cluster(address):
             rows["Dask"] = costs()
     run = Run()
-    list(run.advance(toolbox, 1))
+    list(run.advance(toolbox, 1, Scribe(), Toolbox.first_generation))
     size = len(pickle.dumps(run)) / 1e6
     return [
         "## One migration, on two workers",

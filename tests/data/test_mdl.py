@@ -1,20 +1,22 @@
 import json
+from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pytest
 from hypothesis import given
+from sklearn.datasets import load_iris
 
 import dgp
 from dgp.data.mdl import entropy, split_pays
+from experiments.datasets import paper_sets
 from tests.strategies import seeds
 
 
-def test_cuts_equal_wekas_on_every_column(shared_data):
-    for name, columns in json.loads((shared_data / "weka_mdl_cuts.json").read_text()).items():
-        table = pd.read_csv(shared_data / "paper" / f"{name}.csv")
-        for column, cuts in columns.items():
-            assert dgp.mdl_cuts(table[column], table["class"]).tolist() == cuts, (name, column)
+def test_cuts_equal_wekas_on_every_column():
+    wekas = json.loads((Path(__file__).parents[1] / "fixtures" / "weka_mdl_cuts.json").read_text())
+    for name, (frame, labels) in (paper_sets() | {"iris": load_iris(return_X_y=True, as_frame=True)}).items():
+        ours = [dgp.mdl_cuts(values, labels).tolist() for _, values in frame.select_dtypes("number").items()]
+        assert ours == list(wekas[name].values()), name
 
 
 def plain_cuts(values, labels):

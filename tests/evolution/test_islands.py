@@ -9,6 +9,7 @@ from joblib import parallel_config
 import dgp
 from dgp.cli import main
 from dgp.evolution import islands
+from dgp.evolution.logbook import Scribe
 from dgp.evolution.run import Run
 from tests.strategies import mixed_table
 
@@ -32,7 +33,7 @@ def outcome(toolbox, migrate_every=3):
 def test_migration_sends_the_best_to_replace_the_next_islands_worst():
     toolbox, runs = published(), [Run(), Run(), Run()]
     for run in runs:
-        list(run.advance(toolbox, 0))
+        list(run.advance(toolbox, 0, Scribe(), type(toolbox).first_generation))
     before = [sorted(run.last.population, key=lambda graph: graph.fitness, reverse=True) for run in runs]
     islands._migrate(runs)
     for island, run in enumerate(runs):
@@ -84,6 +85,29 @@ def test_a_cluster_gives_the_local_result_even_if_a_worker_is_killed(client, tmp
         on_cluster = outcome(published(customise=die_once))
     assert on_cluster == outcome(published())
     assert calls.stat().st_size >= 14
+
+
+def test_losing_every_worker_that_holds_the_data_ends_no_run(client):
+    def kill_all_once(generation):
+        if (generation.number, generation.island) == (2, 0):
+            client.amm.run_once()  # it drops spare copies of scattered data
+            pids = client.run(os.getpid).values()
+            for pid in pids:
+                os.kill(pid, signal.SIGKILL)
+
+    with parallel_config("dask"):
+        on_cluster = dgp.evolve(published(), 4, islands=2, callback=kill_all_once)
+    assert on_cluster.population == dgp.evolve(published(), 4, islands=2).population
+    client.wait_for_workers(2)
+
+
+def test_threads_give_the_serial_result_with_deaps_selection():
+    def customise(toolbox):
+        toolbox.register("select", tools.selTournament, tournsize=3)
+
+    with parallel_config("threading"):
+        on_threads = outcome(published(3, customise))
+    assert on_threads == outcome(published(1, customise))
 
 
 def test_the_command_line_takes_a_scheduler(client, capsys):

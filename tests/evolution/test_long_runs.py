@@ -16,6 +16,8 @@ from deap import tools
 from sklearn.model_selection import GridSearchCV, cross_val_score
 
 import dgp
+from dgp.evolution import run
+from dgp.evolution.breeding import Breeding
 from tests.strategies import mixed_table
 
 FRAME, LABELS = mixed_table(0)
@@ -54,12 +56,12 @@ def interrupt_after(n_calls, toolbox):
 
 
 @pytest.mark.parametrize("more", [{}, {"random_state": None}, {"islands": 2, "migrate_every": 2}])
-def test_a_finished_run_can_be_extended(make, tmp_path, more):
+def test_a_finished_run_can_be_extended(make, tmp_path, more, monkeypatch):
     first = make(generations=4, checkpoint=tmp_path, **more).fit(FRAME, LABELS)
+    bred, breed = [], run.next_population
+    monkeypatch.setattr(run, "next_population", lambda *given: bred.append(1) or breed(*given))
     resumed = make(generations=7, checkpoint=tmp_path, time_limit=1e6, **more).fit(FRAME, LABELS)
-    assert (
-        resumed.logbook_[:5] == first.logbook_[:] or "islands" in more
-    )  # the times too: it did not start over
+    assert len(bred) == 3 * more.get("islands", 1)  # it did not start over
     if "random_state" not in more:
         assert outcome(resumed) == outcome(make(generations=7, **more).fit(FRAME, LABELS))
         assert outcome(make(generations=4, checkpoint=tmp_path, **more).fit(FRAME, LABELS)) == outcome(first)
@@ -158,7 +160,7 @@ def test_ctrl_c_stops_cross_validation(make):
 @pytest.mark.parametrize(("time_limit", "islands"), [(0, 1), (0.3, 1), (0, 2), (0.3, 2)])
 def test_a_time_limit_ends_an_endless_run_with_a_model(make, time_limit, islands):
     fitted = make(generations=10**9, time_limit=time_limit, islands=islands).fit(FRAME, LABELS)
-    assert fitted.score(FRAME, LABELS) >= 0.5
+    assert fitted.n_tests_ > 0 and fitted.score(FRAME, LABELS) > 0.7
 
 
 def test_the_time_limit_is_heeded_within_a_generation(monkeypatch):
@@ -220,3 +222,17 @@ def test_a_published_run_resumes_from_a_checkpoint_of_format_1(tmp_path):
     )
     assert len(list(tmp_path.iterdir())) == 1  # another search would have made a file of its own
     assert resumed.model_ == unbroken.model_
+
+
+def test_a_changed_setting_of_a_built_in_operator_makes_another_run(tmp_path):
+    changes = [
+        lambda toolbox: None,
+        lambda toolbox: toolbox.register("breed", Breeding(toolbox, 0.5, 0.4)),
+        lambda toolbox: toolbox.register("breed", Breeding(toolbox, 0.2, 0.4)),
+        lambda toolbox: setattr(toolbox.select.func, "size", 2),
+        lambda toolbox: setattr(toolbox.mutate_roots.func, "rate", 0.020001),
+        lambda toolbox: toolbox.unregister("mutate_roots"),
+    ]
+    for change in changes:
+        MAKERS["published"](generations=1, customize=change, checkpoint=tmp_path).fit(FRAME, LABELS)
+    assert len(list(tmp_path.iterdir())) == len(changes)

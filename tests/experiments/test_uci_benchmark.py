@@ -1,8 +1,12 @@
+import numpy as np
 import pandas as pd
 import pytest
-from sklearn import datasets
+from scipy import stats
 
-from experiments import folds, uci_benchmark
+import dgp
+from experiments import folds, study, uci_benchmark
+from experiments.datasets import as_in_uci, paper_sets
+from experiments.significance import corrected_t_test
 from tests.strategies import mixed_table
 
 
@@ -38,23 +42,51 @@ def test_a_stopped_run_keeps_its_folds_and_carries_on(tmp_path, data_dir, monkey
     assert (tmp_path / "out/logbook_heart_in-fold.png").exists()
     printed = capsys.readouterr().out
     assert (tmp_path / "out/results.md").read_text(encoding="utf-8") in printed
-    assert "quick run" in printed and "Not run: sonar" in printed and "84.8" in printed
+    assert "quick run" in printed and "lacks them: sonar" in printed and "84.8" in printed
 
 
-def test_download_asks_openml_for_what_scikit_learn_lacks(tmp_path, monkeypatch, capsys):
-    asked = []
-
-    def stand_in(name, *, version, as_frame, return_X_y):
-        asked.append(name)
-        frame, labels = mixed_table(len(asked), 60)
-        frame = frame.assign(HISTOLOGY=["no", "yes"] * 30).astype(
-            {"colour": "category", "HISTOLOGY": "category"}
-        )
-        return frame, labels.astype("category")
-
-    monkeypatch.setattr(datasets, "fetch_openml", stand_in)
+def test_all_five_sets_run_with_no_network_and_leave_models_and_logbooks(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(uci_benchmark, "QUICK", (2, 1))
-    results = run(tmp_path, "--download", "--protocol", "paper", "--fitness", "accuracy")
-    assert asked == ["heart-c", "sonar", "hepatitis"]
-    assert results["dataset"].nunique() == 5
-    assert "OPTIMISTIC" in capsys.readouterr().out
+    results = run(tmp_path, "--protocol", "paper", "--set", "population_size=8,20", "--repeats", "2")
+    assert results.groupby(["dataset", "model"]).size().tolist() == [4] * 10
+    printed = capsys.readouterr().out
+    assert "OPTIMISTIC" in printed and "against the first" in printed
+    name = "sonar_paper_population_size=20_seed1_fold0"
+    logbook = pd.read_csv(tmp_path / "logbooks" / f"{name}.csv")
+    assert (logbook["gen"].tolist(), set(logbook["nevals"])) == ([0, 1, 2], {20})
+    confusion = np.array(dgp.load(tmp_path / "hall_of_fame" / name / "1.json").record.confusion)
+    assert confusion.trace() / confusion.sum() >= logbook["accuracy"].max() - 1e-9
+
+
+@pytest.mark.parametrize(
+    ("name", "raw", "columns"),
+    [("heart", "processed.cleveland.data", range(13)), ("hepatitis", "hepatitis.data", [*range(1, 19), 0])],
+)
+def test_the_papers_protocol_reads_ucis_own_codes(shared_data, name, raw, columns):
+    expected = pd.read_csv(shared_data / "raw" / raw, header=None, na_values="?")[list(columns)]
+    np.testing.assert_array_equal(as_in_uci(name, paper_sets()[name])[0], expected)
+
+
+def test_the_paired_test_is_students_with_a_wider_error():
+    gaps = pd.Series([1.0, 3, 2, -1, 4], pd.Index(["a"] * 5, name="dataset"))
+    assert corrected_t_test(gaps, 0)[2] == pytest.approx(stats.ttest_1samp(gaps, 0).pvalue)
+    assert corrected_t_test(gaps, 1 / 4)[1] == pytest.approx(gaps.sem() * 1.5)
+
+
+def test_the_study_compares_every_recipe(tmp_path, data_dir):
+    study.main(
+        [
+            "--quick",
+            "--generations",
+            "6",
+            "--jobs",
+            "1",
+            "--data-dir",
+            data_dir,
+            "--out",
+            str(tmp_path / "out"),
+        ]
+    )
+    means = pd.read_csv(tmp_path / "out/results.csv").groupby("model")[["accuracy", "tests"]].mean()
+    assert len(means) == len(study.RECIPES) + 1 and (means["accuracy"] > 0.65).all()
+    assert means["tests"][study.BEST] < means["tests"]["the paper's"] / 2

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from dgp.kernels.blocks import pack, unpack
 from dgp.kernels.index import Parameters
-from dgp.kernels.score import STRUCTURE, VOTE, new_sample, score_graphs
+from dgp.kernels.score import NO_HITS, STRUCTURE, VOTE, new_sample, score_graphs
 from dgp.kernels.walk import Answers, Shape
 from dgp.published.genome import DecisionGraph, graph_layout
 from tests import naive
@@ -22,11 +22,13 @@ def check_against_oracle(seed, n_rows, n_classes, shape):
     answers = Answers(np.cumsum([0, *widths - 1], dtype=np.uint32), sets, pack(np.ones(n_rows, bool)))
     frequencies = rng.integers(3, size=n_classes)
     sample = new_sample(labels, copies, np.argsort(-frequencies, kind="stable"))
-    layout = graph_layout(shape, len(widths))
+    layout = graph_layout(shape, widths, ())
     population = rng.integers(layout.limits, size=(2, len(layout.limits)), dtype=np.uint32)
 
     measures = np.empty((2, 4))
-    details = score_graphs(population, shape, answers, sample, Parameters(0.7), VOTE | STRUCTURE, measures)
+    details = score_graphs(
+        population, shape, answers, sample, Parameters(0.7), VOTE | STRUCTURE, measures, NO_HITS
+    )
 
     graph = DecisionGraph(population[-1], layout)  # the last, so that leftovers of the first would show
     nodes = [

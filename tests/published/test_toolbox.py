@@ -125,7 +125,10 @@ def test_stock_algorithms_improve_the_population(run):
 
 def test_nsga2_trades_accuracy_for_size_with_the_users_own_classes():
     random.seed(0)
-    toolbox, front = make(fitness=("accuracy", "size")), tools.ParetoFront()
+    toolbox = dgp.make_toolbox(
+        *mixed_table(0, 400, 4), fitness=("accuracy", "size"), population_size=40, random_state=0
+    )
+    front = tools.ParetoFront()
     toolbox.register("individual", tools.initIterate, creator.OwnGraph, toolbox.individual)
     toolbox.register("select", tools.selNSGA2, nd="log")
     algorithms.eaMuPlusLambda(
@@ -252,3 +255,54 @@ def test_a_given_population_takes_the_new_toolboxs_objective():
         "size"
     )
     assert sizes[-1] < sizes[0]
+
+
+def changed_shares(toolbox):
+    """Of the roots, the attributes and the two kinds of connection."""
+    parent = toolbox.individual()
+    children = [toolbox.mutate(toolbox.clone(parent))[0] for _ in range(300)]
+    views = ("roots", "attributes", "connections", "terminal_connections")
+    return [np.mean([getattr(child, view) != getattr(parent, view) for child in children]) for view in views]
+
+
+def test_each_kind_of_gene_has_its_own_mutation_and_rate():
+    toolbox = make(root_mutation_rate=0.3, attribute_mutation_rate=0, mutation_rate=0.1)
+    assert changed_shares(toolbox) == pytest.approx([0.3, 0, 0.1, 0.1], rel=0.07)
+    toolbox.decorate("mutate_roots", counted(calls := []))
+    toolbox.unregister("mutate_connections")
+    assert changed_shares(toolbox) == pytest.approx([0.3, 0, 0, 0], rel=0.07)
+    dgp.evolve(toolbox, 1)
+    assert len(calls) == 300 + 23
+
+
+def test_uniform_mutation_takes_the_limits():
+    toolbox = make()
+    toolbox.register("mutate", tools.mutUniformInt, low=0, up=toolbox.individual().limits - 1, indpb=0.5)
+    assert changed_shares(toolbox)[0] == pytest.approx(0.5, abs=0.03)
+
+
+@pytest.mark.parametrize("branching", ["binary", "multiway"])
+def test_the_size_objective_is_the_size_of_the_model(branching):
+    table = mixed_table(0, 700, 4)
+    toolbox = dgp.make_toolbox(
+        *table,
+        fitness=("accuracy", "size"),
+        branching=branching,
+        selection="nsga2",
+        population_size=40,
+        random_state=0,
+    )
+    for graph in [*toolbox.population(n=10), *dgp.evolve(toolbox, 40).hall_of_fame]:
+        model = toolbox.freeze(graph)
+        assert toolbox.evaluate(graph) == ((model.predict(table[0]) == table[1]).mean(), model.n_tests)
+
+
+def test_a_dict_of_factors_is_a_weighted_sum():
+    toolbox = make(fitness={"accuracy": 2, "size": -0.01})
+    measures = toolbox.measure(graph := toolbox.individual())
+    assert toolbox.evaluate(graph) == pytest.approx([2 * measures["accuracy"] - 0.01 * measures["size"]])
+
+
+def test_class_weights_may_name_text_that_looks_like_numbers():
+    toolbox = dgp.make_toolbox(FRAME, LABELS.str[-1], class_weight={"0": 1, "1": 5})
+    assert toolbox.training.class_weights == pytest.approx([200 / 6, 1000 / 6])

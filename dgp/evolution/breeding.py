@@ -1,0 +1,93 @@
+"""From one generation to the next: who is kept, who are the parents, and their children."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from dgp.evolution.individual import Brood, Individual, best_places, clone, example, part
+from dgp.evolution.operators import Operator, Variation, unwrap
+from dgp.evolution.selection import choose, picks_survivors
+from dgp.kernels.chance import generator
+
+
+class Breeding(Operator):
+    """The next generation: elites, children of crossover and children of mutation, in fixed shares.
+
+    If the toolbox chooses survivors, half of the population survives, and breeds the other half.
+    """
+
+    def __init__(self, toolbox: Any, elite_share: float, crossover_share: float) -> None:
+        self.toolbox, self.elite_share, self.crossover_share = toolbox, elite_share, crossover_share
+
+    def __call__(self, population: Sequence[Any]) -> list[Any]:
+        return list(self.brood(population))
+
+    def brood(self, population: Sequence[Any]) -> Sequence[Any]:
+        """The next generation, as one matrix if no operator of the user's needs individuals."""
+        toolbox, size = self.toolbox, len(population)
+        if name := survival(toolbox):
+            kept = choose(toolbox, name, population, size - size // 2)
+            parents = kept[choose_parents(toolbox, part(population, kept), size // 2)]
+            n_crossed = 2 * int(len(parents) * self.crossover_share / 2)
+        else:
+            kept = best_places(population, max(1, round(size * self.elite_share)))
+            parents = choose_parents(toolbox, population, size - len(kept))
+            n_crossed = 2 * min(round(size * self.crossover_share / 2), len(parents) // 2)
+
+        if _breeds_matrices(toolbox, like := example(population)):
+            genes = toolbox.layout.matrix(population).take(np.append(kept, parents), axis=0)
+            unwrap(toolbox.mate).vary(genes[len(kept) : len(kept) + n_crossed])
+            unwrap(toolbox.mutate).vary(genes[len(kept) + n_crossed :])
+            return Brood(like, genes.view(np.int32))
+        survivors = list(map(toolbox.clone, part(population, kept)))
+        for survivor in survivors:
+            del survivor.fitness.values
+        return survivors + offspring(toolbox, part(population, parents), n_crossed)
+
+
+def _breeds_matrices(toolbox: Any, like: Individual) -> bool:
+    variations = unwrap(toolbox.mate), unwrap(toolbox.mutate)
+    are_own = all(isinstance(each, Variation) and each.takes_matrices() for each in variations)
+    return are_own and unwrap(toolbox.clone) is clone and like.is_plain()
+
+
+def survival(toolbox: Any) -> str | None:
+    """The name of the operator that chooses who survives, if there is one."""
+    return "survive" if hasattr(toolbox, "survive") else "select" if picks_survivors(toolbox.select) else None
+
+
+def choose_parents(toolbox: Any, population: Sequence[Any], count: int) -> np.ndarray:
+    """Where the parents stand. If `select` is busy choosing survivors, all have the same chance."""
+    if picks_survivors(toolbox.select):
+        return np.resize(generator(toolbox.stream).permutation(len(population)), count)
+    return choose(toolbox, "select", population, count)
+
+
+def offspring(toolbox: Any, parents: Sequence[Any], n_crossed: int) -> list[Any]:
+    """Copies of the parents without fitness: the first ones crossed in pairs, and the others mutated."""
+    parents, children = list(map(toolbox.clone, parents)), list[Any]()
+    pairs = zip(parents[:n_crossed:2], parents[1:n_crossed:2], strict=True)
+    for name, families in (("mate", pairs), ("mutate", zip(parents[n_crossed:]))):
+        for family in families:
+            children += varied(toolbox, name, *family)
+    for child in children:
+        del child.fitness.values
+    return children
+
+
+def varied(toolbox: Any, name: str, *family: Any) -> Sequence[Any]:
+    """What one of the toolbox's operators makes of these individuals."""
+    toolbox.workers.check_time()
+    children = getattr(toolbox, name)(*family)
+    if not isinstance(children, tuple | list) or len(children) != len(family):
+        raise TypeError(f"toolbox.{name} must return a tuple of {len(family)} individual(s).")
+    return children
+
+
+def breed(population: Sequence[Any], toolbox: Any) -> Sequence[Any]:
+    """The toolbox's next generation."""
+    breeding = unwrap(toolbox.breed)
+    return breeding.brood(population) if isinstance(breeding, Breeding) else toolbox.breed(list(population))
