@@ -15,6 +15,7 @@ _HOMES = {
     "sei": "estimators.judging",
     "sei_from_leaves": "structure.index",
     "make_compact_toolbox": "compact.toolbox",
+    "Scaling": "graph.policy",
     "Prices": "compact.objective",
     "CompactGraph": "compact.genome",
     "CompactGraphClassifier": "estimators.classifiers",
@@ -43,6 +44,7 @@ if TYPE_CHECKING:
     from dgp.estimators.judging import sei_scorer as sei_scorer
     from dgp.estimators.selection import SEISelector as SEISelector
     from dgp.evolution.loop import evolve as evolve
+    from dgp.graph.policy import Scaling as Scaling
     from dgp.model import Model as Model
     from dgp.model import load as load
     from dgp.plot.front import plot_front as plot_front

@@ -3,22 +3,28 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
+from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 
-from dgp.data.columns import Column
+from dgp.data.columns import Column, class_places
 from dgp.export import export
-from dgp.graph import file
+from dgp.graph import deciding, file
 from dgp.graph.atomic import write_atomically
 from dgp.graph.explain import Explanation, explain
 from dgp.graph.nodes import Graph
 from dgp.graph.page import page
 from dgp.graph.predict import Predictor
-from dgp.graph.record import Record
+from dgp.graph.reasons import Reasons
+from dgp.graph.record import Record, recounted
 from dgp.graph.rules import headline, rules
+from dgp.graph.sheet import sheet
+from dgp.graph.wording import has_one_score
 
 if TYPE_CHECKING:
     from dgp.plot.picture import Picture
@@ -85,6 +91,78 @@ class Model:
         """Each row's probability of each class, as (rows, classes)."""
         return self.predictor.probabilities(rows)
 
+    def totals(self, rows: Any) -> np.ndarray:
+        """Each row's total, as the printout adds it up. Where each class has its own, (rows, classes)."""
+        points = self.predictor.points(rows)
+        return points[self.graph.counted] if has_one_score(self.graph) else points.T
+
+    def reasons(self, rows: Any, n: int = 3, *, label: Any = None, reference: Any = None) -> pd.DataFrame:
+        """For each row, the `n` columns that move it most towards class `label`, in the page's words.
+
+        A column's points are how the total changes when it alone has the row's answer in place of its average
+        over the training rows, or of the answer in the row `reference`. `label` is by default the rarer or
+        costlier of two classes, and of more the predicted one. `attrs["meaning"]` says so in a sentence.
+        """
+        return self._reasons(n, label, reference).table(rows, n)
+
+    def _reasons(self, n: int, label: Any, reference: Any) -> Reasons:
+        if not isinstance(n, Integral) or not 1 <= n <= file.MAX_LINES:
+            raise ValueError(f"The number of reasons must be from 1 to {file.MAX_LINES}; got {n!r}.")
+        return Reasons(self.predictor, self.record, label, reference)
+
+    def decide(
+        self,
+        frame: Any = None,
+        labels: Any = None,
+        *,
+        costs: Mapping[Any, float] | None = None,
+        recall: Mapping[Any, float] | None = None,
+        cutoff: int | None = None,
+    ) -> Model:
+        """The same points and probabilities with another decision; with no setting, for the likeliest class.
+
+        `costs` gives the cost of missing a row of each class. `recall`, as {"ill": 0.9}, is the share of one
+        class to find among the labelled rows. `cutoff` is the least total that predicts the points' class.
+        """
+        if sum(setting is not None for setting in (costs, recall, cutoff)) > 1:
+            raise ValueError("Give only one of costs, recall and cutoff.")
+        if (recall is None) != (frame is None) or (frame is None) != (labels is None):
+            raise ValueError("recall needs rows with their labels, and the other settings take none.")
+        classes, decision = self.graph.classes, None
+        if costs is not None:
+            decision = deciding.by_costs(classes, costs)
+        elif cutoff is not None:
+            decision = deciding.by_cutoff(self.graph, cutoff)
+        elif recall is not None:
+            wanted, chances = deciding.wanted_recall(classes, recall), self.predict_proba(frame)
+            is_wanted = class_places(classes, labels, len(chances)) == wanted[0]
+            decision = deciding.by_recall(wanted, chances[is_wanted], None, is_held_out=False)
+        graph = replace(self.graph, decision=decision)
+        return Model(graph, recounted(self.record, Predictor(graph)))
+
+    def refit(
+        self,
+        frame: Any,
+        labels: Any,
+        *,
+        drop: Sequence[int] = (),
+        move: Mapping[int, Any] | None = None,
+        scaling: Any = None,
+        sample_weight: Any = None,
+    ) -> Model:
+        """A page with the same questions, whose points and figures are fitted anew to these rows.
+
+        `drop` numbers lines to leave out, with those under them. `move` gives a line's new threshold, or a
+        ladder's new starting value. `scaling` replaces the model's own. Constraints and costs still hold.
+        """
+        from dgp.compact.refit import refit
+
+        return refit(self, frame, labels, drop, move or {}, scaling, sample_weight)
+
+    def to_frame(self) -> pd.DataFrame:
+        """The page as a table: each line's points, its training rows, and each class's rate among them."""
+        return sheet(self.graph, self.record)
+
     def rules(self) -> str:
         """The model as a scorecard, from which any row's prediction can be worked out by hand."""
         return (page if self.graph.lines else rules)(self.graph, self.record)
@@ -119,9 +197,21 @@ class Model:
             write_atomically(path, text.encode())
         return text
 
-    def export(self, language: str, table: str | Sequence[str] = "data") -> str:
-        """The model as "sql", "python", "javascript" or "dot" text. SQL reads from `table`."""
-        return export(self.graph, self.record, language, table)
+    def export(
+        self,
+        language: str,
+        table: str | Sequence[str] = "data",
+        *,
+        reasons: int = 0,
+        label: Any = None,
+        reference: Any = None,
+    ) -> str:
+        """The model as "sql", "python", "javascript" or "dot" text.
+
+        SQL reads from `table`, and gives so many `reasons`; `label` and `reference` are as for that method.
+        """
+        wanted = (self._reasons(reasons, label, reference), reasons) if reasons else None
+        return export(self.graph, self.record, language, table, wanted)
 
     def save(self, path: Path) -> None:
         """Write the model as JSON, for `dgp.load`. If writing fails, an older file stays as it was."""

@@ -85,7 +85,10 @@ def size(model: Any) -> dict[str, float]:
     if hasattr(model, "coef_"):
         return {"tests": int(np.count_nonzero(model.coef_))}
     if hasattr(model, "complexity_"):
-        return {"tests": int(model.complexity_), "lines": len(str(model).splitlines())}
+        lines = (
+            {"lines": len(str(model).splitlines())} if len(model.classes_) == 2 else {}
+        )  # it prints no more
+        return {"tests": int(model.complexity_), **lines}
     tests = {"tests": baselines.count_tests(model)}
     if isinstance(model, DecisionTreeClassifier):
         return tests | {"lines": len(export_text(model, max_depth=999).splitlines())}

@@ -2,12 +2,14 @@
 
 import datetime
 import math
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from dgp.data.columns import Column
 from dgp.graph.nodes import Test
+from dgp.graph.policy import Decision
 from dgp.graph.predict import Predictor
 from dgp.graph.record import make_record
 from dgp.model import Model
@@ -52,7 +54,9 @@ def awkward_model(seed):
     names = rng.choice(TEXTS, len(kinds), replace=False).tolist()
     columns = tuple(Column(name, *kind) for name, kind in zip(names, kinds, strict=True))
     make = random_page if seed % 2 else random_graph
-    return as_model(make(seed, columns, CUTS, LABELS[rng.integers(len(LABELS))]))
+    graph = make(seed, columns, CUTS, LABELS[rng.integers(len(LABELS))])
+    costs = Decision(tuple(rng.choice([1.0, 2.0, 7.5], len(graph.classes)).tolist()), "costs")
+    return as_model(replace(graph, decision=costs if seed % 3 == 0 else None))
 
 
 def as_model(graph):

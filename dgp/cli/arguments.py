@@ -1,6 +1,9 @@
 """The commands and their options."""
 
+import csv
 from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -22,6 +25,33 @@ def _pair(text: str) -> tuple[str, str]:
     return name, value
 
 
+def _numbered(text: str) -> tuple[str, float]:
+    name, _, value = text.rpartition("=")
+    try:
+        return name, float(value)
+    except ValueError:
+        raise ArgumentTypeError(f"{text!r} is not of the form NAME=NUMBER") from None
+
+
+def _listing(text: str) -> tuple[str, list[str]]:
+    name, values = _pair(text)
+    return name, [value.strip() for value in next(csv.reader([values]), [])]
+
+
+def _scaling(text: str) -> tuple[Any, ...]:
+    label, _, numbers = text.rpartition("=")
+    try:
+        points, odds, double = map(float, numbers.split(","))
+    except ValueError:
+        raise ArgumentTypeError(f"{text!r} is not of the form 600,50,20") from None
+    return points, odds, double, label or None
+
+
+_SCALING: dict[str, Any] = {
+    "type": _scaling,
+    "metavar": "[LABEL=]POINTS,ODDS,DOUBLE",
+    "help": "as 600,50,20: 600 points at odds of 50 to 1, and 20 to double them",
+}
 _READING: dict[str, dict[str, Any]] = {
     "encoding": {"help": "such as cp1251"},
     "separator": {"help": "one character, tab or space"},
@@ -53,6 +83,35 @@ def _add_reading(command: ArgumentParser) -> None:
         group.add_argument(f"--{name}", **settings)
 
 
+def _add_deciding(add: Callable[..., Any]) -> None:
+    add(
+        "--costs",
+        type=_numbered,
+        action="append",
+        metavar="LABEL=COST",
+        help="of missing such a row; default: 1",
+    )
+    add("--recall", type=_numbered, action="append", metavar="LABEL=SHARE", help="to find, as present=0.9")
+
+
+def _add_steering(command: ArgumentParser) -> None:
+    add = command.add_argument_group("steering and deciding (most may be repeated)").add_argument
+    many = partial(add, action="append")
+    many(
+        "--monotonic",
+        dest="monotonic_cst",
+        type=_numbered,
+        metavar="COLUMN=1|-1",
+        help="as it rises, the chance of the label that sorts last never falls, or never rises",
+    )
+    many("--order", type=_listing, metavar="COLUMN=LOW,…,HIGH", help="the order of a column's categories")
+    many("--require", metavar="COLUMN", help="the model must read it")
+    many("--exclude", metavar="COLUMN", help="the model must not read it")
+    many("--cuts", type=_listing, metavar="COLUMN=A,B,…", help="its only thresholds")
+    add("--scaling", **_SCALING)
+    _add_deciding(add)
+
+
 def _add_learning(command: ArgumentParser) -> None:
     add = command.add_argument
     source = command.add_mutually_exclusive_group(required=True)
@@ -69,6 +128,7 @@ def _add_learning(command: ArgumentParser) -> None:
     )
     add("--balanced", action="store_true", help="give each class the same weight, however rare")
     add("--seed", type=int, default=0, metavar="N", help="default: 0")
+    _add_steering(command)
     add = command.add_argument_group("long runs").add_argument
     add("--generations", type=int, metavar="N")
     add("--time-limit", type=float, metavar="SECONDS", help="for the whole command")
@@ -104,7 +164,16 @@ def make_parser() -> ArgumentParser:
         "evaluate", "learning", "cross-validate beside a tree, a forest and the majority class", instead
     )
     predict = command("predict", "using", "add a prediction to each row of a file, as CSV", instead)
-    command("show", "using", "print a model's rules", picture)
+    command("show", "using", "print a model's rules", f"{picture}, or write its table as .csv")
+    refit = command(
+        "refit",
+        "using",
+        "fit a page's points anew, less some lines or with a threshold moved",
+        "save the new model",
+    )
+    decide = command(
+        "decide", "using", "change a model's cut-off, without fitting again", "save the new model"
+    )
     explain = command("explain", "using", "print how one row gets its prediction", picture)
     export = command("export", "using", "print a model as SQL, Python, JavaScript or DOT", instead)
     report = command(
@@ -116,6 +185,22 @@ def make_parser() -> ArgumentParser:
     evaluate.add_argument("--folds", type=int, default=5, metavar="N", help="default: 5")
     predict.add_argument("file", type=Path)
     predict.add_argument("--probabilities", action="store_true", help="add each class's probability")
+    for giving in (predict, export):
+        giving.add_argument("--reasons", type=int, default=0, metavar="N", help="add each row's main reasons")
+        giving.add_argument("--reasons-for", metavar="LABEL", help="default: the rarer or costlier class")
+    refit.add_argument("file", type=Path, help="labelled rows")
+    refit.add_argument(
+        "--drop", type=int, action="append", default=[], metavar="LINE", help="may be repeated"
+    )
+    refit.add_argument(
+        "--move", type=_pair, action="append", default=[], metavar="LINE=THRESHOLD", help="may be repeated"
+    )
+    refit.add_argument("--scaling", **_SCALING)
+    decide.add_argument("file", type=Path, nargs="?", help="labelled rows, for --recall")
+    _add_deciding(decide.add_argument)
+    decide.add_argument(
+        "--cutoff", type=int, metavar="TOTAL", help="the least that predicts the points' class"
+    )
     explain.add_argument("file", type=Path)
     explain.add_argument(
         "--row", type=int, default=1, metavar="N", help="counted from 1 below the header; default: 1"
@@ -128,7 +213,10 @@ def make_parser() -> ArgumentParser:
         nargs="?",
         help="labelled rows for the confusion matrix; default: the training rows",
     )
-    report.add_argument("--target", metavar="COLUMN", help="the class column's name; default: as in training")
-    for reading in (fit, evaluate, predict, explain, report):
+    for labelled in (report, refit, decide):
+        labelled.add_argument(
+            "--target", metavar="COLUMN", help="the class column's name; default: as in training"
+        )
+    for reading in (fit, evaluate, predict, explain, report, refit, decide):
         _add_reading(reading)
     return parser

@@ -10,7 +10,8 @@ from sklearn import datasets
 from tqdm import tqdm
 
 from dgp.cli.arguments import reading_options
-from dgp.cli.output import results, tell
+from dgp.cli.output import deliver, results, tell
+from dgp.data.columns import as_text
 from dgp.data.files import Problem, make_problem, read_table
 from dgp.estimators import baselines
 from dgp.estimators.classifiers import CompactGraphClassifier, DecisionGraphClassifier
@@ -47,7 +48,7 @@ def fit(options: Namespace) -> None:
             )
         finally:
             if hasattr(graph, "model_"):
-                _deliver(graph.model_, options)
+                deliver(graph.model_, options)
         if not folds:
             return print("\nThere are too few rows to measure accuracy.")
         outcomes = _cross_validate(
@@ -59,19 +60,18 @@ def fit(options: Namespace) -> None:
         if len(folds) > 1
         else f"a second fit, without {len(outcomes):,} rows"
     )
+    if graph.costs or graph.recall:
+        recalls = outcomes.groupby("truth")["right"].mean()
+        print(
+            "\nFound in rows not trained on: "
+            + ", ".join(f"{share:.1%} of {label}" for label, share in recalls.items())
+            + ".",
+            end="",
+        )
     return print(
         f"\nAccuracy on rows not trained on: {found['accuracy']:.1%} ± {found['error']:.1%} ({how}).\n"
         f"Balanced accuracy: {found['balanced']:.1%}. Always answering the most common class: {common:.1%}."
     )
-
-
-def _deliver(model: Any, options: Namespace) -> None:
-    try:
-        if options.output:
-            model.save(options.output)
-    finally:  # the rules are worth having even if the disk is full
-        print(model.rules(), flush=True)
-    tell(f"Wrote {options.output}." if options.output else "Not saved; add -o model.json to keep the model.")
 
 
 def evaluate(options: Namespace) -> None:
@@ -127,11 +127,25 @@ def _graph(options: Namespace) -> Any:
     )
     graph = CompactGraphClassifier() if options.method == "compact" else DecisionGraphClassifier()
     names = ("max_tests", "max_depth", "generations", "checkpoint", "islands", "migrate_every")
-    given = {name: getattr(options, name) for name in names if getattr(options, name) is not None}
+    given = {name: getattr(options, name) for name in (*names, "require", "exclude", "scaling")}
+    given |= {
+        name: getattr(options, name) and dict(getattr(options, name))
+        for name in ("monotonic_cst", "cuts", "costs", "recall")
+    }
+    given = {name: value for name, value in given.items() if value is not None}
     for name in given.keys() - graph.get_params().keys():
-        raise ValueError(f"--{name.replace('_', '-')} is for --method compact.")
+        raise ValueError(f"--{name.removesuffix('_cst').replace('_', '-')} is for --method compact.")
     weights = "balanced" if options.balanced else None
     return graph.set_params(random_state=options.seed, n_jobs=options.jobs, class_weight=weights, **given)
+
+
+def _ordered(features: pd.DataFrame, name: str, levels: list[str]) -> pd.Categorical:
+    if name not in features:
+        raise ValueError(f"--order names {name!r}, which is not a column that the model may read.")
+    cells = features[name].astype(object).map(as_text, na_action="ignore")
+    if unlisted := sorted(set(cells.dropna()) - set(levels)):
+        raise ValueError(f"--order must list every category of {name!r}, and lacks {unlisted[0]!r}.")
+    return pd.Categorical(cells, levels, ordered=True)
 
 
 def _read(options: Namespace) -> Problem:
@@ -140,6 +154,8 @@ def _read(options: Namespace) -> Problem:
         table = example.data.assign(**{"class": pd.Categorical(example.target_names[example.target])})
     else:
         table = read_table(options.file, **reading_options(options))
-    problem = make_problem(table, options.target)
+    problem = make_problem(table, options.target, [*(options.require or ()), *(options.exclude or ())])
+    for name, levels in options.order or ():
+        problem.features[name] = _ordered(problem.features, name, levels)
     tell(*problem.describe())
     return problem

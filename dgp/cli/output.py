@@ -5,7 +5,7 @@ import sys
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TextIO
+from typing import Any, TextIO
 
 from dgp.graph.atomic import atomic_file
 
@@ -41,3 +41,13 @@ def results(options: Namespace) -> Iterator[TextIO]:
         yield text
         text.detach()
     tell(f"Wrote {options.output}.")
+
+
+def deliver(model: Any, options: Namespace) -> None:
+    """Print a new model, and save it if asked to."""
+    try:
+        if options.output:
+            model.save(options.output)
+    finally:  # the rules are worth having even if the disk is full
+        print(model.rules(), flush=True)
+    tell(f"Wrote {options.output}." if options.output else "Not saved; add -o model.json to keep the model.")

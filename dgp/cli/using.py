@@ -8,9 +8,10 @@ from typing import Any
 import pandas as pd
 
 from dgp.cli.arguments import LANGUAGES, reading_options
-from dgp.cli.output import results, tell
+from dgp.cli.output import deliver, results, tell
 from dgp.data.columns import UNSEEN, Column
 from dgp.data.files import Chunk, read_chunks, write_csv
+from dgp.graph.wording import total_names
 from dgp.model import Model, load
 
 
@@ -40,11 +41,20 @@ def predict(options: Namespace) -> None:
         if options.probabilities:
             shares = model.predict_proba(chunk.features).round(6)
             added |= {f"probability_{label}": shares[:, place] for place, label in enumerate(model.classes)}
+        if model.graph.lines is not None:
+            totals = model.totals(chunk.features).reshape(
+                len(chunk.features), len(names := total_names(model.graph))
+            )
+            added |= {_free(name, chunk.cells): own for name, own in zip(names, totals.T, strict=True)}
+        if options.reasons:
+            reasons = model.reasons(chunk.features, options.reasons, label=options.reasons_for)
+            added |= {_free(name, chunk.cells): cells.array for name, cells in reasons.items()}
         for column in model.columns:
             if column.kind == "category":
                 unseen[column.name] += int((column.encode(chunk.features[column.name]) == UNSEEN).sum())
         clashes = {name: f"{name} (input)" for name in added if name in chunk.cells}
         closing[:] = [*chunk.notes, *(f"The file's {old!r} is now {new!r}." for old, new in clashes.items())]
+        closing.extend([reasons.attrs["meaning"]] if options.reasons else [])
         closing.append(f"Predicted {chunk.cells.index.stop:,} rows.")
         return pd.concat(
             [chunk.cells.rename(columns=clashes), pd.DataFrame(added, chunk.cells.index)], axis=1
@@ -56,9 +66,37 @@ def predict(options: Namespace) -> None:
         tell(*closing, f"Values unseen in training: {where or 0}.")
 
 
+def _free(name: str, cells: pd.DataFrame) -> str:
+    """A name that the file's own columns do not have."""
+    return _free(f"{name}_2", cells) if name in cells else name
+
+
+def refit(options: Namespace) -> None:
+    model = load(options.model)
+    if not all(line.isdecimal() for line, _ in options.move):
+        raise ValueError("--move takes a line's number and its new threshold, as 3=140.")
+    moves = {int(line): threshold for line, threshold in options.move}
+    deliver(
+        model.refit(*_labelled(model, options), drop=options.drop, move=moves, scaling=options.scaling),
+        options,
+    )
+
+
+def decide(options: Namespace) -> None:
+    model, costs, recall = load(options.model), options.costs, options.recall
+    settings = {"costs": costs and dict(costs), "recall": recall and dict(recall), "cutoff": options.cutoff}
+    deliver(model.decide(*_labelled(model, options), **settings), options)
+
+
 def show(options: Namespace) -> None:
     model = load(options.model)
-    _draw(model, options)
+    if options.output and options.output.suffix.lower() == ".csv":
+        table = model.to_frame()
+        notes = pd.DataFrame({"condition": table.attrs["notes"]}).reindex(columns=["line", *table])
+        with results(options) as out:
+            write_csv([table.reset_index().round(4), notes], out)
+    else:
+        _draw(model, options)
     print(model.rules())
 
 
@@ -86,25 +124,30 @@ def export(options: Namespace) -> None:
     language = options.to or (options.output and LANGUAGES.get(options.output.suffix.lower()))
     if not language:
         raise ValueError(f"Name the language: --to {', '.join(LANGUAGES.values())}.")
-    source = load(options.model).export(language, options.table)
+    source = load(options.model).export(
+        language, options.table, reasons=options.reasons, label=options.reasons_for
+    )
     with results(options) as out:
         out.write(source)
 
 
 def report(options: Namespace) -> None:
-    model, frame, labels = load(options.model), None, None
-    if options.file:
-        target = options.target or model.record.target
-        if target is None:
-            raise ValueError("The model does not know its class column's name; give --target.")
-        classes = Column(target, "category", model.graph.classes)
-        frame = pd.concat(
-            [chunk.features.astype({target: object}) for chunk in _chunks(model, options, [classes])]
-        )
-        frame = frame.dropna(subset=target)
-        labels = frame.pop(target)
-        if labels.empty:
-            raise ValueError(f"No row of {options.file} has a label in the column {target!r}.")
-    page = model.report(frame=frame, labels=labels)
+    model = load(options.model)
+    page = model.report(None, *_labelled(model, options))
     with results(options) as out:
         out.write(page)
+
+
+def _labelled(model: Model, options: Namespace) -> tuple[Any, Any]:
+    """The rows of the command's file that have a label, and their labels; None twice if there is no file."""
+    if not options.file:
+        return None, None
+    target = options.target or model.record.target
+    if target is None:
+        raise ValueError("The model does not know its class column's name; give --target.")
+    chunks = _chunks(model, options, [Column(target, "category", model.graph.classes)])
+    frame = pd.concat([chunk.features.astype({target: object}) for chunk in chunks]).dropna(subset=target)
+    if frame.empty:
+        raise ValueError(f"No row of {options.file} has a label in the column {target!r}.")
+    labels = frame.pop(target)
+    return frame, labels

@@ -16,6 +16,7 @@ from dgp.compact.thresholds import Thresholds
 from dgp.data.columns import Column
 from dgp.data.questions import Question
 from dgp.data.training import Training
+from dgp.graph.policy import Steering
 
 MAX_STEPS = 10
 _ALL_SUBSETS = 5  # a column with up to this many categories gets every subset
@@ -59,12 +60,21 @@ class Summary(NamedTuple):
     code_weights: list[np.ndarray]
     class_counts: list[np.ndarray]  # as the search weighs the rows
     thresholds: dict[str, Thresholds]
+    steering: Steering
 
 
-def summarise(training: Training, thresholds: dict[str, Thresholds], weights: np.ndarray) -> Summary:
+def summarise(
+    training: Training, thresholds: dict[str, Thresholds], steering: Steering, weights: np.ndarray
+) -> Summary:
     counts = [training.class_counts(place, weights) for place in range(len(training.columns))]
     return Summary(
-        training.columns, training.classes, training.code_values, training.code_weights, counts, thresholds
+        training.columns,
+        training.classes,
+        training.code_values,
+        training.code_weights,
+        counts,
+        thresholds,
+        steering,
     )
 
 
@@ -178,7 +188,11 @@ def _offer(summary: Summary, place: int) -> _Offer:
     if column.kind != "category":
         offer = _thresholds(summary.thresholds[column.name], n_values)
     else:
-        offer = _levels(sizes[:-1]) if column.ordered else _subsets(counts[:-1])
+        offer = (
+            _levels(sizes[:-1])
+            if column.ordered
+            else _subsets(counts[:-1], column.name in summary.steering.require)
+        )
     offer.chains.append(np.arange(n_values))
     is_missing = _rungs([sum(map(len, offer.chains)) - 1] * bool(n_values), inverted=True)
     is_missing["missing_steps"], is_missing["offered"] = 1, 0 < sizes[-1] < sizes.sum()
@@ -188,6 +202,7 @@ def _offer(summary: Summary, place: int) -> _Offer:
         np.concatenate([part[chain].cumsum() for chain in offer.chains]) for part in (sizes, excess)
     )
     trend = excess[:-1] @ (sizes[:-1].cumsum() - sizes[:-1] / 2 - sizes[:-1].sum() / 2)
+    trend = dict(summary.steering.monotonic).get(column.name, trend)
     yes_no, ladders = offer.yes_no, np.concatenate([_rungs([]), *offer.ladders])
     if _has_gaps(summary, place):
         yes_no = yes_no.repeat(2)
@@ -275,7 +290,7 @@ def _levels(sizes: np.ndarray) -> _Offer:
     return _Offer([np.arange(len(sizes))], _rungs((seen[:-1] + seen[1:] - 1) // 2, direction=-1), ladders)
 
 
-def _subsets(counts: np.ndarray) -> _Offer:
+def _subsets(counts: np.ndarray, is_required: bool) -> _Offer:
     """Single categories, and the leading ones in order of each class's share, as for CART's best split."""
     sizes, n_values = counts.sum(axis=1), len(counts)
     priors, n_seen = counts.sum(axis=0) / max(sizes.sum(), 1e-9), int(np.count_nonzero(sizes))
@@ -307,7 +322,8 @@ def _subsets(counts: np.ndarray) -> _Offer:
         for code in np.argsort(-surprise.round(6), kind="stable")[:_MOST_SETS]:
             if surprise[code] > least:
                 add_set([code], math.log(max(n_seen / _MANY_CATEGORIES, 1)))
-    if n_values < 3 or (n_seen > _MANY_CATEGORIES and heterogeneity(counts, priors) < _SIGNIFICANT):
+    is_doubtful = n_seen > _MANY_CATEGORIES and not is_required
+    if n_values < 3 or (is_doubtful and heterogeneity(counts, priors) < _SIGNIFICANT):
         return _Offer(chains, np.concatenate(yes_no), [])
 
     optimism = max(n_seen - _ALL_SUBSETS, 0) / 2

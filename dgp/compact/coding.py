@@ -4,32 +4,45 @@ from dataclasses import replace
 
 import numpy as np
 
-from dgp.compact.thresholds import Thresholds, find_thresholds
+from dgp.compact.steering import with_order
+from dgp.compact.thresholds import Thresholds, find_thresholds, given_thresholds
 from dgp.data.levels import with_levels
 from dgp.data.table import Table
 from dgp.data.training import Training, make_training
+from dgp.graph.policy import Steering
 
 MAX_COLUMNS = 256  # of a wider table, those that tell most by themselves
 MAX_CATEGORIES = 20_000  # rarer ones share a code
 _SCREENING_ROWS, _SCREENING_BINS = 8192, 4
 
 
-def code_table(table: Table, max_columns: int = MAX_COLUMNS) -> tuple[Training, dict[str, Thresholds]]:
+def code_table(
+    table: Table, steering: Steering, max_columns: int = MAX_COLUMNS
+) -> tuple[Training, dict[str, Thresholds]]:
     """The distinct coded rows, and the thresholds of each column of numbers or dates."""
     if len(table.columns) > max_columns:
-        kept = np.sort(np.argsort(-_association(table), kind="stable")[:max_columns])
+        merits = np.where(
+            [own.name in steering.require for own in table.columns], np.inf, _association(table)
+        )
+        kept = np.sort(np.argsort(-merits, kind="stable")[: max(max_columns, len(steering.require))])
         table = replace(
             table, frame=table.frame.iloc[:, kept], columns=tuple(table.columns[at] for at in kept)
         )
     words = table.frame.attrs.get("answers", {})
     columns = tuple(
-        with_levels(column, table.frame.iloc[:, place], words.get(column.name, ()))
+        with_order(
+            with_levels(column, table.frame.iloc[:, place], words.get(column.name, ())),
+            steering,
+            len(table.classes),
+        )
         for place, column in enumerate(table.columns)
     )
     table = replace(table, columns=columns)
-    weights = table.weights * table.chances
+    weights, given = table.weights * table.chances, dict(steering.cuts)
     thresholds = {
-        column.name: find_thresholds(table, place, weights)
+        column.name: given_thresholds(table, place, given[column.name])
+        if column.name in given
+        else find_thresholds(table, place, weights)
         for place, column in enumerate(columns)
         if column.kind != "category"
     }

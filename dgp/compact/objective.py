@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from copy import copy
 from dataclasses import dataclass, fields
 from typing import Any, NamedTuple
@@ -11,7 +10,8 @@ import numpy as np
 
 from dgp.compact.candidates import Candidates
 from dgp.compact.loss import LogLoss, Votes
-from dgp.compact.structure import Clause, Structure, ancestors
+from dgp.compact.monotony import opposition
+from dgp.compact.structure import Clause, Structure, ancestors, without
 from dgp.evolution.settings import require_number
 
 MAX_VOTES = 3  # classes that one line names
@@ -21,6 +21,7 @@ _STARTLING_REVERSAL = 2.0  # log odds; a larger one pays more than the price
 _TANGLES = ("nesting", "negation", "shared", "digit", "inversion", "repeat", "reversal")
 _MOST_ROWS = 0.75  # a plus for more than this share of the rows reads better as a minus for the others
 FORBIDDEN = 1e20  # nats; no allowed graph costs as much
+LACK = 1e7  # nats, for a required column that is not read; more than any line gains
 _CACHED_BYTES = 32 * 2**20
 
 
@@ -83,7 +84,7 @@ class Objective:
     """The loss of coded rows (columns, rows), plus prices, within the allowed structures.
 
     `question_prices` is infinite for a question that is not allowed. For two classes, `leanings` is the sign
-    that each question's vote should have, times the price of the other sign.
+    that each question's vote should have, times the price of the other sign; at `FORBIDDEN` it is a bound.
     """
 
     def __init__(
@@ -108,6 +109,15 @@ class Objective:
         )
         self.question_prices = np.where(facts["offered"], reading + facts["optimism"], np.inf)
         self.leanings = facts["excess"].astype(float) * prices.reversal * (loss.n_classes == 2)
+        steering, names = candidates.summary.steering, [column.name for column in candidates.summary.columns]
+        bounds = (
+            np.array([dict(steering.monotonic).get(name, 0) for name in names])[candidates.column]
+            * facts["direction"]
+        )
+        self.leanings = np.where(bounds, bounds * FORBIDDEN, self.leanings.clip(-FORBIDDEN, FORBIDDEN))
+        self.required = {names.index(name) for name in steering.require}
+        for column in self.required - set(candidates.column[self.question_prices < FORBIDDEN].tolist()):
+            raise ValueError(f"require names {names[column]!r}, which has nothing to ask about.")
         self._steps: dict[Clause, np.ndarray] = {}
 
     def __getstate__(self) -> dict[str, Any]:
@@ -131,7 +141,10 @@ class Objective:
         return (self.steps(after[0]) | self.steps(after[-1])).view(bool)
 
     def fit(self, structure: Structure, near: Fit | None = None) -> Fit:
-        """Fit a structure's votes, starting from those of a similar one if given."""
+        """Fit a structure's votes, starting from those of a similar one if given.
+
+        A line that would break a bound is left out.
+        """
         start = None
         if near is not None:
             rows = {clause: row for row, clause in enumerate(near.structure, 1)}
@@ -139,8 +152,14 @@ class Objective:
             start = start[[0, *(rows.get(clause, -1) for clause in structure)]]
         steps = np.array([self.steps(clause) for clause in structure], np.uint8).reshape(-1, self.loss.n_rows)
         votes = self.loss.fit(steps, list(structure.values()), start)
-        reversals = self._against_trend if self.loss.n_classes == 2 else self._both_ways
-        return Fit(structure, votes, votes.loss + self.price(structure) + reversals(structure, votes.values))
+        cost, opposed = votes.loss + self.price(structure), self._against_trend(structure, votes.values)
+        for clause, against in opposed:
+            if abs(leaning := self.leanings[clause.question]) >= FORBIDDEN:  # its vote is bound to zero
+                return self.fit(without(structure, clause), Fit(structure, votes, cost))
+            cost += abs(leaning) * _reversed_share(against)
+        return Fit(
+            structure, votes, cost + (self._both_ways(structure, votes.values) if self.max_votes > 1 else 0)
+        )
 
     def flattened(self) -> Objective:
         """The same objective without nested lines."""
@@ -169,28 +188,28 @@ class Objective:
         numbers = self.prices.number * max(len(voted) - 1, 0)
         return self.question_prices[clause.question] + self.gate_price(clause.after, clause.negated) + numbers
 
+    def lacking(self, structure: Structure) -> set[int]:
+        """The required columns that no line reads."""
+        return self.required.difference(
+            self.candidates.column[own.question] for own in structure if self.required
+        )
+
     def price(self, structure: Structure) -> float:
         """The price of the lines, whatever their votes."""
         asked = {self.candidates.gist(clause.question) for clause in structure}
         repeats = self.prices.repeat * (len(structure) - len(asked))
-        return float(repeats + sum(self.line_price(*line) for line in structure.items()))
+        return float(
+            repeats
+            + LACK * len(self.lacking(structure))
+            + sum(self.line_price(*line) for line in structure.items())
+        )
 
-    def _against_trend(self, structure: Structure, values: np.ndarray) -> float:
-        """The price of votes against the trend. A line's answer also moves those that lie under it."""
-        price = 0.0
-        n_steps = self.candidates.table.n_steps
-        gained: dict[Clause, list[float]] = defaultdict(lambda: [0.0, 0.0])  # by a yes: the least, the most
-        for clause, vote in zip(reversed(structure), values[:0:-1, -1].tolist(), strict=True):
-            least, most = (vote * int(n_steps[clause.question]) + more for more in gained[clause])
-            leaning = self.leanings[clause.question]
-            against = -least if leaning > 0 else most
-            if leaning and against > 0:
-                price += abs(leaning) * _reversed_share(against)
-            least, most = (-most, -least) if clause.negated else (least, most)
-            for parent in clause.after:
-                gained[parent][0] += min(least, 0)
-                gained[parent][1] += max(most, 0)
-        return float(price)
+    def _against_trend(self, structure: Structure, values: np.ndarray) -> list[tuple[Clause, float]]:
+        """The lines that push against their leaning, and by what log odds."""
+        clauses, questions = list(structure), [clause.question for clause in structure]
+        swings = values[1:, -1] * self.candidates.table.n_steps[questions]
+        found = opposition(clauses, clauses, swings.tolist(), self.leanings[questions].tolist())
+        return [(clauses[place], against) for place, against in found]
 
     def _both_ways(self, structure: Structure, values: np.ndarray) -> float:
         """The price of each column that both raises and lowers a class. Many classes have no single trend."""

@@ -13,11 +13,12 @@ from dgp.compact.candidates import Candidates, summarise
 from dgp.compact.distillation import SoftTargets, distil
 from dgp.compact.evidence import design_effect
 from dgp.compact.loss import LogLoss
-from dgp.compact.objective import Objective, Prices, Units
+from dgp.compact.objective import LACK, Objective, Prices, Units
 from dgp.compact.search import LocalSearch
 from dgp.compact.structure import Structure
 from dgp.compact.thresholds import Thresholds
 from dgp.data.training import Training
+from dgp.graph.policy import Steering
 
 _N_ROWS = 8192  # a smaller table is filled up to this
 _CLEAR_LEAD = 3.0  # nats
@@ -35,6 +36,7 @@ class Problem(NamedTuple):
 def make_problem(
     training: Training,
     thresholds: dict[str, Thresholds],
+    steering: Steering,
     prices: Prices,
     teacher: str | None,
     max_tests: int,
@@ -51,7 +53,7 @@ def make_problem(
 
     def on_real_rows(weights: np.ndarray) -> Objective:
         candidates, shape = (
-            Candidates(summarise(training, thresholds, weights)),
+            Candidates(summarise(training, thresholds, steering, weights)),
             (len(training.classes), len(weights)),
         )
         loss = LogLoss(csr_array((weights, (training.labels, np.arange(len(weights)))), shape))
@@ -72,12 +74,12 @@ def make_problem(
         return Problem(_with_tangles_priced(real, prices, flat.votes.loss), flat.structure)
     soft = distil(training, weights, columns, teacher, n_made_up, rng, deadline)
     pilot = real.fit({})
-    ignorance = pilot.cost
+    ignorance = pilot.votes.loss
     for _ in range(_PILOT_ROUNDS):
         if time.monotonic() < deadline:
             pilot = LocalSearch(real, pilot.structure, max_tests, rng).run()
     if (
-        soft.loss > min(_PILOT_MARGIN * pilot.cost, ignorance - _CLEAR_LEAD)
+        soft.loss > min(_PILOT_MARGIN * (pilot.cost % LACK), ignorance - _CLEAR_LEAD)
         or pilot.votes.loss < ignorance / 20
     ):
         return Problem(_with_tangles_priced(real, prices, pilot.votes.loss), pilot.structure)
@@ -104,7 +106,7 @@ def _with_soft_targets(real: Objective, soft: SoftTargets, prices: Prices) -> Ob
 
     The less noise the labels have, the less a made-up row weighs: it is there to average noise away.
     """
-    shares = soft.shares * min(1, soft.loss / real.fit({}).cost)
+    shares = soft.shares * min(1, soft.loss / real.fit({}).votes.loss)
     targets = hstack([real.loss.targets, csr_array(np.where(shares > 1e-5, shares, 0).T)], "csr")
     loss = LogLoss(targets * (real.loss.weight / targets.sum()))
     codes, units = np.hstack([real.codes, soft.codes]), _units(_TAUGHT_UNIT, soft.loss)

@@ -10,7 +10,7 @@ import numpy as np
 from dgp.compact.kernels.lanes import new_floats
 from dgp.compact.kernels.scan import scan
 from dgp.compact.loss import RIDGE
-from dgp.compact.objective import FORBIDDEN, Fit, Objective
+from dgp.compact.objective import FORBIDDEN, LACK, Fit, Objective
 from dgp.compact.structure import Clause, Structure, ancestors, clause, joined, parents, replaced
 
 _MOST_VOTERS = 7  # classes in one scan
@@ -76,7 +76,8 @@ def proposals(objective: Objective, fit: Fit, rng: np.random.Generator) -> Itera
     questions = best.reshape(2 * len(gates), -1)
     scores = found.reshape(*questions.shape, 1 + len(voters))
     sides, worths = scores[:, :, 0].argmax(axis=0), scores[:, :, 0].max(axis=0)
-    for place in np.argsort(-worths, kind="stable")[: np.count_nonzero(worths > -FORBIDDEN)].tolist():
+    worths += LACK * np.isin(columns, list(objective.lacking(fit.structure)))
+    for place in np.argsort(-worths, kind="stable")[: np.count_nonzero(worths > -FORBIDDEN / 2)].tolist():
         side = sides[place]
         gains = scores[side, place, 1:]
         leading = np.argsort(-gains, kind="stable")[: objective.max_votes]

@@ -13,23 +13,27 @@ _TOLERANCE = 0.01  # rounding may cost this share of the loss, or of what the li
 _LEAST_TOLERANCE = 0.3  # nats
 
 
-def whole_points(votes: Votes, needed: np.ndarray, ignorance: float) -> tuple[np.ndarray, float]:
+def whole_points(
+    votes: Votes, needed: np.ndarray, ignorance: float, unit: float | None = None
+) -> tuple[np.ndarray, float]:
     """The smallest points (lines, classes) that keep the loss, and one point's worth in log odds.
 
-    `ignorance` is the loss of no lines. Each `needed` line keeps a vote, if any size of point lets it.
+    `ignorance` is the loss of no lines. Each `needed` line keeps a vote, if any size of point lets it. A
+    given `unit` is that size.
 
     This is Babai's nearest-plane rounding:
     after each vote is rounded, those still to come move to make up for it, and the starts come last.
     """
     lines, labels = votes.places[:, 0], votes.members[votes.places[:, 1]]
-    points = np.zeros((len(_MOST_POINTS), *votes.values.shape), int)
+    points = np.zeros((1 if unit else len(_MOST_POINTS), *votes.values.shape), int)
     if not lines.any():
-        return points[0, 1:], 1.0
+        return points[0, 1:], unit or 1.0
     factor = np.tril(votes.factor)
     hessian, exact = factor @ factor.T, votes.values[lines, labels]
     order = np.lexsort((-hessian.diagonal().round(6), lines == 0))
     covariance_root = np.linalg.cholesky(np.linalg.inv(hessian[np.ix_(order, order)]))
     units = np.clip(np.abs(exact[lines > 0]).max() / _MOST_POINTS, MIN_SCALE, MAX_SCALE)
+    units = np.array([unit]) if unit else units
     moved, added_loss = np.outer(1 / units, exact[order]), np.zeros(len(units))
     for step, vote in enumerate(order[: np.count_nonzero(lines)]):
         points[:, lines[vote], labels[vote]] = rounded = moved[:, step].round()

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from dgp.compact.loss import add_gains, drop_losses
-from dgp.compact.objective import FORBIDDEN, Fit, Objective
+from dgp.compact.objective import FORBIDDEN, LACK, Fit, Objective
 from dgp.compact.proposals import proposals, with_proposal
 from dgp.compact.structure import Clause, Structure, parents, replaced, without
 
@@ -124,11 +124,15 @@ def weakest(objective: Objective, fit: Fit) -> list[Clause]:
     """The lines that no other names, from the one that is least worth its price."""
     losses, named = drop_losses(fit.votes)[1:].sum(axis=1).tolist(), parents(fit.structure)
     worths = [
-        (loss - objective.line_price(*line), line[0])
+        (loss - objective.line_price(*line) + _lack_without(objective, fit.structure, line[0]), line[0])
         for loss, line in zip(losses, fit.structure.items(), strict=True)
         if line[0] not in named
     ]
     return [own for _, own in sorted(worths)]
+
+
+def _lack_without(objective: Objective, structure: Structure, own: Clause) -> float:
+    return LACK * len(objective.lacking(without(structure, own))) if objective.required else 0.0
 
 
 def pruned(objective: Objective, fit: Fit, max_tests: int, spared: Clause | None = None) -> Fit:

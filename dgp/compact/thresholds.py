@@ -78,6 +78,20 @@ def find_thresholds(table: Table, column: int, weights: np.ndarray) -> Threshold
     return Thresholds(np.append(low, distinct[-1]), cuts, digits, grids)
 
 
+def given_thresholds(table: Table, column: int, edges: tuple[float, ...]) -> Thresholds:
+    """The analyst's own, each of which starts a band. Any run of them may be a ladder."""
+    values, own = table.all_values(column), table.columns[column]
+    distinct = np.unique(values[~np.isnan(values)])
+    above, firsts = np.unique(np.searchsorted(distinct, edges), return_index=True)
+    inside = (above > 0) & (above < len(distinct))
+    if not inside.any():
+        raise ValueError(f"None of the cuts of {own.name!r} lies within its values.")
+    lows, highs, starts = distinct[above[inside] - 1], distinct[above[inside]], np.take(edges, firsts[inside])
+    cuts = starts - 1 if own.kind == "date" else cut_at(starts, True, lows, highs)
+    grids = [Grid(cuts, upward) for upward in (True, False) if len(cuts) > 1]
+    return Thresholds(np.append(lows, distinct[-1]), cuts, np.ones(len(cuts)), grids)
+
+
 def _round_numbers(lows: np.ndarray, highs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return round_numbers(lows, highs, strict=True)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,13 +19,15 @@ from dgp.compact.objective import Fit, Prices
 from dgp.compact.operators import ArchiveBreeding, DropLines, Improvement, PricedLoss, SubgraphCrossover
 from dgp.compact.problem import make_problem
 from dgp.compact.search import LocalSearch, pruned
+from dgp.compact.steering import make_scaling, make_steering
 from dgp.compact.structure import Structure
 from dgp.compact.thresholds import Thresholds
+from dgp.data.frames import as_frame
 from dgp.data.table import ClassWeight, make_table
 from dgp.data.training import Training, whole_numbers
 from dgp.evolution.individual import Fitness, best
 from dgp.evolution.settings import require_choice, require_number, require_whole
-from dgp.evolution.toolbox import Seed, Toolbox
+from dgp.evolution.toolbox import Seed, Toolbox, plain_classes
 from dgp.graph.lines import MAX_DEPTH
 from dgp.graph.nodes import Graph
 from dgp.graph.predict import Predictor
@@ -47,6 +49,11 @@ def make_compact_toolbox(
     *,
     max_tests: int = 16,
     max_depth: int = 3,
+    monotonic_cst: Any = None,
+    require: Any = None,
+    exclude: Any = None,
+    cuts: Mapping[Any, Sequence[Any]] | None = None,
+    scaling: Any = None,
     prices: Prices | None = None,
     teacher: str | None = "blend",
     population_size: int = 4,
@@ -71,15 +78,23 @@ def make_compact_toolbox(
         raise ValueError(f"prices must be a dgp.Prices or None; got {prices!r}.")
     seconds = math.inf if time_limit is None else time_limit
     deadline = time.monotonic() + seconds / 2
-    table = make_table(frame, labels, sample_weight, class_weight, MAX_ROWS, time_limit)
+    steering = make_steering(frame := as_frame(frame), monotonic_cst, require, exclude, cuts)
+    if len(steering.require) > max_tests:
+        raise ValueError(f"require names {len(steering.require)} columns, but max_tests is {max_tests}.")
+    table = make_table(frame, labels, sample_weight, class_weight, MAX_ROWS, time_limit, steering.exclude)
+    frequencies = np.bincount(table.labels, table.weights, len(table.classes)).tolist()
     return CompactToolbox(
-        *code_table(table, int(np.clip(seconds * _COLUMNS_A_SECOND, MAX_COLUMNS // 8, MAX_COLUMNS))),
+        *code_table(
+            table, steering, int(np.clip(seconds * _COLUMNS_A_SECOND, MAX_COLUMNS // 8, MAX_COLUMNS))
+        ),
         random_state,
         n_jobs,
         selection,
         deadline,
         max_tests=int(max_tests),
         max_depth=int(max_depth),
+        steering=steering,
+        scaling=make_scaling(scaling, plain_classes(table.classes), frequencies),
         prices=prices or Prices(),
         teacher=teacher,
         population_size=population_size,
@@ -115,7 +130,9 @@ class CompactToolbox(Toolbox):
         super().__init__(training, random_state, n_jobs, selection, **settings)
         # An unseeded run must meet the same made-up rows again when it resumes from a checkpoint.
         rng = np.random.default_rng(self.settings["seed"] or 0)
-        chosen = {name: settings[name] for name in ("prices", "teacher", "max_tests", "max_depth")}
+        chosen = {
+            name: settings[name] for name in ("steering", "prices", "teacher", "max_tests", "max_depth")
+        }
         self.objective, self._pilot = make_problem(training, thresholds, rng=rng, deadline=deadline, **chosen)
         self.settings["targets"] = self.objective.loss.targets.data  # a hurried teacher makes another run
         self.layout = Genome(self.objective, settings["max_tests"])
@@ -188,12 +205,23 @@ class CompactToolbox(Toolbox):
             if len(self._pages) > 2 * self.layout.max_tests:
                 del self._pages[next(iter(self._pages))]
             graph = freeze(
-                self.objective, self.structure(individual), self.training, self.new_graph([], [], [])
+                self.objective,
+                self.structure(individual),
+                self.training,
+                self.new_graph(
+                    [], [], [], steering=self.settings["steering"], scaling=self.settings["scaling"]
+                ),
             )
             predictor, labels = Predictor(graph), self.training.labels
             hits = predictor.winners_of(predictor.scores(self.values(graph), len(labels))) == labels
             page = self._pages[key] = _Page(graph, hits)
         return page
+
+    def check(self, model: Model) -> None:
+        if unread := [name for name in model.graph.steering.require if name not in model.importances]:
+            raise ValueError(
+                f"require cannot be met: no line on {unread[0]!r} counts, within the other settings."
+            )
 
     def smaller_models(
         self, population: Sequence[Any], n_tests: int, deadline: float = math.inf
@@ -201,7 +229,12 @@ class CompactToolbox(Toolbox):
         """The population's best model of each size below `n_tests`, the smallest first."""
         models: dict[int, Model] = {}
         for individual in best(population, len(population)):
-            if 0 < len(self.structure(individual)) < n_tests and time.monotonic() < deadline:
+            structure = self.structure(individual)
+            if (
+                0 < len(structure) < n_tests
+                and not self.objective.lacking(structure)
+                and time.monotonic() < deadline
+            ):
                 model = self.freeze(individual)
                 models.setdefault(model.n_tests, model)
         return [models[size] for size in sorted(models) if size]

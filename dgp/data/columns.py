@@ -111,6 +111,21 @@ def factorize(cells: pd.Series | np.ndarray) -> tuple[np.ndarray, list[Any]]:
     return positions, list(distinct) if distinct.dtype.kind in "mM" else distinct.tolist()
 
 
+def class_places(classes: Sequence[Any], labels: Any, n_rows: int) -> np.ndarray:
+    """Each label's position among a model's classes, or `UNSEEN`."""
+    cells = labels if isinstance(labels, pd.Series) else np.ravel(np.asarray(labels, object))
+    if len(cells) != n_rows or not n_rows:
+        raise ValueError(f"There are {n_rows:,} rows and {len(cells):,} labels.")
+    codes, distinct = factorize(cells)
+    if (codes < 0).any():
+        raise ValueError(f"A label is missing in row {codes.argmin()}.")
+    known = Column("label", "category", tuple(classes))
+    places = np.array([classes.index(x) if x in classes else known.encode_cell(x) for x in distinct], int)
+    if (places < 0).all():
+        raise ValueError(f"None of the labels, such as {distinct[0]!r}, is one of the model's classes.")
+    return places[codes]
+
+
 def infer_column(name: str, cells: pd.Series) -> Column:
     """Decide from its dtype, or for objects from its cells, what kind of column this is."""
     if cells.dtype.kind == "c":

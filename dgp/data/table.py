@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -55,6 +55,7 @@ def make_table(
     class_weight: ClassWeight = None,
     max_rows: float = math.inf,
     time_limit: float | None = None,
+    exclude: Collection[str] = (),
 ) -> Table:
     """Check the training data, and thin it to about `max_rows`, or to what a time limit leaves room for."""
     frame = as_frame(frame)
@@ -70,7 +71,10 @@ def make_table(
         frame, codes, weights, copies = frame[used], codes[used], weights[used], copies[used]
     if codes.min() == codes.max():
         raise ValueError(f"The labels hold only one class, {classes.tolist()[codes[0]]!r}; two are needed.")
-    columns = tuple(infer_column(name, frame.iloc[:, i]) for i, name in enumerate(column_names(frame)))
+    inputs = column_names(frame)
+    names = [name for name in inputs if name not in exclude]
+    frame = frame.loc[:, [name not in exclude for name in inputs]] if exclude else frame
+    columns = tuple(infer_column(name, frame.iloc[:, i]) for i, name in enumerate(names))
     kept: np.ndarray | slice = slice(None)
     chances = np.ones(len(frame))
     if time_limit is not None:
@@ -79,7 +83,6 @@ def make_table(
         kept, chances, weights = thin(frame, columns, codes, weights, max_rows)
     weights = weights * (copies[kept].sum() / weights.sum())
     target = None if getattr(labels, "name", None) is None else str(labels.name)
-    inputs = tuple(column.name for column in columns)
     return Table(frame, columns, classes, codes[kept], weights, copies[kept], target, kept, chances, inputs)
 
 
@@ -112,20 +115,25 @@ def encode_labels(labels: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
     return classes[order], np.argsort(order)[codes]
 
 
-def _weights(
-    classes: np.ndarray, codes: np.ndarray, sample_weight: Any, class_weight: ClassWeight
-) -> tuple[np.ndarray, np.ndarray]:
-    weights = np.ones(len(codes)) if sample_weight is None else np.array(sample_weight, np.float64)
+def check_weights(sample_weight: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's weight, and how many observations it is."""
+    weights = np.ones(n_rows) if sample_weight is None else np.array(sample_weight, np.float64)
     if weights.ndim == 0:
-        weights = np.full(len(codes), weights)
-    if weights.shape != codes.shape:
-        raise ValueError(f"sample_weight has shape {weights.shape}, but there are {len(codes)} rows.")
+        weights = np.full(n_rows, weights)
+    if weights.shape != (n_rows,):
+        raise ValueError(f"sample_weight has shape {weights.shape}, but there are {n_rows} rows.")
     if not (np.isfinite(weights) & (weights >= 0)).all():
         raise ValueError("sample_weight must be finite and not negative.")
     if not weights.any():
         raise ValueError("Every sample weight is zero.")
     are_counts = weights.sum() < 2**40 and (weights == weights.round()).all()
-    copies = weights.astype(np.int64) if are_counts else np.ones(len(codes), np.int64)
+    return weights, weights.astype(np.int64) if are_counts else np.ones(n_rows, np.int64)
+
+
+def _weights(
+    classes: np.ndarray, codes: np.ndarray, sample_weight: Any, class_weight: ClassWeight
+) -> tuple[np.ndarray, np.ndarray]:
+    weights, copies = check_weights(sample_weight, len(codes))
     if class_weight == "balanced":
         weights /= np.maximum(np.bincount(codes, weights), 1e-300)[codes]
     elif class_weight is not None:

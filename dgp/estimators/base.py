@@ -7,17 +7,35 @@ import math
 import time
 from collections.abc import Callable
 from copy import deepcopy
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from dgp.data.columns import class_places
 from dgp.data.frames import as_frame
-from dgp.evolution.loop import Result, evolve
+from dgp.data.table import check_weights
+from dgp.estimators.holdout import make_folds
+from dgp.evolution.loop import Models, Result, evolve
 from dgp.evolution.settings import require_number
-from dgp.evolution.toolbox import Toolbox
+from dgp.evolution.toolbox import Toolbox, plain_classes
+from dgp.graph import deciding
+from dgp.graph.policy import Decision
+from dgp.model import Model
+
+_RECALL_FOLDS = 5
+_ENOUGH_FOUND = 1000  # held-out rows of the class whose recall is wanted
+
+
+def decided(toolbox: Toolbox, model: Model, decision: Decision | None) -> Model:
+    """The model with this decision, and its training rows counted again."""
+    if decision is None:
+        return model
+    recounted = toolbox.as_model(replace(model.graph, decision=decision))
+    return Model(recounted.graph, replace(recounted.record, history=model.record.history))
 
 
 class GraphClassifier(ClassifierMixin, BaseEstimator):
@@ -60,6 +78,7 @@ class GraphClassifier(ClassifierMixin, BaseEstimator):
         if self.customize is not None:
             self.customize(toolbox)
         deadline = started + time_limit
+        decision = self._decision(frame, y, sample_weight, plain_classes(toolbox.training.classes), deadline)
         try:
             result = evolve(
                 toolbox,
@@ -77,17 +96,53 @@ class GraphClassifier(ClassifierMixin, BaseEstimator):
             )
         except KeyboardInterrupt as interruption:
             if hasattr(interruption, "result"):
-                self._keep(frame, toolbox, interruption.result, time.monotonic() + 1)
+                self._keep(frame, toolbox, interruption.result, decision, time.monotonic() + 1)
             raise
-        self._keep(frame, toolbox, result, deadline)
+        self._keep(frame, toolbox, result, decision, deadline)
         return self
 
-    def _keep(self, frame: pd.DataFrame, toolbox: Toolbox, result: Result, deadline: float) -> None:
+    def _decision(
+        self, frame: pd.DataFrame, y: Any, sample_weight: Any, classes: tuple[Any, ...], deadline: float
+    ) -> Decision | None:
+        if self.recall is None:
+            return None if self.costs is None else deciding.by_costs(classes, self.costs)
+        if self.costs is not None:
+            raise ValueError("Give costs or recall, not both: each of them sets the cut-off.")
+        wanted, places = deciding.wanted_recall(classes, self.recall), class_places(classes, y, len(frame))
+        weights, seed = check_weights(sample_weight, len(frame))[0], self.random_state
+        folds = make_folds(pd.Series(places), _RECALL_FOLDS, seed if isinstance(seed, int) else 0)
+        folds = folds[: max(1, _ENOUGH_FOUND * _RECALL_FOLDS // max(np.sum(places == wanted[0]), 1))]
+        share = (deadline - time.monotonic()) / (len(folds) + 1)
+        plain = clone(self).set_params(
+            recall=None, callback=None, time_limit=None if self.time_limit is None else max(share, 0)
+        )
+        labels = np.ravel(np.asarray(y))
+        found, chances = [np.empty(0, np.intp)], [np.empty((0, len(classes)))]
+        for fold in folds:
+            rest = np.delete(np.arange(len(frame)), fold)
+            plain.fit(frame.iloc[rest], labels[rest], weights[rest])
+            found.append(fold[places[fold] == wanted[0]])
+            chances.append(plain.model_.predict_proba(frame.iloc[found[-1]]))
+        return deciding.by_recall(
+            wanted, np.vstack(chances), weights[np.concatenate(found)], is_held_out=True
+        )
+
+    def _keep(
+        self,
+        frame: pd.DataFrame,
+        toolbox: Toolbox,
+        result: Result,
+        decision: Decision | None,
+        deadline: float,
+    ) -> None:
         validate_data(self, frame, skip_check_array=True)
         self._labels_of_columns = frame.columns.tolist()
         self.classes_ = toolbox.training.classes
-        self.logbook_, self.hall_of_fame_, self.model_ = result.logbook, result.hall_of_fame, result.model
-        self.hall_of_fame_models_ = result.hall_of_fame_models
+        self.logbook_, self.hall_of_fame_ = result.logbook, result.hall_of_fame
+        self.model_, famous = decided(toolbox, result.model, decision), result.hall_of_fame_models
+        self.hall_of_fame_models_ = Models(
+            lambda at: decided(toolbox, famous[at], decision), range(len(famous))
+        )
         self.n_tests_ = self.model_.n_tests
         importances = self.model_.importances
         self.feature_importances_ = np.array(

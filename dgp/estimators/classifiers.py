@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -11,9 +11,10 @@ import pandas as pd
 from dgp.compact.objective import Prices
 from dgp.compact.toolbox import make_compact_toolbox
 from dgp.data.table import ClassWeight
-from dgp.estimators.base import GraphClassifier
+from dgp.estimators.base import GraphClassifier, decided
 from dgp.evolution.loop import Callback, Result
 from dgp.evolution.toolbox import Seed, Toolbox
+from dgp.graph.policy import Decision
 from dgp.published.fitness import FitnessChoice
 from dgp.published.toolbox import make_toolbox
 
@@ -37,6 +38,8 @@ class DecisionGraphClassifier(GraphClassifier):
     selection : "tournament" or "lexicase", which choose parents, or "nsga2", which chooses survivors.
     tournament_size : the entrants of each tournament.
     class_weight : None, "balanced", or a weight for each label.
+    costs : by label, the cost of missing such a row. It moves the decision, and not the probabilities.
+    recall : as {"ill": 0.9}, the share of one class to find. Up to five more fits set the cut-off.
     customize : a function that is given the toolbox before the run, and may change it.
     seeds : models or individuals, of any table, to put in the first generation.
     stats, halloffame, callback : as for `dgp.evolve`. The hall of fame is copied, not changed.
@@ -80,6 +83,8 @@ class DecisionGraphClassifier(GraphClassifier):
         selection: str = "tournament",
         tournament_size: int = 7,
         class_weight: ClassWeight = None,
+        costs: Mapping[Any, float] | None = None,
+        recall: Mapping[Any, float] | None = None,
         customize: Callable[[Toolbox], object] | None = None,
         seeds: Any = None,
         stats: Any = None,
@@ -103,6 +108,10 @@ class CompactGraphClassifier(GraphClassifier):
     ----------
     max_tests : the most tests that the model may have. It has fewer where more would not help.
     max_depth : the most questions on the way to a line, its own included; 1 gives a flat scorecard.
+    monotonic_cst : by column, 1 if the second class's chance may only rise with it, and -1 if only fall.
+    require, exclude : columns that the model must, and must not, read.
+    cuts : by column, its only thresholds. A value equal to one lies in the band above.
+    scaling : a `dgp.Scaling`, or (points, odds, points to double them), for a scorecard's scale.
     prices : a `dgp.Prices`, which says what a reader pays for each part of the page.
     teacher : "blend", "forest", "linear" or None: what labels the made-up rows that fill up a small table.
     population_size, generations : the children that each generation breeds, and the generations.
@@ -123,6 +132,11 @@ class CompactGraphClassifier(GraphClassifier):
         max_tests: int = 16,
         *,
         max_depth: int = 3,
+        monotonic_cst: Any = None,
+        require: Any = None,
+        exclude: Any = None,
+        cuts: Mapping[Any, Sequence[Any]] | None = None,
+        scaling: Any = None,
         prices: Prices | None = None,
         teacher: str | None = "blend",
         population_size: int = 4,
@@ -131,6 +145,8 @@ class CompactGraphClassifier(GraphClassifier):
         selection: str = "tournament",
         tournament_size: int = 4,
         class_weight: ClassWeight = None,
+        costs: Mapping[Any, float] | None = None,
+        recall: Mapping[Any, float] | None = None,
         customize: Callable[[Toolbox], object] | None = None,
         seeds: Any = None,
         stats: Any = None,
@@ -146,9 +162,9 @@ class CompactGraphClassifier(GraphClassifier):
     ) -> None:
         self._store(locals())
 
-    def _keep(self, frame: pd.DataFrame, toolbox: Any, result: Result, deadline: float) -> None:
-        super()._keep(frame, toolbox, result, deadline)
-        self.front_ = [
-            *toolbox.smaller_models(result.population, self.n_tests_, deadline),
-            self.model_,
-        ]
+    def _keep(
+        self, frame: pd.DataFrame, toolbox: Any, result: Result, decision: Decision | None, deadline: float
+    ) -> None:
+        super()._keep(frame, toolbox, result, decision, deadline)
+        smaller = toolbox.smaller_models(result.population, self.n_tests_, deadline)
+        self.front_ = [*(decided(toolbox, model, decision) for model in smaller), self.model_]

@@ -33,8 +33,8 @@ Callback = Callable[[Generation], object]
 class Models(Sequence[Model]):
     """Models that are frozen when first asked for. It pickles as a list, without the training rows."""
 
-    def __init__(self, toolbox: Toolbox, individuals: Sequence[Any]) -> None:
-        self._toolbox, self._items = toolbox, list(individuals)
+    def __init__(self, freeze: Callable[[Any], Model], individuals: Sequence[Any]) -> None:
+        self._freeze, self._items = freeze, list(individuals)
 
     def __len__(self) -> int:
         return len(self._items)
@@ -42,8 +42,8 @@ class Models(Sequence[Model]):
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
             return [self[place] for place in range(len(self))[index]]
-        if isinstance(self._items[index], Individual):
-            self._items[index] = self._toolbox.freeze(self._toolbox.adopt(self._items[index]))
+        if not isinstance(self._items[index], Model):
+            self._items[index] = self._freeze(self._items[index])
         return self._items[index]
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -158,6 +158,7 @@ def evolve(
     if interruption is not None:
         vars(interruption)["result"] = result
         raise interruption
+    toolbox.check(result.model)
     return result
 
 
@@ -227,7 +228,7 @@ def _result(toolbox: Toolbox, runs: list[Run], scribe: Scribe, halloffame: tools
         model = toolbox.freeze(last.elite)
     model = Model(model.graph, replace(model.record, history=_history(winner.entries)))
     logbooks = [as_logbook(run.entries) for run, _ in started]
-    models = Models(toolbox, hall_of_fame)
+    models = Models(lambda famous: toolbox.freeze(toolbox.adopt(famous)), hall_of_fame)
     return Result(list(last.population), logbooks[place], hall_of_fame, model, logbooks, models)
 
 

@@ -30,6 +30,13 @@ from dgp.model import Model
 Seed = int | np.random.RandomState | np.random.Generator | None
 
 
+def plain_classes(classes: np.ndarray) -> tuple[Any, ...]:
+    """The labels as Python's own values, where it has such."""
+    return tuple(
+        label.item() if isinstance(label, np.number | np.bool_ | np.str_) else label for label in classes
+    )
+
+
 class Toolbox(base.Toolbox, ABC):
     """A DEAP toolbox that is bound to one training set.
 
@@ -181,7 +188,14 @@ class Toolbox(base.Toolbox, ABC):
 
     def _freeze(self, individual: Any) -> Model:
         """A graph as a simplified `Model`, with its votes set on the whole training set."""
-        graph, training = self.fitted_graph(individual), self.training
+        return self.as_model(self.fitted_graph(individual))
+
+    def check(self, model: Model) -> None:
+        """Refuse a run's model if it does not meet the settings."""
+
+    def as_model(self, graph: Graph) -> Model:
+        """A frozen graph, with what it does on the training rows."""
+        training = self.training
         record = make_record(
             Predictor(graph), self.values(graph), training.labels, training.represented, training.target
         )
@@ -196,15 +210,11 @@ class Toolbox(base.Toolbox, ABC):
     ) -> Graph:
         """A graph over the training set's columns and classes."""
         training = self.training
-        classes = tuple(
-            label.item() if isinstance(label, np.number | np.bool_ | np.str_) else label
-            for label in training.classes
-        )
         frequencies = tuple(training.class_weights.tolist())
         return Graph(
             training.inputs,
             training.columns,
-            classes,
+            plain_classes(training.classes),
             frequencies,
             tuple(nodes),
             tuple(roots),

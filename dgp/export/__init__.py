@@ -6,17 +6,26 @@ from dgp.export.dot import to_dot
 from dgp.export.source import to_javascript, to_python
 from dgp.export.sql import to_sql
 from dgp.graph.nodes import Graph
+from dgp.graph.reasons import Reasons
 from dgp.graph.record import Record
 
 
-def export(graph: Graph, record: Record, language: str, table: str | Sequence[str]) -> str:
-    """The graph in one of the languages."""
+def export(
+    graph: Graph,
+    record: Record,
+    language: str,
+    table: str | Sequence[str],
+    reasons: tuple[Reasons, int] | None,
+) -> str:
+    """The graph in one of the languages. SQL may give so many reasons."""
     writers: dict[str, Callable[[], str]] = {
-        "sql": lambda: to_sql(graph, table),
+        "sql": lambda: to_sql(graph, table, reasons),
         "python": lambda: to_python(graph),
         "javascript": lambda: to_javascript(graph),
         "dot": lambda: to_dot(graph, record),
     }
     if (writer := writers.get(str(language).lower())) is None:
         raise ValueError(f"There is no export to {language!r}; choose from {', '.join(writers)}.")
+    if reasons and language.lower() != "sql":
+        raise ValueError("Only the SQL export gives reasons.")
     return writer()

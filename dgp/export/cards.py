@@ -9,7 +9,7 @@ from typing import Any
 
 from dgp.graph.explain import Explanation
 from dgp.graph.nodes import Graph
-from dgp.graph.wording import has_one_score, vote
+from dgp.graph.wording import vote
 
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#F0E442", "#777777")
@@ -54,7 +54,7 @@ def title(headline: str, sentences: Sequence[str], notes: Sequence[str], walk: E
     rows += [text(sentence, 125) for sentence in sentences]
     rows += [font(text(note, 150), GREY, 10) for note in notes]
     if walk:
-        totals = vote(walk.graph.classes, walk.graph.score(walk.row), has_one_score(walk.graph))
+        totals = vote(walk.graph, walk.graph.score(walk.row))
         rows += [f"<b>{text(f'This row totals {totals}. {walk.verdict}', 120)}</b>"]
     return table(([cell(row, align="left", balign="left")] for row in [*rows, " "]), cellpadding=1)
 

@@ -117,7 +117,7 @@ class _Drawing:
             walking += " No card counts twice."
         if graph.max_votes:
             walking += f" Stop after {count(graph.max_votes, 'vote')}."
-        start = f"Start with {vote(graph.classes, graph.base, self.one_score)}. " * any(graph.base)
+        start = f"Start with {vote(graph, graph.base)}. " * any(graph.base)
         return [walking, start + decision(graph)]
 
     def _card(self, number: int, outcomes: Sequence[_Outcome]) -> str:

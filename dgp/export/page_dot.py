@@ -43,12 +43,15 @@ class PageDrawing:
 
     def _title(self) -> str:
         graph, has_two = self.graph, len(self.graph.classes) == 2
-        whose = f" for {name(graph.classes[1])}" if has_two else ""
+        whose = f" for {name(graph.classes[graph.counted])}" if has_two else ""
         arrows = " Ask a card with arrows only if one leads to it." * any(
             line.after for line in self.phrases.lines
         )
         sentences = [f"Add the points{whose} of each card that applies.{arrows}"]
-        sentences += [start(graph)] * (not has_two) + [decision(graph)]
+        sentences += (
+            [f"Start at {graph.base[graph.counted]}."] if graph.scaling else [start(graph)] * (not has_two)
+        )
+        sentences += [decision(graph)]
         notes = [*self.phrases.notes, "Percentages are of the training rows."]
         return cards.title(headline(graph, self.record), sentences, notes, self.walk)
 

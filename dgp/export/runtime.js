@@ -12,7 +12,7 @@ const DECIMAL = /^\s*[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?\s*$/i;
 const groups = MODEL.nodes.map((node) => node.groups?.map((group) => new Set(group)));
 
 function predict(row) {
-  const { points } = walk(row);
+  const points = walk(row).points.map((own, i) => own + MODEL.bonus[i]);
   return MODEL.classes[MODEL.preference.reduce((best, i) => (points[i] > points[best] ? i : best))];
 }
 

@@ -19,7 +19,8 @@ _GROUPS = [list(map(set, node.get("groups", []))) for node in MODEL.get("nodes",
 
 def predict(row: Any) -> Any:
     """The row's label."""
-    return MODEL["classes"][max(MODEL["preference"], key=scores(row).__getitem__)]
+    points = scores(row)
+    return MODEL["classes"][max(MODEL["preference"], key=lambda i: points[i] + MODEL["bonus"][i])]
 
 
 def predict_proba(row: Any) -> dict[Any, float]:

@@ -40,6 +40,7 @@ def _table(graph: Graph, labels: list[Scalar]) -> dict[str, Any]:
     return {
         "classes": labels,
         "preference": graph.preference,
+        "bonus": graph.bonus,
         "ties": graph.tie_offsets.tolist(),
         "scale": graph.scale,
         "base": list(graph.base),

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import html
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -34,7 +33,7 @@ class Step(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Explanation:
-    """One row's walk. The points of its `steps` add up to `totals`, whose largest is the `prediction`."""
+    """One row's walk. The points of its `steps` add up to `totals`, which decide the `prediction`."""
 
     graph: Graph
     row: list[float]  # encoded
@@ -54,7 +53,7 @@ class Explanation:
     @property
     def prediction(self) -> Any:
         """The predicted label."""
-        return max(self.probabilities.items(), key=lambda pair: pair[1])[0]
+        return self.graph.classes[self.graph.winner(self.graph.score(self.row))]
 
     @property
     def verdict(self) -> str:
@@ -94,17 +93,17 @@ class Explanation:
                 step.rule,
                 step.condition,
                 "" if step.column is None else values[step.column] or name(step.value),
-                "" if step.points is None else vote(classes, step.points, one_score),
+                "" if step.points is None else vote(self.graph, step.points),
             )
-            for step in self.steps[is_page and one_score :]  # such a page has no start
+            for step in self.steps[is_page and one_score and not self.graph.base[self.graph.counted] :]
         ]
         header = (
             "line" if is_page else "rule",
             "condition",
             "value",
-            f"points for {name(classes[1])}" if one_score else "points",
+            f"points for {name(classes[self.graph.counted])}" if one_score else "points",
         )
-        return [header, *rows, ("", "total", "", vote(classes, self.graph.score(self.row), one_score))]
+        return [header, *rows, ("", "total", "", vote(self.graph, self.graph.score(self.row)))]
 
 
 def _shown(column: Column, value: float) -> str | None:
@@ -120,7 +119,7 @@ def _shown(column: Column, value: float) -> str | None:
 
 def explain(predictor: Predictor, record: Record, row: Any) -> Explanation:
     """Walk one row: a dict, a Series, a list of cells, or a table of one row."""
-    graph, cells = predictor.graph, _cells(predictor, row)
+    graph, cells = predictor.graph, predictor.one_row(row)
     encoded = predictor.encode_row(cells)
     steps = _walk(graph, cells, encoded) if graph.lines is None else _read(graph, record, cells, encoded)
     return Explanation(graph, encoded, (Step("", None, None, "start", graph.base), *steps))
@@ -153,18 +152,3 @@ def _walk(graph: Graph, cells: list[Any], encoded: list[float]) -> list[Step]:
         else:
             steps.append(Step(rule, None, None, "always", node.points))
     return steps
-
-
-def _cells(predictor: Predictor, row: Any) -> list[Any]:
-    if isinstance(row, tuple) and hasattr(row, "_asdict"):  # from `itertuples`
-        row = row._asdict()
-    elif (
-        not isinstance(row, Mapping | pd.Series)
-        and np.ndim(row) == 1
-        and not any(isinstance(x, Mapping) for x in row)
-    ):
-        row = [list(row)]
-    rows = predictor.cells(row)
-    if len(rows) != 1:
-        raise ValueError(f"One row is needed, but there are {len(rows):,}.")
-    return rows[0]

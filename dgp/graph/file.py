@@ -15,8 +15,11 @@ from msgspec import Meta, Struct
 from dgp.data.columns import Column, Kind, Scalar, as_text
 from dgp.data.questions import Question
 from dgp.graph.atomic import write_atomically
+from dgp.graph.bands import find_bands
+from dgp.graph.deciding import MOST_ODDS
 from dgp.graph.lines import MAX_DEPTH, depths, with_lines
 from dgp.graph.nodes import MAX_SCALE, MIN_SCALE, Graph, Line, Terminal, Test
+from dgp.graph.policy import Decision, Scaling, Steering
 from dgp.graph.record import Record
 
 FORMAT, VERSION = "dgp-model", 2
@@ -25,7 +28,18 @@ MAX_NODES, MAX_TESTS, MAX_BRANCHES = 30_000, 100_000, 1000
 MAX_LINES = 128
 MAX_POINTS = 30_000  # so that the difference of two scores fits in 32 bits
 _YEAR_1, _YEAR_10000 = -62_135_596_800, 253_402_300_800
-_AS_IN_GRAPH = ("classes", "frequencies", "inputs", "base", "scale", "max_votes", "fractions")
+_AS_IN_GRAPH = (
+    "classes",
+    "frequencies",
+    "inputs",
+    "base",
+    "scale",
+    "max_votes",
+    "fractions",
+    "steering",
+    "scaling",
+    "decision",
+)
 
 _Finite = Annotated[float, Meta(ge=-sys.float_info.max, le=sys.float_info.max)]
 _Share = Annotated[float, Meta(ge=0, le=sys.float_info.max)]
@@ -44,6 +58,7 @@ class _Column(_Part):
     categories: tuple[Scalar, ...] = ()
     ordered: bool = False
     words: tuple[str, ...] = ()
+    bands: tuple[_Count, ...] = ()
 
 
 class _Asking(_Part, kw_only=True):
@@ -61,6 +76,7 @@ class _Line(_Asking, kw_only=True):
     after: Annotated[tuple[_Count, ...], Meta(max_length=2)] = ()
     negated: bool = False
     rows: tuple[_Count, ...]
+    outcomes: tuple[_Count, ...]
 
 
 class _Test(_Asking, tag_field="node", tag="test", kw_only=True):
@@ -91,7 +107,12 @@ class _File(_Part, kw_only=True):
     roots: Annotated[tuple[_Count, ...], Meta(max_length=MAX_NODES)]
     nodes: Annotated[tuple[_Test | _Terminal, ...], Meta(max_length=MAX_NODES)]
     lines: Annotated[tuple[_Line, ...], Meta(max_length=MAX_LINES)] | None = None
+    steering: Steering = Steering()
+    scaling: Scaling | None = None
+    decision: Decision | None = None
     confusion: tuple[tuple[_Count, ...], ...]
+    is_current: bool = True
+    leads: tuple[tuple[Annotated[int, Meta(ge=-(2**31), lt=2**31)], _Count, _Count], ...] = ()
     history: dict[str, tuple[_Finite | None, ...]]
     checksum: str
 
@@ -147,12 +168,15 @@ def _describe(graph: Graph, record: Record) -> _File:
                 after=line.after,
                 negated=line.negated,
                 rows=rows,
+                outcomes=outcomes,
             )
-            for line, rows in zip(graph.lines, record.traffic, strict=True)
+            for line, rows, outcomes in zip(graph.lines, record.traffic, record.outcomes, strict=True)
         )
     columns = [
-        _Column(column.name, column.kind, importance, column.categories, column.ordered, column.words)
-        for column, importance in zip(graph.columns, record.importances, strict=True)
+        _Column(column.name, column.kind, importance, column.categories, column.ordered, column.words, bands)
+        for column, importance, bands in zip(
+            graph.columns, record.importances, record.bands or [()] * len(graph.columns), strict=True
+        )
     ]
     history = {
         field: tuple(value if math.isfinite(value) else None for value in values)
@@ -167,6 +191,8 @@ def _describe(graph: Graph, record: Record) -> _File:
         nodes=tuple(nodes),
         lines=lines,
         confusion=record.confusion,
+        is_current=record.is_current,
+        leads=tuple((lead, first, second) for lead, first, second in record.leads),
         history=history,
         checksum="",
         **{field: getattr(graph, field) for field in _AS_IN_GRAPH},
@@ -209,7 +235,11 @@ def _parse(content: bytes) -> tuple[Graph, Record]:
     for holds, fault in _checks(file):
         if not holds:
             raise ValueError(fault)
-    return _build(file)
+    graph, record = _build(file)
+    for column, rows in enumerate(record.bands):
+        if len(rows) != find_bands(graph, column).question.n_branches:
+            raise ValueError(f"column {graph.columns[column].name!r} does not have a count for each band")
+    return graph, record
 
 
 def _checks(file: _File) -> Iterator[tuple[bool, str]]:
@@ -240,12 +270,36 @@ def _checks(file: _File) -> Iterator[tuple[bool, str]]:
             yield len(node.points) == n_classes, f"node {number} does not have points for each class"
             continue
         yield from _question_checks(node, f"node {number}", columns, node.next, node.rows)
+    yield from _policy_checks(file)
     if file.lines is not None:
         yield from _page_checks(file, file.lines, columns)
     n_tests = sum(len(node.next) - 1 for node in file.nodes if isinstance(node, _Test))
     yield n_tests <= MAX_TESTS, f"it has more than the limit of {MAX_TESTS:,} tests"
     yield len({len(values) for values in file.history.values()}) <= 1, "its history's fields differ in length"
     yield file.checksum == _checksum(file), "it was changed after it was saved (its checksum differs)"
+
+
+def _policy_checks(file: _File) -> Iterator[tuple[bool, str]]:
+    n_classes, scaling, decision = len(file.classes), file.scaling, file.decision
+    yield (
+        n_classes == 2 or not (scaling or file.leads or file.steering.monotonic),
+        "it has more than two classes",
+    )
+    if scaling:
+        yield (
+            file.lines is not None and scaling.label in file.classes,
+            "its scaling is for no class of a page",
+        )
+        sizes = (abs(scaling.points) + 1, scaling.odds, scaling.double)
+        yield all(0 < size < math.inf for size in sizes), "its scaling is impossible"
+    if decision:
+        weights = decision.weights
+        yield (
+            len(weights) == n_classes and all(0 < own < math.inf for own in weights),
+            "its decision lacks a weight",
+        )
+        yield max(weights) <= min(weights) * math.exp(MOST_ODDS + 1), "its decision's weights differ too much"
+        yield not decision.recall or 0 <= decision.recall[0] < n_classes, "its decision names no class"
 
 
 def _question_checks(
@@ -262,20 +316,21 @@ def _page_checks(
     file: _File, lines: Sequence[_Line], columns: dict[str, _Column]
 ) -> Iterator[tuple[bool, str]]:
     yield not (file.nodes or file.roots or file.max_votes), "it has both lines and nodes"
+    other = 0 if file.scaling is None else 1 - file.classes.index(file.scaling.label)
     for number, line in enumerate(lines):
         what = f"line {number + 1}"
         yield from _question_checks(line, what, columns, line.steps, line.rows)
         yield line.missing > len(line.cuts) + len(line.groups), f"{what} has no branch for missing values"
         yield bool(line.after) or not line.negated, f"{what} is negated but lies under no line"
-        yield len(line.points) == len(file.classes), f"{what} does not have points for each class"
-        yield len(line.points) > 2 or not line.points[0], f"{what} has points for the first of two classes"
+        yield len(line.points) == len(line.outcomes) == len(file.classes), f"{what} does not fit the classes"
+        yield len(line.points) > 2 or not line.points[other], f"{what} has points for the wrong class"
         yield (
             max(line.steps) > 0 and max(line.steps) * max(map(abs, line.points)) <= MAX_POINTS,
             f"{what} counts no step or too many points",
         )
         yield (
-            all(earlier < number for earlier in line.after),
-            f"{what} lies under a line that is not before it",
+            all(earlier < number and max(lines[earlier].steps) == 1 for earlier in line.after),
+            f"{what} does not lie under earlier yes/no lines",
         )
     yield (
         max(depths([line.after for line in lines]), default=0) <= MAX_DEPTH,
@@ -327,4 +382,16 @@ def _build(file: _File) -> tuple[Graph, Record]:
         ]
         graph, traffic = with_lines(graph, lines), tuple(line.rows for line in file.lines)
     importances = tuple(column.importance for column in file.columns)
-    return graph, Record(file.target, traffic, file.confusion, importances, history)
+    outcomes = tuple(line.outcomes for line in file.lines or ())
+    bands = tuple(column.bands for column in file.columns if file.lines is not None)
+    return graph, Record(
+        file.target,
+        traffic,
+        file.confusion,
+        importances,
+        history,
+        outcomes,
+        bands,
+        file.leads,
+        file.is_current,
+    )

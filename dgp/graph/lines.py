@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from dgp.data.columns import Column
 from dgp.graph.nodes import Graph, Line, Node, Terminal, Test
 
 MAX_DEPTH = 6  # questions on the way to a line, its own included
@@ -67,11 +68,12 @@ def answer(lines: Sequence[Line], values: Sequence[np.ndarray]) -> list[tuple[np
     return answers
 
 
-def line_traffic(
-    lines: Sequence[Line], values: Sequence[np.ndarray], copies: np.ndarray
-) -> tuple[tuple[int, ...], ...]:
-    """How many rows take each branch of each line."""
-    return tuple(
-        tuple(np.bincount(branches + 1, copies, len(line.steps) + 1)[1:].astype(int).tolist())
-        for line, (branches, _) in zip(lines, answer(lines, values), strict=True)
-    )
+def direction(line: Line, column: Column) -> int:
+    """1 if a line counts more steps as its column rises, -1 if fewer, and 0 if its values have no order."""
+    if column.kind != "category":
+        steps = line.steps[: line.question.otherwise + 1]
+    elif column.ordered:
+        steps = tuple(line.steps[line.question.branch(level)] for level in range(len(column.categories)))
+    else:
+        return 0
+    return int(np.sign(steps[-1] - steps[0]))

@@ -11,6 +11,7 @@ import numpy as np
 
 from dgp.data.columns import Column
 from dgp.data.questions import Question
+from dgp.graph.policy import Decision, Scaling, Steering
 
 MIN_SCALE, MAX_SCALE = 1e-4, 20.0
 TIE_STEP = 1e-9  # times a class's rank, this is far below one point at the least scale
@@ -94,6 +95,14 @@ class Graph:
     scale: float = 1.0
     lines: tuple[Line, ...] | None = None
     fractions: tuple[float, ...] = ()  # of a point, added to `base`; too small to do more than break a tie
+    steering: Steering = Steering()
+    scaling: Scaling | None = None  # with its label filled in
+    decision: Decision | None = None
+
+    @property
+    def counted(self) -> int:
+        """Of two classes, the one that a total is for."""
+        return 1 if self.scaling is None else self.classes.index(self.scaling.label)
 
     @property
     def n_tests(self) -> int:
@@ -103,13 +112,40 @@ class Graph:
         return sum(len(node.links) - 1 for node in self.nodes)
 
     @cached_property
-    def preference(self) -> list[int]:
-        return preference(self.fractions or self.frequencies).tolist()
-
-    @cached_property
     def tie_offsets(self) -> np.ndarray:
         """What is added to each class's scaled score, so that equal scores never give equal probabilities."""
-        return np.multiply(self.fractions or 0, self.scale) - TIE_STEP * np.argsort(self.preference)
+        return np.multiply(self.fractions or 0, self.scale) - TIE_STEP * np.argsort(self._likelier_first)
+
+    @property
+    def _likelier_first(self) -> np.ndarray:
+        return preference(self.fractions or self.frequencies)
+
+    @cached_property
+    def _head_starts(self) -> np.ndarray:
+        """The decision's weights in points, with the fractions."""
+        weights = np.array(self.decision.weights if self.decision else [1.0] * len(self.classes))
+        return (np.log(weights / weights.min()) / self.scale + (self.fractions or 0.0)).round(9)
+
+    @cached_property
+    def bonus(self) -> list[int]:
+        """Whole points that each class gets for the decision alone."""
+        return np.floor(self._head_starts).astype(int).tolist()
+
+    @cached_property
+    def preference(self) -> list[int]:
+        """The classes in the order in which they win a tied decision."""
+        order = self._likelier_first
+        return order[preference((self._head_starts % 1)[order])].tolist()
+
+    @property
+    def cutoff(self) -> int:
+        """Of two classes, the least lead that predicts the counted one."""
+        counted = self.counted
+        return self.bonus[1 - counted] - self.bonus[counted] + (self.preference[0] != counted)
+
+    def winner(self, score: Sequence[int]) -> int:
+        """The class that one row's points predict."""
+        return max(self.preference, key=lambda label: score[label] + self.bonus[label])
 
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
         """The softmax of `scores` (classes, rows), as (rows, classes)."""

@@ -24,7 +24,11 @@ _SURE = 0.99
 def page(graph: Graph, record: Record) -> str:
     """The text from which a person can work out any row's prediction."""
     phrases = Phrases(graph, record.traffic)
-    opening, notes = f"{headline(graph, record)}. Add the points of each line that applies.", phrases.notes
+    first_words = f"Start at {graph.base[graph.counted]}, and add" if graph.scaling else "Add"
+    opening, notes = (
+        f"{headline(graph, record)}. {first_words} the points of each line that applies.",
+        phrases.notes,
+    )
     if len(graph.classes) == 2:
         chances, notes = _totals(graph), [_verdict(graph, record), *notes]
     else:
@@ -36,7 +40,7 @@ def page(graph: Graph, record: Record) -> str:
 
 
 def _verdict(graph: Graph, record: Record) -> str:
-    if np.count_nonzero(np.sum(record.confusion, axis=0)) > 1:
+    if np.count_nonzero(np.sum(record.confusion, axis=0)) > 1 or not record.is_current:
         return decision(graph)
     return f"{decision(graph)} All training rows get the same."
 
@@ -73,7 +77,7 @@ def _table(graph: Graph, record: Record, phrases: Phrases) -> Iterator[str]:
         for line, own, text in zip(lines, starts, phrases.texts, strict=True)
     ]
     shares = [share_of_rows(*pair, record) for pair in zip(lines, record.traffic, strict=True)]
-    heading = f"points for {name(graph.classes[1])}" if len(graph.classes) == 2 else "points"
+    heading = f"points for {name(graph.classes[graph.counted])}" if len(graph.classes) == 2 else "points"
     heading = heading if len(heading) <= 2 * _WIDEST_LABEL else "points"
     rows = [
         ("", "", heading, "rows"),
@@ -107,19 +111,19 @@ def _points(graph: Graph, line: Line) -> str:
 
 def _totals(graph: Graph) -> list[str]:
     """The table from total to probability, with a bar where the prediction changes."""
-    swings = [max(line.steps) * line.points[1] for line in graph.lines or ()]
-    possible = graph.base[1] + np.arange(
+    counted, other = graph.counted, 1 - graph.counted
+    swings = [max(line.steps) * line.points[counted] for line in graph.lines or ()]
+    possible = graph.base[counted] + np.arange(
         sum(min(one, 0) for one in swings), sum(max(one, 0) for one in swings) + 1
     )
-    chances = graph.probabilities(np.array([np.full(len(possible), graph.base[0]), possible]))[:, 1]
-    rarest = min(graph.frequencies) / max(sum(graph.frequencies), 1e-300)
-    least = [
-        min(1 - _SURE, rarest / 5) if own == min(graph.frequencies) else 1 - _SURE
-        for own in graph.frequencies
-    ]
-    first = max(int(np.searchsorted(chances, least[1])) - 1, 0)
-    last = min(int(np.searchsorted(chances, 1 - least[0])), len(possible) - 1)
-    turn = int(np.searchsorted(chances, 0.5))
+    scores = np.full((2, len(possible)), graph.base[other])
+    scores[counted] = possible
+    chances = graph.probabilities(scores)[:, counted]
+    shares = np.divide(graph.frequencies, max(sum(graph.frequencies), 1e-300))
+    least = np.minimum(1 - _SURE, shares / 5)  # a rare class's small chances matter
+    turn = int(np.searchsorted(possible, graph.base[other] + graph.cutoff))
+    first = max(min(int(np.searchsorted(chances, least[counted])), turn) - 1, 0)
+    last = min(max(int(np.searchsorted(chances, 1 - least[other])), turn), len(possible) - 1)
     for most in range(_MOST_TOTALS, 1, -1):
         stride = max(1, math.ceil((last - first) / (most - 1)))
         below, above = (
@@ -132,7 +136,7 @@ def _totals(graph: Graph) -> list[str]:
         table = _grid(
             "total",
             [*totals[0], *bar, *totals[1]],
-            f"{name(graph.classes[1])}, %",
+            f"{name(graph.classes[counted])}, %",
             [*shown[0], *bar, *shown[1]],
         )
         if len(table[0]) <= WIDTH:

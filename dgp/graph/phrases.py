@@ -11,7 +11,7 @@ from dgp.data.columns import Column
 from dgp.data.levels import sorted_ranges
 from dgp.graph.nodes import Graph, Line
 from dgp.graph.outline import letters
-from dgp.graph.wording import name, number, predicate, spoken_bound
+from dgp.graph.wording import name, number, predicate, spoken_bound, vote
 
 _LONGEST_LIST, _WIDEST_LIST = 8, 56  # categories and characters; more are a named group
 _FEW_LEVELS = 3  # are named one by one, though they have an order
@@ -29,7 +29,7 @@ def either(words: Sequence[str], joint: str = "or") -> str:
 def votes(graph: Graph, points: Sequence[int]) -> str:
     """A line's points: one number for two classes, else the classes that it counts for, the most first."""
     if len(points) == 2 or not any(points):
-        return f"{points[-1]:+}" if points[-1] else "0"
+        return vote(graph, points)
     voted = sorted((label for label, amount in enumerate(points) if amount), key=lambda label: -points[label])
     return ", ".join(f"{name(graph.classes[label])} {points[label]:+}" for label in voted)
 
@@ -42,6 +42,24 @@ def gate(line: Line) -> str:
     return (
         f"neither line {first} nor {either(more, 'nor')} applies" if more else f"line {first} does not apply"
     )
+
+
+def _policy(graph: Graph) -> Iterator[str]:
+    steering, scaling, sentences = graph.steering, graph.scaling, []
+    if scaling:
+        sentences.append(
+            f"A total of {number(scaling.points)} is odds of {number(scaling.odds)} to 1 for "
+            f"{name(scaling.label)}, and each {number(scaling.double)} points double them."
+        )
+    for direction, never in ((1, "lowers"), (-1, "raises")):
+        sign = direction * (2 * graph.counted - 1)
+        if names := [name(column) for column, own in steering.monotonic if own == sign]:
+            sentences.append(f"By design, more {either(names)} never {never} the total.")
+    for title, columns in (("Required", steering.require), ("Left out", steering.exclude)):
+        sentences += [f"{title}: {', '.join(map(name, columns))}."] if columns else []
+    if given := [name(column) for column, _ in steering.cuts]:
+        sentences.append(f"The thresholds of {either(given, 'and')} were chosen from a given list.")
+    yield from [" ".join(sentences)] * bool(sentences)
 
 
 class Phrases:
@@ -59,9 +77,14 @@ class Phrases:
 
     @property
     def notes(self) -> list[str]:
-        """The named groups, the order of levels, and what missing values do."""
+        """The named groups, the order of levels, what missing values do, and what the analyst laid down."""
         groups = [f"Group {letter}: {members}." for members, letter in self._groups.items()]
-        return [*[" ".join(groups)] * bool(groups), *self._levels.values(), self._footnote()]
+        return [
+            *[" ".join(groups)] * bool(groups),
+            *self._levels.values(),
+            self._footnote(),
+            *_policy(self.graph),
+        ]
 
     def outcome(self, place: int, branch: int) -> str:
         """What is true of a row that takes this branch of a line."""
@@ -104,7 +127,11 @@ class Phrases:
 
     def _amount(self, line: Line, steps: int) -> str:
         """What so many steps count: of two classes their points, and else how often the line's points."""
-        return votes(self.graph, [0, steps * line.points[1]]) if len(line.points) == 2 else times(steps)
+        return (
+            vote(self.graph, [steps * amount for amount in line.points])
+            if len(line.points) == 2
+            else times(steps)
+        )
 
     def _footnote(self) -> str:
         is_binary = len(self.graph.classes) == 2

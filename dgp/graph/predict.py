@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import islice, pairwise
 from typing import Any
@@ -87,16 +87,29 @@ class Predictor:
         table = rows if isinstance(rows, np.ndarray) else rows.to_numpy(object)
         return [[row[place] for place in places] for row in table.tolist()]
 
+    def one_row(self, row: Any) -> list[Any]:
+        """The same of a dict, a Series, a list of cells, or a table of one row."""
+        if isinstance(row, tuple) and hasattr(row, "_asdict"):  # from `itertuples`
+            row = row._asdict()
+        elif not isinstance(row, Mapping | pd.Series) and np.ndim(row) == 1:
+            row = row if any(isinstance(cell, Mapping) for cell in row) else [list(row)]
+        rows = self.cells(row)
+        if len(rows) != 1:
+            raise ValueError(f"One row is needed, but there are {len(rows):,}.")
+        return rows[0]
+
     def winners(self, rows: Any) -> np.ndarray:
         """Each row's class, as a position."""
-        rows, order = self._locate(rows)[0], self.graph.preference
+        rows = self._locate(rows)[0]
         if len(rows) <= _FEW_ROWS:
-            return np.array([max(order, key=score.__getitem__) for score in self._few_scores(rows)], np.intp)
+            return np.array(list(map(self.graph.winner, self._few_scores(rows))), np.intp)
         return np.concatenate([self.winners_of(scores) for scores in self._chunk_scores(*self.encode(rows))])
 
     def winners_of(self, scores: np.ndarray) -> np.ndarray:
         """The winning class of each column of `scores` (classes, rows)."""
         first, *others = self.graph.preference
+        if any(self.graph.bonus):
+            scores = scores + np.array(self.graph.bonus, scores.dtype)[:, None]
         best, winners = scores[first], np.full(scores.shape[1], first, np.int16)
         for label in others:
             winners += (scores[label] > best) * (label - winners)
@@ -112,6 +125,12 @@ class Predictor:
             )
         return np.concatenate(
             [self.graph.probabilities(scores) for scores in self._chunk_scores(*self.encode(rows))]
+        )
+
+    def points(self, rows: Any) -> np.ndarray:
+        """Each class's points, as (classes, rows)."""
+        return np.hstack(
+            [np.empty((len(self.graph.classes), 0), np.int32), *self._chunk_scores(*self.encode(rows))]
         )
 
     def scores(self, values: Values, n_rows: int) -> np.ndarray:

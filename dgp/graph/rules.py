@@ -27,7 +27,7 @@ def headline(graph: Graph, record: Record) -> str:
     """The model in one sentence."""
     subject = "" if record.target is None else f" for {name(record.target)}"
     if not graph.n_tests:
-        label = graph.classes[max(graph.preference, key=graph.score([]).__getitem__)]
+        label = graph.classes[graph.winner(graph.score([]))]
         return f"A constant model{subject}: it predicts {name(label)} for every row"
     size = f"{count(graph.n_tests, 'test')} on {count(len(graph.columns), 'column')}"
     return f"A decision graph{subject}: {size}"
@@ -35,14 +35,35 @@ def headline(graph: Graph, record: Record) -> str:
 
 def decision(graph: Graph) -> str:
     """How the totals become a prediction."""
-    labels = [name(label) for label in graph.classes]
+    labels, counted = [name(label) for label in graph.classes], graph.counted
     if has_one_score(graph):
-        least = graph.base[0] + (0 if graph.preference[0] else 1)
-        return f"A total of {least} or more predicts {labels[1]}; less predicts {labels[0]}."
-    if graph.lines is not None:
-        return "The most points win; of equals, the one named first."
-    order = ", ".join(labels[label] for label in graph.preference)
-    return f"The class with the most points wins; a tie goes to the first of {order}."
+        least = graph.base[1 - counted] + graph.cutoff
+        rule = f"A total of {least} or more predicts {labels[counted]}; less predicts {labels[1 - counted]}."
+    elif graph.lines is not None:
+        rule = "The most points win; of equals, the one named first."
+    else:
+        order = ", ".join(labels[label] for label in graph.preference)
+        rule = f"The class with the most points wins; a tie goes to the first of {order}."
+    if any(graph.bonus) and not has_one_score(graph):
+        rule = f"To decide, first add {vote(graph, graph.bonus)}. {rule}"
+    return " ".join([rule, *_grounds(graph, labels)])
+
+
+def _grounds(graph: Graph, labels: list[str]) -> Iterator[str]:
+    if graph.decision is None:
+        return
+    if graph.decision.recall:
+        label, share = graph.decision.recall
+        rows = "rows held out" if graph.decision.basis == "held-out recall" else "the rows given for it"
+        yield f"This is set to find {100 * share:.4g}% of {labels[label]} in {rows}."
+    elif graph.decision.basis == "costs":
+        costs = (
+            f"{number(cost)} for a missed {label}"
+            for label, cost in zip(labels, graph.decision.weights, strict=True)
+        )
+        yield f"This allows for costs of {', '.join(costs)}."
+    else:
+        yield "This cut-off was set by hand."
 
 
 def rules(graph: Graph, record: Record) -> str:
@@ -106,12 +127,12 @@ def _card(graph: Graph, lines: list[_Line]) -> Iterator[str]:
 def _points_format(graph: Graph, votes: list[Points]) -> tuple[str, Callable[[Points], str]]:
     """A heading, and how to write points under it. Classes get columns if those fit and will be filled."""
     if has_one_score(graph):
-        return "points", lambda points: vote(graph.classes, points, True).rjust(len("points"))
+        return "points", lambda points: vote(graph, points).rjust(len("points"))
     widest = max((len(f"{amount:+}") for points in votes for amount in points), default=0)
     labels = [name(label).rjust(widest) for label in graph.classes]
     if graph.max_votes or len("  ".join(labels)) > _POINTS:
-        widest = max((len(vote(graph.classes, points, False)) for points in votes), default=0)
-        return "points".ljust(min(widest, 24)), lambda points: vote(graph.classes, points, False)
+        widest = max((len(vote(graph, points)) for points in votes), default=0)
+        return "points".ljust(min(widest, 24)), lambda points: vote(graph, points)
     return "  ".join(labels), lambda points: "  ".join(
         (f"{amount:+}" if amount else "0").rjust(len(label))
         for label, amount in zip(labels, points, strict=True)
@@ -142,7 +163,7 @@ def _notes(graph: Graph, record: Record, lines: list[_Line]) -> Iterator[str]:
 def constant_note(graph: Graph, record: Record) -> Iterator[str]:
     """A warning, if all training rows get the same label."""
     predicted = [label for label, *rows in zip(graph.classes, *record.confusion, strict=True) if any(rows)]
-    if len(predicted) == 1:
+    if len(predicted) == 1 and record.is_current:
         yield f"On its training rows the model is constant: it predicts {name(predicted[0])} for all of them."
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 import textwrap
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from itertools import groupby
 from typing import Any
 
@@ -126,16 +126,21 @@ def _one_of(names: Sequence[str], negated: bool) -> str:
 
 
 def has_one_score(graph: Graph) -> bool:
-    """Whether there are two classes and all points go to the second, so that one sum decides."""
-    if graph.lines is not None:  # the first class's base is the total to beat
+    """Whether there are two classes and all points go to one, so that one sum decides."""
+    if graph.lines is not None:  # the other class's base is the total to beat
         return len(graph.classes) == 2
     votes = [graph.base, *(node.points for node in graph.nodes if isinstance(node, Terminal))]
     return len(graph.classes) == 2 and not any(points[0] for points in votes)
 
 
-def vote(labels: Iterable[Any], points: Sequence[int], one_score: bool) -> str:
+def vote(graph: Graph, points: Sequence[int]) -> str:
     """A terminal's points, as "+3" or as "setosa +3, virginica -1"."""
-    if one_score:
-        return f"{points[1]:+}" if points[1] else "0"
-    given = [f"{name(label)} {amount:+}" for label, amount in zip(labels, points, strict=True) if amount]
-    return ", ".join(given) or "0"
+    if has_one_score(graph):
+        return f"{points[graph.counted]:+}" if points[graph.counted] else "0"
+    pairs = zip(graph.classes, points, strict=True)
+    return ", ".join(f"{name(label)} {amount:+}" for label, amount in pairs if amount) or "0"
+
+
+def total_names(graph: Graph) -> list[str]:
+    """What the columns of totals are called."""
+    return ["total"] if has_one_score(graph) else [f"total_{as_text(label)}" for label in graph.classes]

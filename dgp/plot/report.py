@@ -10,7 +10,7 @@ import jinja2
 import numpy as np
 import pandas as pd
 
-from dgp.data.columns import Column, as_text, factorize
+from dgp.data.columns import Column, as_text, class_places
 from dgp.export.cards import class_colours
 from dgp.export.source import to_javascript
 from dgp.graph.nodes import Graph, Test
@@ -51,6 +51,7 @@ def report(predictor: Predictor, record: Record, rules: str, frame: Any, labels:
         confusion=list(zip(confusion.index, counts.tolist(), strict=True)),
         rows=count(int(counts.sum()), "training row" if frame is None else "given row"),
         of_training=frame is None,
+        is_former=frame is None and not record.is_current,
         accuracy=counts.trace() / max(counts.sum(), 1),
         curves=_curves(record),
         script=to_javascript(graph),
@@ -59,19 +60,9 @@ def report(predictor: Predictor, record: Record, rules: str, frame: Any, labels:
 
 def _confusion(graph: Graph, winners: np.ndarray, labels: Any) -> pd.DataFrame:
     """(true label, predicted class). A label that the model does not know gets a row of its own."""
-    cells = np.ravel(np.asarray(labels, object))
-    if len(cells) != len(winners) or not len(cells):
-        raise ValueError(f"There are {count(len(winners), 'row')} and {count(len(cells), 'label')}.")
-    codes, distinct = factorize(cells)
-    if (codes < 0).any():
-        raise ValueError(f"A label is missing in row {codes.argmin()}.")
-    known = Column("label", "category", graph.classes)
-    places = np.array([known.encode_cell(label) for label in distinct], int)
-    if (places < 0).all():
-        raise ValueError(f"None of the labels, such as {distinct[0]!r}, is one of the model's classes.")
     names, n_classes = [*map(name, graph.classes)], len(graph.classes)
     counts = np.zeros((n_classes + 1, n_classes), int)  # the last row, at UNSEEN, is for unknown labels
-    np.add.at(counts, (places[codes], winners), 1)
+    np.add.at(counts, (class_places(graph.classes, labels, len(winners)), winners), 1)
     return pd.DataFrame(counts, index=[*names, "(other labels)"])[: n_classes + counts[-1].any()]
 
 

@@ -78,9 +78,15 @@ def check(database, model, rows, types=None, table="data"):
     names, results = database.run(model.export("sql", table=table))
     first = len(columns) + 1
     assert names[:first] == ["id", *(name for name, _ in columns)]
-    assert len({name.lower() for name in names}) == len(names) == first + 1 + len(model.classes)
+    assert len({name.lower() for name in names}) == len(names)
+    totals = (
+        model.totals(as_table(rows)).reshape(len(rows), -1)
+        if model.graph.lines is not None
+        else np.empty((len(rows), 0))
+    )
+    assert [list(row[first + 1 + len(model.classes) :]) for row in results] == totals.tolist()
     assert [row[first] for row in results] == model.predict(as_table(rows)).tolist()
-    shares = np.array([row[first + 1 :] for row in results])
+    shares = np.array([row[first + 1 :][: len(model.classes)] for row in results])
     np.testing.assert_allclose(shares, model.predict_proba(as_table(rows)), rtol=1e-11, atol=1e-300)
     return names
 
@@ -92,6 +98,22 @@ def stump(column, cut, missing=0, points=1, **changes):
 
 
 both_forms = pytest.mark.parametrize("max_votes", [None, 1], ids=["plain", "walked"])
+
+
+@pytest.mark.parametrize("seed", range(1, 24, 2))
+def test_reasons_are_those_of_python(database, seed):
+    model = awkward_model(seed)
+    rows, settings = (
+        edge_rows(model.graph, 30),
+        {"label": model.graph.classes[0]} if seed % 4 == 1 or len(model.classes) > 4 else {},
+    )
+    database.fill(
+        [(column.name, sql_type(column)) for column in model.columns], [list(row.values()) for row in rows]
+    )
+    names, results = database.run(model.export("sql", reasons=2, **settings))
+    expected = model.reasons(as_table(rows), 2, **settings).astype(object)
+    assert names[-4:] == expected.columns.tolist()
+    assert [list(row[-4:]) for row in results] == expected.where(expected.notna(), None).to_numpy().tolist()
 
 
 def test_random_models_give_predicts_answers(database):

@@ -1,6 +1,7 @@
 """From a table to something to learn: features, labels, and what was left out."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -51,11 +52,12 @@ class Problem:
         ]
 
 
-def make_problem(table: pd.DataFrame, target: str | int | None = None) -> Problem:
+def make_problem(table: pd.DataFrame, target: str | int | None = None, keep: Collection[str] = ()) -> Problem:
     """Split a table from `read_table` into features and labels.
 
     `target` is a column's name in any letter case, or its position from 1; by default the last column.
-    A column that was given a type other than text in the `types` option is never taken for an ID.
+    A column that was given a type other than text in the `types` option is never taken for an ID,
+    and one in `keep` is never left out.
     """
     notes, chosen, answers = (table.attrs.get(key, {}) for key in ("notes", "chosen", "answers"))
     table = pd.DataFrame(dict(table.items()), copy=False)  # pandas would copy `attrs` at every step
@@ -64,7 +66,7 @@ def make_problem(table: pd.DataFrame, target: str | int | None = None) -> Proble
     labelled = labels.notna()
     labels = _classes(labels[labelled], answers.get(name))
     left_out = {}
-    for other, cells in table.items():
+    for other, cells in table.drop(columns=list(keep), errors="ignore").items():
         trusted = other in chosen and not _is_text(cells)
         if reason := _useless(cells[labelled]) or (None if trusted else _identifying(cells)):
             left_out[other] = reason

@@ -1,6 +1,8 @@
 """A small graph as expressions of one row, which a database can stream, filter and show to a person."""
 
 from collections import defaultdict
+from collections.abc import Callable
+from operator import itemgetter
 
 from dgp.export.sql.terms import MAX_EXPONENT, choice, condition, literal
 from dgp.graph.nodes import Graph, Terminal
@@ -28,31 +30,48 @@ def plain_outputs(graph: Graph) -> list[str] | None:
     if length > _MAX_LENGTH or widest_lead * graph.scale > MAX_EXPONENT:
         return None
 
-    def lead(one: int, other: int) -> str:
-        cases = (
-            [
-                f"WHEN {when} THEN {points[one] - points[other]}"
-                for when, points in term
-                if points[one] != points[other]
-            ]
-            for term in terms
-        )
-        summands = [f"\n    + CASE {' '.join(own)} ELSE 0 END" for own in cases if own]
-        return f"({graph.base[one] - graph.base[other]}{''.join(summands)}\n  )"
-
     def odds(one: int, other: int) -> str:
         tie = graph.tie_offsets[one] - graph.tie_offsets[other]
-        return f"exp({literal(graph.scale)} * {lead(one, other)} + {tie:.16e})"
+        return f"exp({literal(graph.scale)} * {_lead(graph, terms, one, other)} + {tie:.16e})"
 
-    wins = [
-        " AND ".join(f"{lead(one, other)} >= 0" for other in order[place:])
-        for place, one in enumerate(order[:-1], 1)
-    ]
     shares = [
         f"1 / (1 + {' + '.join(odds(other, one) for other in order if other != one)})"
         for one in range(n_classes)
     ]
-    return [choice(graph, wins), *shares]
+    return [choice(graph, _wins(graph, terms)), *shares]
+
+
+def page_totals(graph: Graph) -> list[str]:
+    """The total of a page for two classes, or else each class's."""
+    labels = [graph.counted] if len(graph.classes) == 2 else range(len(graph.classes))
+    return [_sum(graph.base, _line_terms(graph), itemgetter(label)) for label in labels]
+
+
+def page_wins(graph: Graph) -> list[str]:
+    """For each class in order of preference but the last, whether it wins if none before it has."""
+    return _wins(graph, _line_terms(graph))
+
+
+def _wins(graph: Graph, terms: list[_Term]) -> list[str]:
+    order, bonus = graph.preference, graph.bonus
+    return [
+        " AND ".join(
+            f"{_lead(graph, terms, one, other)} >= {bonus[other] - bonus[one]}" for other in order[place:]
+        )
+        for place, one in enumerate(order[:-1], 1)
+    ]
+
+
+def _lead(graph: Graph, terms: list[_Term], one: int, other: int) -> str:
+    return _sum(graph.base, terms, lambda points: points[one] - points[other])
+
+
+def _sum(base: tuple[int, ...], terms: list[_Term], amount: Callable[[tuple[int, ...]], int]) -> str:
+    cases = (
+        [f"WHEN {when} THEN {amount(points)}" for when, points in term if amount(points)] for term in terms
+    )
+    summands = [f"\n    + CASE {' '.join(own)} ELSE 0 END" for own in cases if own]
+    return f"({amount(base)}{''.join(summands)}\n  )"
 
 
 def _line_terms(graph: Graph) -> list[_Term]:

@@ -29,7 +29,8 @@ LEFT JOIN (
   ),
   {own}classes (c) AS (VALUES {classes}),
   {own}scores AS MATERIALIZED (
-    SELECT answers, {scores}, max(CASE c {score_of_class} END) AS best
+    SELECT answers, {scores}, max(CASE c {score_of_class} END) AS best,
+      max(CASE c {merit_of_class} END) AS chosen
     FROM {own}walks AS w CROSS JOIN {own}classes WHERE NOT ({going}) GROUP BY answers, {scores}
   ),
   {own}odds AS MATERIALIZED (
@@ -49,7 +50,10 @@ def walked_outputs(graph: Graph, source: str, prefix: str) -> tuple[list[str], s
     scale, floor = literal(graph.scale), -int(MAX_EXPONENT / graph.scale)
 
     def each(pattern: str) -> list[str]:
-        return [pattern.format(i=label, tie=tie) for label, tie in enumerate(graph.tie_offsets)]
+        return [
+            pattern.format(i=label, tie=tie, bonus=graph.bonus[label])
+            for label, tie in enumerate(graph.tie_offsets)
+        ]
 
     lag = f"CASE WHEN s{{i}} - best < {floor} THEN {floor} ELSE s{{i}} - best END"
     join = _JOIN.format(
@@ -67,7 +71,10 @@ def walked_outputs(graph: Graph, source: str, prefix: str) -> tuple[list[str], s
         sums=", ".join(each("w.s{i} + k.p{i}")),
         classes=", ".join(each("({i})")),
         score_of_class=" ".join(each("WHEN {i} THEN s{i}")),
-        label=choice(graph, [f"s{label} = best" for label in graph.preference[:-1]]),
+        merit_of_class=" ".join(each("WHEN {i} THEN s{i} + ({bonus})")),
+        label=choice(
+            graph, [f"s{label} + ({graph.bonus[label]}) = chosen" for label in graph.preference[:-1]]
+        ),
         odds=",\n      ".join(each(f"exp({scale} * {lag} + {{tie:.16e}}) AS e{{i}}")),
         total=_chain(each("e{i}"), " + "),
     )

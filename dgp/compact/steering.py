@@ -1,0 +1,122 @@
+"""Checking the analyst's constraints against the table."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from difflib import get_close_matches
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dgp.data.columns import Column, infer_column
+from dgp.data.frames import column_names
+from dgp.graph.nodes import MAX_SCALE, MIN_SCALE
+from dgp.graph.policy import Scaling, Steering, find_class
+
+_MOST_CUTS, _MOST_POINTS = 64, 10_000
+
+
+def make_steering(frame: pd.DataFrame, monotonic_cst: Any, require: Any, exclude: Any, cuts: Any) -> Steering:
+    """The settings by column name. A column may also be given by its position."""
+    names = column_names(frame)
+
+    def find(column: Any, setting: str) -> str:
+        if str(column) in names:
+            return str(column)
+        if isinstance(column, int | np.integer) and 0 <= column < len(names):
+            return names[column]
+        hint = "".join(f" Did you mean {near!r}?" for near in get_close_matches(str(column), names, 1))
+        raise ValueError(f"{setting} names {column!r}, which is not a column.{hint}")
+
+    def listed(columns: Any, setting: str) -> tuple[str, ...]:
+        columns = [] if columns is None else columns if pd.api.types.is_list_like(columns) else [columns]
+        return tuple(dict.fromkeys(find(column, setting) for column in columns))
+
+    if monotonic_cst is not None and not isinstance(monotonic_cst, Mapping):
+        if np.shape(monotonic_cst) != (len(names),):
+            raise ValueError("monotonic_cst must be a dict by column, or have one entry for each column.")
+        monotonic_cst = dict(zip(names, monotonic_cst, strict=True))
+    directions = {find(column, "monotonic_cst"): own for column, own in (monotonic_cst or {}).items()}
+    for name, direction in directions.items():
+        if direction not in (-1, 0, 1):
+            raise ValueError(f"monotonic_cst must be 1, -1 or 0, but that of {name!r} is {direction!r}.")
+    if not isinstance(cuts, Mapping | None):
+        raise ValueError(f"cuts must be a dict from column to thresholds; got {cuts!r}.")
+    given = {find(column, "cuts"): edges for column, edges in (cuts or {}).items()}
+    steering = Steering(
+        tuple((name, 1 if own > 0 else -1) for name, own in directions.items() if own),
+        listed(require, "require"),
+        listed(exclude, "exclude"),
+        tuple(
+            (name, _edges(infer_column(name, frame.iloc[:, names.index(name)]), own))
+            for name, own in given.items()
+        ),
+    )
+    for name in steering.require:
+        if name in steering.exclude:
+            raise ValueError(f"{name!r} is in both require and exclude.")
+    if len(steering.exclude) == len(names) > 0:
+        raise ValueError("exclude leaves no column to learn from.")
+    return steering
+
+
+def _edges(column: Column, edges: Any) -> tuple[float, ...]:
+    if column.kind == "category":
+        raise ValueError(f"cuts are for numbers and dates, but {column.name!r} holds categories.")
+    try:
+        encoded = sorted(
+            {column.encode_cell(edge) for edge in (edges if pd.api.types.is_list_like(edges) else [edges])}
+        )
+    except ValueError as error:
+        raise ValueError(f"cuts: {error}") from None
+    if not 0 < len(encoded) <= _MOST_CUTS or not np.isfinite(encoded).all():
+        raise ValueError(f"cuts must give {column.name!r} from 1 to {_MOST_CUTS} finite thresholds.")
+    return tuple(encoded)
+
+
+def with_order(column: Column, steering: Steering, n_classes: int) -> Column:
+    """The column, known to have an order if it must be monotonic. No comes before yes."""
+    if column.name not in dict(steering.monotonic):
+        return column
+    if n_classes > 2:
+        raise ValueError("monotonic_cst needs two classes.")
+    if column.kind != "category" or column.ordered:
+        return column
+    if not any(isinstance(category, str) for category in column.categories):
+        return replace(column, ordered=True)
+    raise ValueError(
+        f"monotonic_cst names {column.name!r}, whose categories have no order. "
+        "Make it an ordered categorical, or on the command line give --order."
+    )
+
+
+def make_scaling(scaling: Any, classes: Sequence[Any], frequencies: Sequence[float]) -> Scaling | None:
+    """The setting, with the label that it is for."""
+    if scaling is None:
+        return None
+    if isinstance(scaling, tuple | list) and len(scaling) in (3, 4):
+        scaling = Scaling(*scaling)
+    if not isinstance(scaling, Scaling):
+        raise ValueError(f"scaling must be a dgp.Scaling, or (points, odds, double); got {scaling!r}.")
+    if len(classes) != 2:
+        raise ValueError("scaling needs two classes.")
+    numbers: list[Any] = [scaling.points, scaling.odds, scaling.double]
+    if not (
+        all(isinstance(number, Real) for number in numbers)
+        and 0 < scaling.odds < math.inf
+        and math.log(2) / MAX_SCALE <= scaling.double <= min(math.log(2) / MIN_SCALE, _MOST_POINTS / 20)
+        and max(abs(scaling.points), abs(scaling.even_total)) <= _MOST_POINTS
+    ):
+        raise ValueError(
+            f"scaling needs positive odds, up to 500 points to double, and totals within ±{_MOST_POINTS:,}."
+        )
+    label = (
+        int(frequencies[1] >= frequencies[0])
+        if scaling.label is None
+        else find_class(classes, scaling.label, "scaling")
+    )
+    return Scaling(float(scaling.points), float(scaling.odds), float(scaling.double), classes[label])
