@@ -202,16 +202,18 @@ class Model:
         language: str,
         table: str | Sequence[str] = "data",
         *,
+        dialect: str | None = None,
         reasons: int = 0,
         label: Any = None,
         reference: Any = None,
     ) -> str:
-        """The model as "sql", "python", "javascript" or "dot" text.
+        """The model as "sql", "python", "javascript", "esm" (a JavaScript module) or "dot" text.
 
-        SQL reads from `table`, and gives so many `reasons`; `label` and `reference` are as for that method.
+        SQL reads from `table`. By default it runs on SQLite, DuckDB and PostgreSQL alike; `dialect` names one
+        database. It gives so many `reasons`, for which `label` and `reference` are as in that method.
         """
         wanted = (self._reasons(reasons, label, reference), reasons) if reasons else None
-        return export(self.graph, self.record, language, table, wanted)
+        return export(self.graph, self.record, language, table, dialect, wanted)
 
     def save(self, path: Path) -> None:
         """Write the model as JSON, for `dgp.load`. If writing fails, an older file stays as it was."""

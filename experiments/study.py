@@ -48,7 +48,7 @@ RECIPES: dict[str, dict[str, Any]] = {
     "tournaments of 2, size 0.003": with_size_pressure(0.003) | {"tournament_size": 2},
     "30 votes, size 0.001": with_size_pressure(0.001) | {"n_votes": 30},
 }
-BEST = "size 0.001"
+BEST = "size 0.0003"
 
 
 def describe(graph: Any, frame: pd.DataFrame, labels: pd.Series) -> dict[str, Any]:

@@ -1,15 +1,35 @@
 """The command line. Nothing heavy is imported until a command runs, so that `--help` is instant."""
 
+import errno
 import os
+import signal
 import sys
+import threading
 import time
 import warnings
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib import import_module
 
 from dgp.cli.arguments import make_parser
 from dgp.cli.output import check_output, tell
+
+
+@contextmanager
+def _stopped_by_sigterm() -> Iterator[None]:
+    """As by Ctrl-C, so that drafts are removed and the best model so far is kept."""
+
+    def stop(number: int, frame: object) -> None:
+        raise KeyboardInterrupt(number)
+
+    may_listen = threading.current_thread() is threading.main_thread()
+    usual = signal.signal(signal.SIGTERM, stop) if may_listen else None
+    try:
+        yield
+    finally:
+        if may_listen:
+            signal.signal(signal.SIGTERM, usual)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -19,17 +39,18 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(encoding="utf-8")
     try:
         check_output(options)
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), _stopped_by_sigterm():
             warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {message}")
             getattr(import_module(f"dgp.cli.{options.module}"), options.command)(options)
         sys.stdout.flush()
-    except KeyboardInterrupt:
+    except KeyboardInterrupt as stop:
         tell("Stopped.")
-        return 130
-    except BrokenPipeError:  # the reader, `head` say, has all it wants
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
+        return 128 + (stop.args[0] if stop.args else signal.SIGINT)
     except (ValueError, OSError, ImportError, MemoryError) as error:
+        # The reader, `head` say, has all it wants. Windows calls that an invalid argument.
+        if isinstance(error, OSError) and error.errno in (errno.EPIPE, errno.EINVAL) and not error.filename:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return 141
         cause = (
             f"{error.filename}: {error.strerror}."
             if isinstance(error, OSError) and error.filename

@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 from dgp import __version__
 
 EXAMPLES = ("iris", "wine", "breast_cancer", "digits")
-LANGUAGES = {".sql": "sql", ".py": "python", ".js": "javascript", ".dot": "dot"}
+LANGUAGES = {".sql": "sql", ".py": "python", ".js": "javascript", ".mjs": "esm", ".dot": "dot"}
 
 
 class _Parser(ArgumentParser):
@@ -206,6 +206,9 @@ def make_parser() -> ArgumentParser:
         "--row", type=int, default=1, metavar="N", help="counted from 1 below the header; default: 1"
     )
     export.add_argument("--to", choices=LANGUAGES.values(), help="default: by the output's ending")
+    export.add_argument(
+        "--dialect", help="of the SQL: sqlite, duckdb, postgres, mysql, tsql, snowflake, bigquery or spark"
+    )
     export.add_argument("--table", default="data", help="that the SQL reads; default: data")
     report.add_argument(
         "file",

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, TextIO
 
-from dgp.graph.atomic import atomic_file
+from dgp.graph.atomic import atomic_file, check_writable
 
 
 def tell(*lines: str) -> None:
@@ -25,6 +25,7 @@ def check_output(options: Namespace) -> None:
         raise ValueError(
             f"Cannot write {output}: " + ("it is a folder." if output.is_dir() else "no such folder.")
         )
+    check_writable(output)
     for source in (getattr(options, name, None) for name in ("file", "model")):
         if source and source.exists() and output.exists() and output.samefile(source):
             raise ValueError(f"{output} is this command's input; choose another name for the output.")

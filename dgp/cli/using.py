@@ -17,7 +17,13 @@ from dgp.model import Model, load
 
 def _chunks(model: Model, options: Namespace, more: Sequence[Column] = ()) -> Iterator[Chunk]:
     columns = [*model.columns, *more]
-    return read_chunks(options.file, columns, fitted_on=model.graph.inputs, **reading_options(options))
+    return read_chunks(
+        options.file,
+        columns,
+        fitted_on=model.graph.inputs,
+        target=model.record.target,
+        **reading_options(options),
+    )
 
 
 def predict(options: Namespace) -> None:
@@ -125,7 +131,7 @@ def export(options: Namespace) -> None:
     if not language:
         raise ValueError(f"Name the language: --to {', '.join(LANGUAGES.values())}.")
     source = load(options.model).export(
-        language, options.table, reasons=options.reasons, label=options.reasons_for
+        language, options.table, dialect=options.dialect, reasons=options.reasons, label=options.reasons_for
     )
     with results(options) as out:
         out.write(source)

@@ -28,10 +28,9 @@ def code_table(
         table = replace(
             table, frame=table.frame.iloc[:, kept], columns=tuple(table.columns[at] for at in kept)
         )
-    words = table.frame.attrs.get("answers", {})
     columns = tuple(
         with_order(
-            with_levels(column, table.frame.iloc[:, place], words.get(column.name, ())),
+            with_levels(column, table.frame.iloc[:, place]),
             steering,
             len(table.classes),
         )

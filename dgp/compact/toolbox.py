@@ -81,7 +81,9 @@ def make_compact_toolbox(
     steering = make_steering(frame := as_frame(frame), monotonic_cst, require, exclude, cuts)
     if len(steering.require) > max_tests:
         raise ValueError(f"require names {len(steering.require)} columns, but max_tests is {max_tests}.")
-    table = make_table(frame, labels, sample_weight, class_weight, MAX_ROWS, time_limit, steering.exclude)
+    table = make_table(
+        frame, labels, sample_weight, class_weight, MAX_ROWS, time_limit, steering.exclude, steering.require
+    )
     frequencies = np.bincount(table.labels, table.weights, len(table.classes)).tolist()
     return CompactToolbox(
         *code_table(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import datetime
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -15,12 +16,14 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
+from dgp.data.reading import KEYS, MISSING, Reading, category_keys
+from dgp.data.words import tidy
+
 Kind = Literal["number", "date", "category"]
 Scalar = str | bool | int | float
 
 UNSEEN = -1
-_PAIRS = "true/false yes/no t/f y/n 1/0 1.0/0.0 ja/nein oui/non sí/no si/no wahr/falsch vrai/faux"
-TRUTH = {word: not place for pair in _PAIRS.split() for place, word in enumerate(pair.split("/"))}
+PLAIN_NUMBER = re.compile(r" *[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)? *")
 _NUMBER_CELLS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
 _DATE_CELLS = {"datetime", "datetime64", "date"}
 
@@ -36,16 +39,18 @@ class Column:
     name: str
     kind: Kind
     categories: tuple[Scalar, ...] = ()
-    # A checkpoint's name holds the repr, and the published method's search reads neither of these.
+    # A checkpoint's name holds the repr, and the published method's search reads none of these.
     ordered: bool = field(default=False, repr=False)  # whether the categories rise from first to last
     words: tuple[str, ...] = field(default=(), repr=False)  # the user's own for False and True
+    reading: Reading = field(default=Reading(), repr=False)
 
     def encode(self, cells: pd.Series | np.ndarray) -> np.ndarray:
         """Encode a column of cells, without a copy where they are floats already."""
         if self.kind == "number" and cells.dtype.kind in "fiub":
             if isinstance(cells, pd.Series) and not isinstance(cells.dtype, np.dtype):
-                return cells.to_numpy(np.float64, na_value=np.nan)
-            return np.asarray(cells, np.float64)
+                cells = cells.to_numpy(np.float64, na_value=np.nan)
+            values, gaps = np.asarray(cells, np.float64), self.reading.missing_numbers
+            return np.where(np.isin(values, gaps), np.nan, values) if gaps else values
         if self.kind == "date" and cells.dtype.kind == "M":
             index = pd.DatetimeIndex(cells)
             moments = (index.tz_convert(None) if index.tz else index).to_numpy()
@@ -58,10 +63,15 @@ class Column:
         if cell is None or cell is pd.NA or cell is pd.NaT or (not isinstance(cell, str) and cell != cell):
             return math.nan
         if self.kind == "category":
-            return self._positions.get(as_text(cell), UNSEEN)
+            return self._position(cell)
+        if isinstance(cell, str) and (cell := tidy(cell)).lower() in self.reading.gaps:
+            return math.nan
+        if isinstance(cell, str) and self.kind == "number" and (fault := self.reading.unit_fault(cell)):
+            raise ValueError(f"Column {self.name!r}: {cell!r} {fault}.")
         try:
             if self.kind == "number":
-                return float(cell)
+                number = float(self.reading.number(cell) if isinstance(cell, str) else cell)  # type: ignore[arg-type]
+                return math.nan if number in self.reading.missing_numbers else number
             # Text must be ISO 8601: any other spelling leaves day and month to a guess.
             moment = datetime.datetime.fromisoformat(cell) if isinstance(cell, str) else cell
             if isinstance(moment, datetime.date | np.datetime64):
@@ -83,20 +93,29 @@ class Column:
         return ValueError(f"Column {self.name!r} has an infinite value (inf); make it missing or finite.")
 
     @cached_property
-    def _positions(self) -> dict[str, int]:
-        return {text: place for place, category in enumerate(self.categories) for text in spellings(category)}
+    def has_numbers(self) -> bool:
+        """Whether its values, or its categories, are numbers."""
+        return self.kind == "number" or any(type(x) in (int, float) for x in self.categories[:1])
 
+    @cached_property
+    def keys(self) -> list[dict[str, int]]:
+        """The texts that mean each category; see `dgp.data.reading.category_keys`."""
+        return category_keys([as_text(category) for category in self.categories], self.reading)
 
-def spellings(category: Scalar) -> list[str]:
-    """The texts that stand for a category. A boolean comes back from files and databases in many words."""
-    if not isinstance(category, bool):
-        return [as_text(category)]
-    words = [word for word, meaning in TRUTH.items() if meaning is category]
-    return list(dict.fromkeys(form for word in words for form in (word, word.title(), word.upper())))
+    def _position(self, cell: Any) -> float:
+        text = as_text(cell)
+        if self.has_numbers and PLAIN_NUMBER.fullmatch(text) and text not in self.keys[-1]:
+            text = as_text(float(text))
+        for key, table in zip(KEYS[::-1], self.keys[::-1], strict=True):
+            if table and (place := table.get(key(text))) is not None:
+                return math.nan if place == MISSING else place
+        return UNSEEN
 
 
 def as_text(cell: Any) -> str:
     """The spelling by which categories are matched: 1, 1.0 and "1" are one category."""
+    if isinstance(cell, Decimal):
+        cell = int(cell) if cell.is_finite() and cell == int(cell) else float(cell)
     if isinstance(cell, float | np.floating):
         return str(int(cell)) if cell.is_integer() else repr(float(cell))
     return str(cell)
@@ -120,7 +139,8 @@ def class_places(classes: Sequence[Any], labels: Any, n_rows: int) -> np.ndarray
     if (codes < 0).any():
         raise ValueError(f"A label is missing in row {codes.argmin()}.")
     known = Column("label", "category", tuple(classes))
-    places = np.array([classes.index(x) if x in classes else known.encode_cell(x) for x in distinct], int)
+    found = [classes.index(label) if label in classes else known.encode_cell(label) for label in distinct]
+    places = np.nan_to_num(found, nan=UNSEEN).astype(int)
     if (places < 0).all():
         raise ValueError(f"None of the labels, such as {distinct[0]!r}, is one of the model's classes.")
     return places[codes]

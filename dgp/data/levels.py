@@ -1,4 +1,4 @@
-"""What a column's categories mean beyond their names: an order, or the user's words for yes and no."""
+"""The order of a column's categories: the user's own, or that of ranges such as 735-739."""
 
 import math
 import re
@@ -34,12 +34,10 @@ class _Range(NamedTuple):
     text: str
 
 
-def with_levels(column: Column, cells: pd.Series, words: tuple[str, ...]) -> Column:
-    """The column with its categories in their own order, if they have one, and with its yes and no."""
-    if column.kind != "category":
+def with_levels(column: Column, cells: pd.Series) -> Column:
+    """The column with its categories in their own order, if they have one."""
+    if column.kind != "category" or all(isinstance(category, bool) for category in column.categories):
         return column
-    if all(isinstance(category, bool) for category in column.categories):
-        return replace(column, words=tuple(words))
     if isinstance(cells.dtype, pd.CategoricalDtype) and cells.dtype.ordered:
         return replace(column, categories=typed_categories(cells.dtype.categories.tolist()), ordered=True)
     ranges = sorted_ranges(column.categories)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
+import warnings
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,9 +14,12 @@ from sklearn.utils.validation import column_or_1d
 
 from dgp.data.columns import Column, infer_column
 from dgp.data.frames import as_frame, column_names
+from dgp.data.identifiers import identifies_rows
+from dgp.data.reading import readings_of
 from dgp.data.thinning import thin
 
 MAX_CLASSES = 1000
+_FEW_ROWS = 20  # in fewer, any column may differ in every row
 _CELLS_A_SECOND = 2_000_000  # so many are prepared in a fraction of a second
 
 ClassWeight = Mapping[Any, float] | str | None
@@ -56,8 +60,12 @@ def make_table(
     max_rows: float = math.inf,
     time_limit: float | None = None,
     exclude: Collection[str] = (),
+    require: Collection[str] = (),
 ) -> Table:
-    """Check the training data, and thin it to about `max_rows`, or to what a time limit leaves room for."""
+    """Check the training data, and thin it to about `max_rows`, or to what a time limit leaves room for.
+
+    A column of IDs is left out, unless it is required or `dgp.data.files` has already judged the columns.
+    """
     frame = as_frame(frame)
     for size, things in zip(frame.shape, ("sample(s)", "feature(s)"), strict=True):
         if size == 0:
@@ -71,10 +79,27 @@ def make_table(
         frame, codes, weights, copies = frame[used], codes[used], weights[used], copies[used]
     if codes.min() == codes.max():
         raise ValueError(f"The labels hold only one class, {classes.tolist()[codes[0]]!r}; two are needed.")
-    inputs = column_names(frame)
-    names = [name for name in inputs if name not in exclude]
-    frame = frame.loc[:, [name not in exclude for name in inputs]] if exclude else frame
-    columns = tuple(infer_column(name, frame.iloc[:, i]) for i, name in enumerate(names))
+    inputs, attrs = column_names(frame), frame.attrs
+    frame = pd.DataFrame(frame, copy=False)  # without `attrs`, which pandas would copy at every step
+    places, found = [], []
+    for place, (name, reading) in enumerate(zip(inputs, readings_of(attrs, inputs), strict=True)):
+        if name in exclude:
+            continue
+        column = infer_column(name, cells := frame.iloc[:, place])
+        is_trusted = name in require or attrs.get("screened") or name in attrs.get("chosen", ())
+        if (
+            len(inputs) > len(exclude) + 1
+            and not is_trusted
+            and len(frame) >= _FEW_ROWS
+            and (why := identifies_rows(name, cells))
+        ):
+            warnings.warn(f"The column {name!r} is left out: it is {why}.", stacklevel=4)
+            continue
+        places.append(place)
+        found.append(replace(column, reading=reading, words=tuple(attrs.get("answers", {}).get(name, ()))))
+    if not found:
+        raise ValueError("Every column is an ID, or is excluded.")
+    frame, columns = frame.iloc[:, places] if len(places) < len(inputs) else frame, tuple(found)
     kept: np.ndarray | slice = slice(None)
     chances = np.ones(len(frame))
     if time_limit is not None:

@@ -1,4 +1,5 @@
 // A decision graph exported by dgp. It runs as a plain script or as a CommonJS module, and needs nothing else.
+// To `import` it, export the model as "esm", or to a file that ends in .mjs.
 //
 // predict(row) gives a label and predictProba(row) each label's probability. A row is an object from column
 // names to values, with null or NaN for a missing one.
@@ -9,6 +10,8 @@ const MODEL = {};
 
 const ISO_DATE = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d)?)(?:\.\d+)?(Z|[+-]\d\d(?::?\d\d)?)?)?$/;
 const DECIMAL = /^\s*[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?\s*$/i;
+const THOUSANDS = /^[+-]?[1-9]\d{0,2}\.\d{3}(e.*)?$/i;
+const keys = new Map(MODEL.columns.map((column) => [column, column.keys?.map((pairs) => new Map(pairs))]));
 const groups = MODEL.nodes.map((node) => node.groups?.map((group) => new Set(group)));
 
 function predict(row) {
@@ -27,7 +30,7 @@ function predictProba(row) {
 // From each root in turn, the row follows links until it meets a node again.
 // Gives each class's points, and a Map from each node passed to the node that it led to.
 function walk(row) {
-  const values = new Map(MODEL.columns.map(([name, kind]) => [name, value(row, name, kind)]));
+  const values = new Map(MODEL.columns.map((column) => [column.name, value(row, column)]));
   const points = [...MODEL.base];
   const passed = new Map();
   let votes = 0;
@@ -51,29 +54,47 @@ function branch(number, value) {
   return found < 0 ? (cuts ?? groups[number]).length : found;
 }
 
-// A category as text, a number as itself, a date as whole seconds since 1970, or null.
-function value(row, name, kind) {
+// A category as its number, a number as itself, a date as whole seconds since 1970, or null.
+function value(row, column) {
+  const { name, kind } = column;
   if (!Object.prototype.hasOwnProperty.call(row, name)) throw new Error(`The row lacks the column "${name}".`);
   const cell = row[name];
   if (cell === null || cell === undefined || Number.isNaN(cell)) return null;
-  if (kind === "category") return spelling(cell);
-  const result = kind === "date" ? seconds(cell) : amount(cell);
-  if (Number.isFinite(result)) return result;
+  if (kind === "category") return category(cell, column);
+  const bare = typeof cell === "string" ? cell.trim() : cell;
+  if (typeof bare === "string" && [...MODEL.gaps, ...column.gaps].includes(bare.toLowerCase())) return null;
+  const result = kind === "date" ? seconds(bare) : amount(bare, column);
+  if (Number.isFinite(result)) return kind === "number" && column.missing.includes(result) ? null : result;
   const wanted = kind === "number" ? "finite numbers" : "dates (as text: YYYY-MM-DD)";
   throw new Error(`Column "${name}" should hold ${wanted}, but it has "${cell}".`);
+}
+
+// The tables are for the text as it is, without spaces around it, and also in lower case.
+function category(cell, column) {
+  const tables = keys.get(column);
+  const isNumeral = column.numbers && DECIMAL.test(cell) && !tables[2].has(spelling(cell));
+  const text = spelling(isNumeral ? Number(cell) : cell);
+  const bare = text.replace(/^ +| +$/g, "");
+  const forms = [text, bare, bare.toLowerCase()];
+  const level = tables.findIndex((table, i) => table.has(forms[i]));
+  return level < 0 ? -1 : tables[level].get(forms[level]);
 }
 
 // Categories are matched as Python spells them.
 function spelling(cell) {
   if (typeof cell === "boolean") return cell ? "True" : "False";
   if (typeof cell !== "number") return String(cell);
+  if (!Number.isFinite(cell)) return cell > 0 ? "inf" : "-inf";
   if (Number.isInteger(cell)) return String(BigInt(cell));
   return Math.abs(cell) < 1e-4 ? cell.toExponential().replace(/e-(\d)$/, "e-0$1") : String(cell);
 }
 
-// Number() alone would take "" and [] for 0.
-function amount(cell) {
-  return typeof cell === "object" || (typeof cell === "string" && !DECIMAL.test(cell)) ? NaN : Number(cell);
+// Text must be a plain number, perhaps in the unit of training. Where that had decimal commas, 9.000 is none.
+function amount(cell, { unit, decimal }) {
+  if (typeof cell !== "string") return typeof cell === "object" ? NaN : Number(cell);
+  const start = cell.startsWith(unit) ? unit.length : 0;
+  const text = cell.slice(start, !start && cell.endsWith(unit) ? cell.length - unit.length : undefined).trim();
+  return DECIMAL.test(text) && !(decimal === "," && THOUSANDS.test(text)) ? Number(text) : NaN;
 }
 
 // Date.parse alone would read text without a zone as local time, and 30 February as March.

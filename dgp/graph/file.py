@@ -14,6 +14,8 @@ from msgspec import Meta, Struct
 
 from dgp.data.columns import Column, Kind, Scalar, as_text
 from dgp.data.questions import Question
+from dgp.data.reading import Reading
+from dgp.graph import labels
 from dgp.graph.atomic import write_atomically
 from dgp.graph.bands import find_bands
 from dgp.graph.deciding import MOST_ODDS
@@ -59,6 +61,7 @@ class _Column(_Part):
     ordered: bool = False
     words: tuple[str, ...] = ()
     bands: tuple[_Count, ...] = ()
+    reading: dict[str, Any] = {}  # those of its fields that say something
 
 
 class _Asking(_Part, kw_only=True):
@@ -97,6 +100,7 @@ class _File(_Part, kw_only=True):
     version: int
     target: str | None
     classes: Annotated[tuple[Scalar, ...], Meta(min_length=2, max_length=1000)]
+    label_kind: labels.Kind | None = None
     frequencies: tuple[_Share, ...]
     inputs: tuple[str, ...]
     columns: tuple[_Column, ...]
@@ -125,9 +129,9 @@ def save(graph: Graph, record: Record, path: str | os.PathLike[str]) -> None:
 def encode(graph: Graph, record: Record) -> bytes:
     """The file's content, and only if it will load."""
     try:
-        if not all(isinstance(label, Scalar) for label in graph.classes):
-            raise ValueError("its labels are not text, numbers or booleans")
-        file = msgspec.convert(msgspec.to_builtins(_describe(graph, record)), _File)
+        kind = labels.kind_of(graph.classes)
+        file = msgspec.convert(msgspec.to_builtins(_describe(labels.as_texts(graph, kind), record)), _File)
+        file.label_kind = kind
         file.checksum = _checksum(file)
         content = _layout(msgspec.to_builtins(file)).encode(errors="backslashreplace")
         _parse(content)
@@ -173,7 +177,16 @@ def _describe(graph: Graph, record: Record) -> _File:
             for line, rows, outcomes in zip(graph.lines, record.traffic, record.outcomes, strict=True)
         )
     columns = [
-        _Column(column.name, column.kind, importance, column.categories, column.ordered, column.words, bands)
+        _Column(
+            column.name,
+            column.kind,
+            importance,
+            column.categories,
+            column.ordered,
+            column.words,
+            bands,
+            _said(column.reading),
+        )
         for column, importance, bands in zip(
             graph.columns, record.importances, record.bands or [()] * len(graph.columns), strict=True
         )
@@ -197,6 +210,11 @@ def _describe(graph: Graph, record: Record) -> _File:
         checksum="",
         **{field: getattr(graph, field) for field in _AS_IN_GRAPH},
     )
+
+
+def _said(reading: Reading) -> dict[str, Any]:
+    usual = msgspec.to_builtins(Reading())
+    return {name: value for name, value in msgspec.to_builtins(reading).items() if value != usual[name]}
 
 
 def _layout(fields: dict[str, Any]) -> str:
@@ -239,7 +257,7 @@ def _parse(content: bytes) -> tuple[Graph, Record]:
     for column, rows in enumerate(record.bands):
         if len(rows) != find_bands(graph, column).question.n_branches:
             raise ValueError(f"column {graph.columns[column].name!r} does not have a count for each band")
-    return graph, record
+    return labels.from_texts(graph, file.label_kind), record
 
 
 def _checks(file: _File) -> Iterator[tuple[bool, str]]:
@@ -362,7 +380,14 @@ def _build(file: _File) -> tuple[Graph, Record]:
     graph = Graph(
         roots=file.roots,
         columns=tuple(
-            Column(column.name, column.kind, column.categories, column.ordered, column.words)
+            Column(
+                column.name,
+                column.kind,
+                column.categories,
+                column.ordered,
+                column.words,
+                msgspec.convert(column.reading, Reading),
+            )
             for column in file.columns
         ),
         nodes=tuple(

@@ -170,7 +170,12 @@ class Phrases:
         """Some of a column's categories: by name, as a stretch of its levels, or as a named group."""
         categories = column.categories
         names = [
-            name(column.words[bool(categories[at])] if column.words else categories[at]) for at in places
+            name(
+                column.words[bool(categories[at])]
+                if column.words and isinstance(categories[at], bool)
+                else categories[at]
+            )
+            for at in places
         ]
         is_stretch = column.ordered and len(places) == places[-1] + 1 - places[0]
         if is_stretch and len(places) > _FEW_LEVELS and (places[0] == 0 or places[-1] == len(categories) - 1):

@@ -203,3 +203,25 @@ def test_every_raw_file_fits_as_it_is(run, shared_data):
         assert (predicted["prediction"] == predicted.iloc[:, 0 if target else -2]).mean() == pytest.approx(
             dgp.load("raw.json").record.history["accuracy"][-1]
         )
+
+
+def test_a_read_only_output_is_noticed_before_the_fit(run):
+    Path("model.json").chmod(0o444)
+    assert run("fit data.csv -o model.json", status=1).err == "dgp fit: model.json: It is read-only.\n"
+
+
+def test_sigterm_leaves_no_draft(run, monkeypatch):
+    before = set(Path().iterdir())
+    monkeypatch.setattr(dgp.Model, "predict", lambda *_: signal.raise_signal(signal.SIGTERM))
+    run("predict model.json data.csv -o out.csv", status=143)
+    assert set(Path().iterdir()) == before
+
+
+def test_a_closed_pipe_on_windows_ends_quietly(run):
+    code = (
+        "import sys, dgp.cli; sys.stdout.flush = lambda: exec('del sys.stdout.flush; raise OSError(22, 0)');"
+    )
+    stopped = subprocess.run(
+        [sys.executable, "-c", code + "sys.exit(dgp.cli.main(['show', 'model.json']))"], capture_output=True
+    )
+    assert (stopped.returncode, stopped.stderr) == (141, b"")

@@ -7,7 +7,7 @@ from dgp.data.levels import with_levels
 
 def levels(cells):
     cells = pd.Series(cells)
-    return with_levels(infer_column("x", cells), cells, ())
+    return with_levels(infer_column("x", cells), cells)
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,4 @@
 import datetime
-import json
-import os
-import shutil
 import subprocess
 import sys
 
@@ -16,14 +13,6 @@ from dgp.graph.nodes import Graph, Terminal, Test
 from tests.awkward import as_model, as_table, awkward_model, edge_rows
 from tests.strategies import seeds
 
-NODE_PROGRAM = """
-const attempt = (run) => { try { return run(); } catch (error) { return error.message; } };
-const jobs = JSON.parse(require("fs").readFileSync(0, "utf8"));
-console.log(JSON.stringify(jobs.map(([path, rows]) => {
-  const { classes, predict, predictProba } = require(path);
-  return rows.map((row) => attempt(() => [predict(row), classes.map((label) => predictProba(row)[label])]));
-})));
-"""
 # "late" if the number is above 1 and the date is in 2020 or after.
 LATE = as_model(
     Graph(
@@ -44,7 +33,7 @@ DATES = ["2020-01-01", "2019-12-31 23:59:59.9", "2020-01-01T01:00+02:00", "2019-
 SPELLED = [{"x": x, "when": when} for x in ("1.5", " 1e0 ", True) for when in DATES]
 BAD = [
     {"x": 2},
-    *({"x": x, "when": None} for x in ("", "abc", "inf", "0x10")),
+    *({"x": x, "when": None} for x in ("1,5x", "abc", "inf", "0x10")),
     *({"x": 2, "when": when} for when in ("01/02/2020", "2020-02-30", 20200101)),
 ]
 
@@ -53,26 +42,6 @@ def python_module(model):
     namespace = {}
     exec(model.export("python").encode("ascii"), namespace)
     return namespace
-
-
-@pytest.fixture
-def node(tmp_path):
-    if not shutil.which("node"):
-        pytest.skip("node is not installed")
-
-    def run(jobs):
-        paths = [tmp_path / f"model{number}.js" for number in range(len(jobs))]
-        for path, (model, _) in zip(paths, jobs, strict=True):
-            path.write_text(model.export("javascript"), "ascii")
-        given = [[str(path), rows] for path, (_, rows) in zip(paths, jobs, strict=True)]
-        output = subprocess.check_output(
-            ["node", "-e", NODE_PROGRAM],
-            input=json.dumps(given, default=datetime.datetime.isoformat).encode(),
-            env={**os.environ, "TZ": "Asia/Kolkata"},
-        )
-        return json.loads(output)
-
-    return run
 
 
 @given(seeds)
@@ -117,3 +86,12 @@ def test_python_runs_with_no_installed_package(tmp_path):
         LATE.export("python") + "print(predict({'x': 2, 'when': '2021-01-01'}))"
     )
     assert subprocess.check_output([sys.executable, "-IS", tmp_path / "model.py"], text=True) == "late\n"
+
+
+def test_the_module_is_imported_in_a_package_of_modules(node, tmp_path):
+    (tmp_path / "package.json").write_text('{"type": "module"}')
+    (tmp_path / "model.js").write_text(LATE.export("esm"))
+    (tmp_path / "main.js").write_text(
+        'import { predict } from "./model.js"; console.log(predict({x: 2, when: "2021-01-01"}));'
+    )
+    assert subprocess.check_output(["node", tmp_path / "main.js"], text=True) == "late\n"

@@ -9,6 +9,8 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 
@@ -134,7 +136,7 @@ def test_even_with_a_matching_checksum_a_file_is_refused_or_works(path, monkeypa
 def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
     model, path = dgp.load(VERSION_1), tmp_path / "model.json"
     path.write_text("old")
-    dated = dgp.Model(replace(model.graph, classes=(datetime.date.min, datetime.date.max)), model.record)
+    dated = dgp.Model(replace(model.graph, classes=(datetime.time.min, datetime.time.max)), model.record)
     with pytest.raises(ValueError, match="cannot be saved: its labels"):
         dated.save(path)
 
@@ -145,6 +147,37 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
     with pytest.raises(OSError, match="No space"):
         model.save(path)
     assert (os.listdir(tmp_path), path.read_text()) == (["model.json"], "old")
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        pd.to_datetime(["2020-01-01", "2021-01-01"]),
+        pd.to_datetime(["2020-01-01", "2021-01-01"], utc=True),
+        pd.Index([datetime.date(2020, 1, 1), datetime.date(2021, 1, 1)]),
+        pd.period_range("2020Q1", periods=2, freq="Q"),
+        pd.cut([1, 7], [0, 2.5, np.inf]),
+    ],
+    ids=lambda labels: str(labels.dtype),
+)
+def test_dates_and_intervals_are_saved_as_labels(path, labels):
+    rows = np.arange(40.0)[:, None]
+    model = (
+        dgp.CompactGraphClassifier(teacher=None, scaling=(0, 1, 5))
+        .fit(rows, pd.Series(labels.repeat(20)))
+        .model_
+    )
+    model.save(path)
+    assert dgp.load(path) == model and dgp.load(path).rules() == model.rules()
+    assert (dgp.load(path).predict(rows) == model.predict(rows)).all()
+
+
+def test_a_read_only_file_is_not_replaced(tmp_path):
+    (path := tmp_path / "model.json").write_text("old")
+    path.chmod(0o444)
+    with pytest.raises(PermissionError, match="read-only"):
+        dgp.load(VERSION_1).save(path)
+    assert path.read_text() == "old"
 
 
 def test_a_history_without_a_figure_is_still_json(path):

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dgp.data.files.options import MAX_CATEGORIES
-from dgp.data.files.words import NO_VALUE, fold, is_present, no_category, tidy, truth
+from dgp.data.words import NO_VALUE, fold, is_present, no_category, tidy, truth
 
 _SAMPLE = 40
 _SPOTS = np.sort(np.random.default_rng(0).random(_SAMPLE))
@@ -41,9 +41,14 @@ class Cells:
         return _null_where(self.text, _GAPS)
 
     @cached_property
+    def spellings(self) -> list[str]:
+        """The distinct cells, in the order of their first rows."""
+        return pc.utf8_trim_whitespace(self._encoded.dictionary).fill_null("").to_pylist()
+
+    @cached_property
     def words(self) -> list[str]:
-        """The distinct cells, tidied, in the order of their first rows."""
-        return [tidy(cell or "") for cell in self._encoded.dictionary.to_pylist()]
+        """The same, tidied."""
+        return list(map(tidy, self.spellings))
 
     @cached_property
     def counts(self) -> np.ndarray:
@@ -98,11 +103,11 @@ class Cells:
         answers = pd.array(self.convert(truth, "yes or no"), "boolean")
         return (answers if answers.isna().any() else answers.to_numpy(bool))[self.codes]
 
-    def as_categories(self, case: str | None) -> pd.Categorical:
-        """Sorted categories, each in its commonest spelling."""
+    def as_categories(self, case: str | None, are_declared: bool) -> tuple[pd.Categorical, dict[str, str]]:
+        """Sorted categories, each in its commonest spelling; and the category of each other spelling."""
         if self.n_distinct > MAX_CATEGORIES:
             raise ValueError(f"Column {self.name!r} has more than {MAX_CATEGORIES:,} categories, the limit.")
-        missing = no_category(self.words)
+        missing = {""} if are_declared else no_category(self.words)
         groups: dict[str, dict[str, int]] = defaultdict(lambda: defaultdict(int))
         for word, count in zip(self.words, self.counts, strict=True):
             if word not in missing:
@@ -123,7 +128,11 @@ class Cells:
                 raise self.error(others[0], fault)
             spelling |= dict.fromkeys(group, usual)
         categories = pd.Index(sorted(set(spelling.values())), dtype=str)
-        return self.spread([spelling.get(word) for word in self.words], categories)
+        values = [spelling.get(word) for word in self.words]
+        aliases = {
+            typed: own for typed, own in zip(self.spellings, values, strict=True) if own and typed != own
+        }
+        return self.spread(values, categories), aliases
 
     def spread(self, values: Sequence[Any], categories: pd.Index) -> pd.Categorical:
         """One category, or None, for each word, as a column."""

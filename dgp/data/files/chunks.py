@@ -1,19 +1,17 @@
 """Reading a file piece by piece, with the types of a model's columns."""
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from os import PathLike
 from typing import Any, NamedTuple
 
 import pandas as pd
 
-from dgp.data.columns import Column, as_text
+from dgp.data.columns import UNSEEN, Column
 from dgp.data.files.cells import Cells
-from dgp.data.files.names import are_positional, name_matcher
+from dgp.data.files.names import are_positional, name_columns, name_matcher
 from dgp.data.files.notation import Notation
-from dgp.data.files.numbers import parse_number
 from dgp.data.files.options import Options
 from dgp.data.files.source import Source
-from dgp.data.files.words import fold, is_present, matcher, no_category, truth
 
 
 class Chunk(NamedTuple):
@@ -28,7 +26,12 @@ class Chunk(NamedTuple):
 
 
 def read_chunks(
-    path: str | PathLike[str], columns: Sequence[Column], *, fitted_on: Sequence[str] = (), **options: Any
+    path: str | PathLike[str],
+    columns: Sequence[Column],
+    *,
+    fitted_on: Sequence[str] = (),
+    target: str | None = None,
+    **options: Any,
 ) -> Iterator[Chunk]:
     """Yield every row in order, in at least one chunk, holding a few megabytes of the file at a time.
 
@@ -36,43 +39,49 @@ def read_chunks(
 
     Args:
         path: A file that `read_table` would take, with the same `options`.
-        columns: The columns that the model reads.
-        fitted_on: The names of all the features in training. With them, a file with no header may
-            leave the class column out wherever it stood, and one of any other width is refused.
+        columns: The columns that the model reads. Each says how its values are read.
+        fitted_on, target: The names of all the features and of the class in training. With them, a file
+            with no header may leave the class column out, and one of any other width is refused.
     """
-    names = [column.name for column in columns]
-    source = Source(path, Options(**options), names)
+    source = Source(path, Options(**options), [column.name for column in columns] or fitted_on[:1])
     used = source.used_columns(source.blocks())
-    places = _places(names, source, fitted_on)
+    places = _places(columns, source, fitted_on, target)
     notation = Notation(source, source.blocks)
     header = [source.names[at] if source.header is None else source.header[at].strip() for at in used]
-    finders = {column.name: _category_matcher(column, source.options.case) for column in columns}
     start = 0
     for table, rows in source.blocks(keep_empty=True):
         features = {}
         for column, at in zip(columns, places, strict=True):
-            cells = Cells(column.name, table[at], rows, source.options.missing)
+            cells = Cells(column.name, table[at], rows, (*source.options.missing, *column.reading.missing))
             if column.kind == "category":
-                features[column.name] = _categories(cells, column, finders[column.name])
+                features[column.name] = _categories(cells, column)
             else:
-                features[column.name] = notation.read(cells, column.kind)
+                features[column.name] = notation.read(
+                    cells, column.kind, source.formats.get(at), column.reading
+                )[0]
         index = pd.RangeIndex(start, start := start + len(rows))
         carried = table.select(used).to_pandas(types_mapper=lambda _: pd.StringDtype("pyarrow"))
         carried.index, carried.columns = index, header
         yield Chunk(carried, pd.DataFrame(features, index), tuple(source.notes))
 
 
-def _places(names: list[str], source: Source, fitted_on: Sequence[str]) -> list[int]:
+def _places(
+    columns: Sequence[Column], source: Source, fitted_on: Sequence[str], target: str | None
+) -> list[int]:
     """Where in the file each of the model's columns is."""
-    present = source.names
+    names, present = [column.name for column in columns], source.names
     if source.header is None and are_positional(fitted_on):
-        widths = (len(fitted_on), len(fitted_on) + 1)
-        if len(present) not in widths:
+        width = max((column.reading.n_columns or 0 for column in columns), default=0) or len(fitted_on) + 1
+        whole = [*fitted_on, ""] if fitted_on[0] == "x0" else name_columns([""] * width)
+        layouts = {
+            len(own): own for own in ([name for name in whole if name != target], list(fitted_on), whole)
+        }
+        if len(present) not in layouts:
             raise ValueError(
                 f"The file has no header and {len(present)} columns, but the model was fitted on "
-                f"{widths[0]}, or {widths[1]} with the class."
+                f"{len(fitted_on)} of {len(whole)}, the class among those."
             )
-        present = list(fitted_on) if len(present) == widths[0] else present
+        present = layouts[len(present)]
     places = list(map(name_matcher(present), names))
     for name, place in zip(names, places, strict=True):
         if place is None or (places.count(place) > 1 and present[place] != name):
@@ -81,26 +90,10 @@ def _places(names: list[str], source: Source, fitted_on: Sequence[str]) -> list[
     return [place for place in places if place is not None]
 
 
-def _category_matcher(column: Column, case: str | None) -> Callable[[str], int | None]:
-    def meaning(word: str) -> Hashable:  # Y is yes is 1, and 7.0 is 007
-        meanings = (truth(word), parse_number(word, "."), parse_number(word, ","))
-        return next((meaning for meaning in meanings if meaning is not None), word)
-
-    names = list(map(as_text, column.categories))
-    keys: list[Callable[[str], Hashable]] = [] if case == "keep" else [fold]
-    if all(meaning(name) != name for name in names):
-        keys.append(meaning)
-    return matcher(names, *keys)
-
-
-def _categories(cells: Cells, column: Column, find: Callable[[str], int | None]) -> pd.Categorical:
-    missing = no_category([*map(as_text, column.categories), *cells.words])
-    numeric = not any(isinstance(category, str) for category in column.categories)
-
-    def category(word: str) -> Any:
-        if (at := find(word)) is not None:
-            return column.categories[at]
-        return None if word in missing or (numeric and not is_present(word)) else word
-
-    values = list(map(category, cells.words))
+def _categories(cells: Cells, column: Column) -> pd.Categorical:
+    places = map(column.encode_cell, cells.spellings)
+    values = [
+        column.categories[int(place)] if place >= 0 else word if place == UNSEEN else None
+        for word, place in zip(cells.spellings, places, strict=True)
+    ]
     return cells.spread(values, pd.Index([v for v in dict.fromkeys(values) if v is not None], dtype=object))

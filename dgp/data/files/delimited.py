@@ -30,7 +30,14 @@ def read_delimited(opener: Opener, head: list[str], options: Options) -> Grid:
     """The grid of a text file whose first lines, past any that are to be skipped, are `head`."""
     told = re.fullmatch(r'"?sep=(.)"?\n', head[0])
     separator = options.separator or (told[1] if told else _find_separator(head))
-    rows_of = make_splitter(head) if separator == " " else partial(_separated, separator)
+    in_single_quotes = re.compile(f"(^|{re.escape(separator)}) *'[^']*' *({re.escape(separator)}|$)")
+    quote = (
+        "'"
+        if sum(bool(in_single_quotes.search(line)) for line in head)
+        > max(len(head) / 2, "".join(head).count('"'))
+        else '"'
+    )
+    rows_of = make_splitter(head) if separator == " " else partial(_separated, separator, quote)
     skip = (options.skip or 0) + bool(told)
     with opener() as file:
         rows = list(islice(rows_of(islice(lines_of(file), skip, None), skip + 1), len(head)))
@@ -44,7 +51,7 @@ def read_delimited(opener: Opener, head: list[str], options: Options) -> Grid:
             if separator == " ":
                 yield from gather(whole_rows(_uncommented(rows_of(lines, first), width), width), width)
             else:
-                yield from _separated_blocks(file, separator, first, width)
+                yield from _separated_blocks(file, separator, quote, first, width)
 
     return Grid(blocks, rows, separator=separator)
 
@@ -71,32 +78,34 @@ def _find_separator(head: list[str]) -> str:
     return best if agreement(line.count(best) for line in lines[-2:]) == 2 else ","
 
 
-def _separated_blocks(file: TextIO, separator: str, first: int, width: int) -> Iterator[RowBatch]:
+def _separated_blocks(file: TextIO, separator: str, quote: str, first: int, width: int) -> Iterator[RowBatch]:
     """Arrow reads each stretch of plain lines; the slower csv module reads the others."""
     lines = lines_of(file)
     while text := file.read(_BLOCK_CHARACTERS) + next(lines, ""):
-        if (table := _plain_table(text, separator, width)) is not None:
+        if (table := _plain_table(text, separator, quote, width)) is not None:
             yield RowBatch(table, np.arange(first, first + len(table)))
             first += len(table)
             continue
         stretch = io.StringIO(text).readlines()
-        rows = list(_separated(separator, chain(stretch, lines), first, len(stretch)))
+        rows = list(_separated(separator, quote, chain(stretch, lines), first, len(stretch)))
         yield from gather(_uncommented(rows, width), width)
         first = rows[-1].next_number
 
 
-def _plain_table(text: str, separator: str, width: int) -> pa.Table | None:
+def _plain_table(text: str, separator: str, quote: str, width: int) -> pa.Table | None:
     """The lines as a table, if each is one row of `width` cells."""
     names = list(map(str, range(width)))
     text = text if text.endswith("\n") else text + "\n"
-    quoted = '"' in text
-    if quoted and f'{separator} "' in text:
+    quoted = quote in text
+    if quoted and f"{separator} {quote}" in text:
         return None
     try:
         table = arrow_csv.read_csv(
             pa.py_buffer(text.encode()),
             arrow_csv.ReadOptions(column_names=names, block_size=max(1 << 20, 2000 * width)),
-            arrow_csv.ParseOptions(delimiter=separator, ignore_empty_lines=False, newlines_in_values=quoted),
+            arrow_csv.ParseOptions(
+                delimiter=separator, quote_char=quote, ignore_empty_lines=False, newlines_in_values=quoted
+            ),
             arrow_csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, pa.string())),
         )
     except pa.ArrowInvalid:
@@ -108,10 +117,12 @@ def _plain_table(text: str, separator: str, width: int) -> pa.Table | None:
     return table
 
 
-def _separated(separator: str, lines: Iterable[str], first: int, enough: float = np.inf) -> Iterator[Row]:
+def _separated(
+    separator: str, quote: str, lines: Iterable[str], first: int, enough: float = np.inf
+) -> Iterator[Row]:
     """Rows by the csv module, until `enough` lines are read."""
     taken: list[str] = []
-    split = partial(csv.reader, delimiter=separator, skipinitialspace=True)
+    split = partial(csv.reader, delimiter=separator, quotechar=quote, skipinitialspace=True)
 
     def noted() -> Iterator[str]:
         for line in lines:

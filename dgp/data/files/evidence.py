@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from dgp.data.files.dates import is_date
 from dgp.data.files.grid import Row
-from dgp.data.files.numbers import is_number, parse_number
-from dgp.data.files.words import fold, is_present, tidy
+from dgp.data.numerals import is_number, parse_number
+from dgp.data.words import fold, is_present, tidy
 
 _ASKED = 20  # so many columns from each end, and so many cells of each
 

@@ -50,6 +50,7 @@ class Grid:
     names: Sequence[str] | None = None
     types: Mapping[int, str] = field(default_factory=dict)
     separator: str | None = None
+    formats: Mapping[int, str] = field(default_factory=dict)  # "%" or "date", where a workbook shows that
 
 
 def make_table(columns: Sequence[pa.Array | pa.ChunkedArray]) -> pa.Table:

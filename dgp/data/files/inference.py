@@ -1,21 +1,28 @@
 """Which type a column of text has."""
 
+import re
+
 import numpy as np
 
 from dgp.data.files.cells import Cells
-from dgp.data.files.dates import is_date
-from dgp.data.files.numbers import are_codes, is_number
+from dgp.data.files.dates import are_serials, is_date
+from dgp.data.files.numbers import are_codes
 from dgp.data.files.options import MAX_CATEGORIES
-from dgp.data.files.words import are_yes_and_no, is_present, no_category
+from dgp.data.identifiers import name_words
+from dgp.data.numerals import is_number
+from dgp.data.words import are_yes_and_no, is_present, no_category
 
 _STRAY_SHARE = 0.05
+_DATE_NAME = re.compile(r"(?<!to )\bdate\b|\b(datum|fecha|dob|born|birth ?da(y|te)|timestamp)\b|ed (at|on)$")
 
 
-def infer_type(cells: Cells) -> str:
+def infer_type(cells: Cells, shown_as: str | None) -> str:
     """One of `options.TYPES`. Stray words do not change it, so that reading the column reports them."""
     sample = cells.sample
     if not sample:
         return "category" if set(cells.words) - no_category([]) - {"NaT"} else "number"
+    if are_serials(sample) and (shown_as == "date" or _DATE_NAME.search(name_words(cells.name))):
+        return "date"
     if all(map(str.isdigit, sample)) and are_codes(cells.trimmed):
         return type_of_words(cells)
     for kind, fits in (("number", is_number), ("date", is_date)):

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-from dgp.data.files.words import fold, matcher, tidy
+from dgp.data.words import fold, matcher, tidy
 
 
 def name_columns(header: Sequence[str]) -> list[str]:
@@ -21,8 +21,8 @@ def name_columns(header: Sequence[str]) -> list[str]:
 
 
 def are_positional(names: Sequence[str]) -> bool:
-    """Whether these are the names that a file with no header gets."""
-    return bool(names) and all(re.fullmatch(r"column_\d+", name) for name in names)
+    """Whether these are the names that a file with no header gets, or an array."""
+    return bool(names) and all(re.fullmatch(r"(column_|x)\d+", name) for name in names)
 
 
 def name_matcher(names: Sequence[str]) -> Callable[[str], int | None]:

@@ -1,24 +1,27 @@
 """Numbers and dates can each be read two ways. A column settles which, or else the file does, or the user."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from dgp.data.files.cells import Cells
-from dgp.data.files.dates import cast_dates, parse_date
+from dgp.data.files.dates import are_serials, cast_dates, from_serials, last_year, parse_date
 from dgp.data.files.grid import RowBatch
-from dgp.data.files.numbers import cast_numbers, parse_number, unit_of
+from dgp.data.files.numbers import cast_numbers
 from dgp.data.files.source import Source
-from dgp.data.files.words import is_present
+from dgp.data.numerals import is_money, parse_number, unit_of
+from dgp.data.reading import Reading
+from dgp.data.words import is_present
 
 
 class _Kind(NamedTuple):
     option: str
     ways: tuple[str, str]
     doubt: str
-    parse: Callable[[str, str], Any]
+    parse: Callable[..., Any]
     cast: Callable[[pa.ChunkedArray, str | None], np.ndarray]
     dtype: str
 
@@ -37,24 +40,40 @@ class Notation:
         self._by_column: dict[str, str] = {}
         self._by_file: dict[str, str | None] = {}
 
-    def read(self, cells: Cells, kind_name: str) -> np.ndarray:
-        """The cells as floats if `kind_name` is "number", or as moments if it is "date"."""
+    def read(
+        self, cells: Cells, kind_name: str, shown_as: str | None, known: Reading | None = None
+    ) -> tuple[np.ndarray, dict[str, Any]]:
+        """The cells as floats if `kind_name` is "number", or as moments if it is "date"; and their reading.
+
+        `shown_as` is a workbook's format, "%" or "date". `known` is a model's reading of the column.
+        """
         kind = _KINDS[kind_name]
+        if kind_name == "date" and are_serials(cells.sample):
+            return from_serials(self.read(cells, "number", None)[0]), {}
         way = getattr(self._source.options, kind.option) or self._by_column.get(cells.name)
         way = way or _compare(cells.sample, kind)[0]
         values = cells.cast(lambda text: kind.cast(text, way))
-        if values is None and way is None and (way := self._settle(cells, kind)):
+        if (
+            values is None
+            and way is None
+            and (way := self._settle(cells, kind, known and getattr(known, kind.option)))
+        ):
             values = cells.cast(lambda text: kind.cast(text, way))
+        found: dict[str, Any] = {}
         if way:
-            self._by_column[cells.name] = way
-        if values is not None:
-            return values
-        parsed = cells.convert(lambda word: kind.parse(word, way or kind.ways[0]), f"a {kind_name}")
-        if kind_name == "number":
-            _check_units(cells)
-        return np.array(parsed, kind.dtype)[cells.codes]
+            self._by_column[cells.name] = found[kind.option] = way
+        if values is None:
+            parse = partial(kind.parse, way=way or kind.ways[0])
+            if kind_name == "date":
+                found["last_year"] = known.last_year if known else last_year(cells.name, cells.words, parse)
+                parse = partial(parse, last_year=found["last_year"])
+            values = np.array(cells.convert(parse, f"a {kind_name}"), kind.dtype)[cells.codes]
+            found |= {"unit": _one_unit(cells, known)} if kind_name == "number" else {}
+        if shown_as == "%" and not found.get("unit") and (known is None or known.unit == "%"):
+            return (values * 100).round(12), found | {"unit": "%"}
+        return values, found
 
-    def _settle(self, cells: Cells, kind: _Kind) -> str | None:
+    def _settle(self, cells: Cells, kind: _Kind, trained: Any) -> str | None:
         """The way to read a column whose sample does not show it; None if it makes no difference."""
         words = list(filter(is_present, cells.words))
         way, doubtful = _compare(words, kind)
@@ -64,9 +83,11 @@ class Notation:
         if kind.option not in self._by_file:
             # Text in a workbook tells nothing about its real numbers, which arrive with a point.
             self._by_file[kind.option] = self._survey(kind) if separator or kind.option == "dates" else None
-        if way := self._by_file[kind.option]:
+        may_group = _points_may_group(words, separator)
+        is_unlike_training = may_group if trained == "." else trained == "," and not separator
+        if way := self._by_file[kind.option] or (None if is_unlike_training else trained):
             return way
-        if kind.option == "decimal" and "." in doubtful and not _points_may_group(words, separator):
+        if kind.option == "decimal" and (not may_group if "." in doubtful else is_money(doubtful)):
             return "."
         ways = f"{kind.ways[0]!r} or {kind.ways[1]!r}"
         raise cells.error(doubtful, f"could have {kind.doubt}; set the {kind.option} option to {ways}")
@@ -102,8 +123,12 @@ def _points_may_group(words: list[str], separator: str | None) -> bool:
     return separator == ";" or (separator == "\t" and padded and any(map(str.isdigit, words)))
 
 
-def _check_units(cells: Cells) -> None:
+def _one_unit(cells: Cells, known: Reading | None) -> str:
     examples = {unit: word for word in reversed(cells.words) if (unit := unit_of(word))}
+    for word in sorted(examples.values(), key=cells.words.index):
+        if fault := (known or Reading()).unit_fault(word):
+            raise cells.error(word, fault)
     if len(examples) > 1:
         usual, other, *_ = sorted(examples.values(), key=cells.words.index)
         raise cells.error(other, f"is in another unit than {usual!r}; give the column one unit")
+    return next(iter(examples), "")

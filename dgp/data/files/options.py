@@ -17,17 +17,7 @@ CHOICES = {"decimal": (".", ","), "dates": ("dmy", "mdy", "ymd"), "case": ("keep
 class Options:
     """Answers to what a file may leave ambiguous. Whatever is not given is worked out from the file.
 
-    Attributes:
-        encoding: The text's encoding, such as "cp1251".
-        separator: The character between cells, "tab", or "space" for aligned text.
-        header: Whether the table's first row holds the column names.
-        skip: How many rows lie above the table.
-        sheet: The name of a workbook's sheet.
-        decimal: The decimal mark, "." or ",".
-        dates: The order in dates like 01/02/03: "dmy", "mdy" or "ymd".
-        case: Whether to "keep" apart or "merge" categories that differ only in letter case.
-        types: By column name, "number", "date", "boolean", "category" or "text".
-        missing: More words that mean a missing value.
+    docs/files.md lists their values.
     """
 
     encoding: str | None = None

@@ -1,6 +1,5 @@
 """From a table to something to learn: features, labels, and what was left out."""
 
-import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
@@ -10,16 +9,9 @@ import pandas as pd
 from dgp.data.columns import as_text
 from dgp.data.files.names import name_matcher
 from dgp.data.files.options import MAX_CATEGORIES, either
+from dgp.data.identifiers import identifies_rows
 
 _MAX_NUMERIC_CLASSES = 30
-_ID_NAME = re.compile(
-    r"(.* )?(id|uuid|guid|ssn)|id .*|index|idx|key|no|nr|#|unnamed 0|index level \d|"
-    r"(row|record|case|sample|serial|account|customer|client|patient|employee|member|order|invoice|ticket|phone)"
-    r"( code)? ?(id|no|nr|num|number|#)"
-)
-_COUNTED = re.compile(
-    r"\b(age|second|minute|hour|day|week|month|year|time|step|dose|size|count|rank|x|t)s?\b"
-)
 
 
 @dataclass(frozen=True)
@@ -60,7 +52,10 @@ def make_problem(table: pd.DataFrame, target: str | int | None = None, keep: Col
     and one in `keep` is never left out.
     """
     notes, chosen, answers = (table.attrs.get(key, {}) for key in ("notes", "chosen", "answers"))
-    table = pd.DataFrame(dict(table.items()), copy=False)  # pandas would copy `attrs` at every step
+    attrs, table = (
+        table.attrs,
+        pd.DataFrame(dict(table.items()), copy=False),
+    )  # pandas would copy `attrs` at every step
     name = _target_name(list(table.columns), target)
     labels = table.pop(name)
     labelled = labels.notna()
@@ -68,14 +63,16 @@ def make_problem(table: pd.DataFrame, target: str | int | None = None, keep: Col
     left_out = {}
     for other, cells in table.drop(columns=list(keep), errors="ignore").items():
         trusted = other in chosen and not _is_text(cells)
-        if reason := _useless(cells[labelled]) or (None if trusted else _identifying(cells)):
+        reason = "row names" if other == attrs.get("unnamed") and cells.is_unique else None
+        reason = None if trusted else reason or identifies_rows(other, cells) or _unusable_words(cells)
+        if reason := _useless(cells[labelled]) or reason:
             left_out[other] = reason
     features = table.drop(columns=list(left_out))[labelled]
     if features.columns.empty:
         why = "".join(f"; {name!r}: {reason}" for name, reason in list(left_out.items())[:3])
         raise ValueError(f"Besides the target {name!r} the file has no column to learn from{why}.")
     features, labels = features.reset_index(drop=True), labels.reset_index(drop=True)
-    features.attrs = {"answers": answers}
+    features.attrs = attrs | {"screened": True}
     return Problem(features, labels, left_out, int((~labelled).sum()), tuple(notes))
 
 
@@ -123,25 +120,10 @@ def _useless(cells: pd.Series) -> str | None:
     return "the same in every row" if cells.notna().all() and (cells == cells.iloc[0]).all() else None
 
 
-def _identifying(cells: pd.Series) -> str | None:
-    """Why a column tells rows apart rather than describes them, if it does."""
-    words = re.sub(r"[^\w#]+|_+|(?<=[a-z])(?=[A-Z])", " ", str(cells.name)).lower().strip()
-    named_id = bool(_ID_NAME.fullmatch(words))
-    if cells.dtype.kind in "fiu":
-        # Measurements may all differ too, so numbers need the name of an ID or must count the rows.
-        if named_id and (cells.dropna() % 1 == 0).all() and cells.nunique() > max(2, cells.count() / 2):
-            return "an ID"
-        counts_rows = len(cells) >= 20 and cells.iloc[0] in (0, 1) and (np.diff(cells) == 1).all()
-        return "the row number" if counts_rows and not _COUNTED.search(words) else None
-    if cells.dtype.kind != "O":
-        return None
-    n_distinct, n_filled = cells.nunique(), cells.count()
-    varied = n_distinct > max(4, n_filled / 2)
-    if varied and cells.dropna().head(200).astype(str).str.count(" ").mean() >= 3:
-        return "free text"
-    if varied and (named_id or n_distinct > min(50, 0.9 * n_filled)):
+def _unusable_words(cells: pd.Series) -> str | None:
+    if cells.dtype.kind == "O" and (n_distinct := cells.nunique()) > max(50, cells.count() / 2):
         return "an ID or a name, different in most rows"
-    if n_distinct > MAX_CATEGORIES:
+    if cells.dtype.kind == "O" and n_distinct > MAX_CATEGORIES:
         return f"more than {MAX_CATEGORIES:,} categories"
     return "text" if _is_text(cells) else None
 

@@ -16,9 +16,9 @@ from dgp.data.files.formats import read_grid
 from dgp.data.files.grid import RowBatch, check_width, make_table
 from dgp.data.files.layout import find_layout
 from dgp.data.files.names import name_columns
-from dgp.data.files.numbers import is_number
 from dgp.data.files.options import MAX_CELL, Options
-from dgp.data.files.words import tidy
+from dgp.data.numerals import is_number
+from dgp.data.words import tidy
 
 _TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt):?", re.IGNORECASE)
 _REMARK = re.compile(r"(sources?|notes?): |\(\d+ rows|```|\x1a", re.IGNORECASE)
@@ -39,8 +39,7 @@ class Source:
             self.header, width, self._first, self.notes = find_layout(self._grid.head, options, expected)
         check_width(width)
         self.names = name_columns(self.header or [""] * width)
-        self.separator = self._grid.separator
-        self.types = self._grid.types
+        self.separator, self.types, self.formats = self._grid.separator, self._grid.types, self._grid.formats
 
     def blocks(self, keep_empty: bool = False) -> Iterator[RowBatch]:
         """The rows of data, in at least one block, read afresh at each call.
@@ -65,13 +64,14 @@ class Source:
         return used if self.header else list(range(max(used, default=0) + 1))
 
     def _data_only(self, blocks: Iterator[RowBatch], keep_empty: bool) -> Iterator[RowBatch]:
-        """Without empty rows, a footer, or the header again where files were joined."""
+        """Without empty rows, a footer, or the header and its title again where tables were joined."""
         header = self.header or ()
         held: list[RowBatch] = []  # the last block with data, and those after it
         last = None
         for block in blocks:
             if len(header) > 1:
-                block = block.keep(~_rows_where(block.table, lambda at, cells: pc.equal(cells, header[at])))
+                is_header = _rows_where(block.table, lambda at, cells: pc.equal(cells, header[at]))
+                block = block.keep(~_with_titles(block, is_header))
             data = block.keep(~_rows_where(block.table, lambda at, cells: _is_blank(cells)))
             if len(data.rows):
                 yield from held
@@ -84,6 +84,17 @@ class Source:
             note = f"The table ends at row {last.rows[footer - 1]}; the text below it was skipped."
             self.notes += [note] * (note not in self.notes)
         yield held[0].keep(held[0].rows <= last.rows[footer - 1])
+
+
+def _with_titles(block: RowBatch, is_header: np.ndarray) -> np.ndarray:
+    """The headers, and the rows just above them that are empty or hold one piece of text at their start."""
+    for at in np.flatnonzero(is_header).tolist():
+        while (at := at - 1) >= 0:
+            first, *rest = block.table.slice(at, 1).to_pylist()[0].values()
+            if "".join(rest).strip() or is_number(first):
+                break
+            is_header[at] = True
+    return is_header
 
 
 def _footer_start(block: RowBatch) -> int:

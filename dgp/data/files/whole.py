@@ -15,7 +15,8 @@ from dgp.data.files.names import name_matcher
 from dgp.data.files.notation import Notation
 from dgp.data.files.options import Options, either
 from dgp.data.files.source import Source
-from dgp.data.files.words import truth
+from dgp.data.reading import Reading, as_attribute
+from dgp.data.words import truth
 
 
 def read_table(path: str | PathLike[str], **options: Any) -> pd.DataFrame:
@@ -39,29 +40,40 @@ def read_table(path: str | PathLike[str], **options: Any) -> pd.DataFrame:
         raise ValueError("The file has column names but no rows.")
     notation = Notation(source, lambda: [block])
     chosen = {_position(name, source.names): kind for name, kind in source.options.types.items()}
-    answers = {}
+    answers, readings = {}, dict[str, dict[str, Any]]()
 
     def read(at: int) -> tuple[str, Any]:
         cells = Cells(source.names[at], block.table[at], block.rows, source.options.missing)
-        kind, case = chosen.get(at) or source.types.get(at) or infer_type(cells), source.options.case
-        if at not in chosen and source.types.get(at) == "category":  # declared, so its spellings are meant
-            kind, case = type_of_words(cells), case or "keep"
-        match kind:
-            case "number":
-                return cells.name, _whole_if_possible(notation.read(cells, kind))
-            case "date":
-                return cells.name, notation.read(cells, kind)
-            case "boolean":
-                answers[cells.name] = _answers(cells)
-                return cells.name, cells.as_booleans()
-            case "category":
-                return cells.name, cells.as_categories(case)
-        return cells.name, cells.as_text()
+        shown_as, is_declared = (
+            source.formats.get(at),
+            at not in chosen and source.types.get(at) == "category",
+        )
+        kind = (
+            type_of_words(cells)
+            if is_declared
+            else chosen.get(at) or source.types.get(at) or infer_type(cells, shown_as)
+        )
+        if kind in ("number", "date"):
+            values, readings[cells.name] = notation.read(cells, kind, shown_as)
+            return cells.name, _whole_if_possible(values) if kind == "number" else values
+        if kind == "boolean" and not (is_declared and len(set(cells.words) - {""}) > 2):
+            answers[cells.name] = _answers(cells)
+            return cells.name, cells.as_booleans()
+        if kind == "text":
+            return cells.name, cells.as_text()
+        categories, aliases = cells.as_categories(
+            source.options.case or ("keep" if is_declared else None), is_declared
+        )
+        readings[cells.name] = {"aliases": list(aliases.items())} if aliases else {}
+        return cells.name, categories
 
     # Arrow lets go of the interpreter's lock, which pays on long columns only.
     with ThreadPoolExecutor(pa.cpu_count() if len(block.rows) > 50_000 else 1) as pool:
         table = pd.DataFrame(dict(pool.map(read, source.used_columns([block]))), copy=False)
     table.attrs = {"notes": source.notes, "chosen": [source.names[at] for at in chosen], "answers": answers}
+    usual = Reading(tuple(source.options.missing), n_columns=None if source.header else table.shape[1])
+    table.attrs["readings"] = as_attribute(usual, readings)
+    table.attrs["unnamed"] = source.names[0] if source.header and not source.header[0].strip() else None
     return table
 
 

@@ -1,121 +1,176 @@
-"""A small graph as expressions of one row, which a database can stream, filter and show to a person."""
+"""A graph without cycles as expressions of one row, which a database can stream and filter."""
+
+from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable
-from operator import itemgetter
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple
 
-from dgp.export.sql.terms import MAX_EXPONENT, choice, condition, literal
+from sqlglot import exp
+
+from dgp.export.source import plain_labels
+from dgp.export.sql.dialects import Dialect, Sql, call, case, chain, pair
+from dgp.export.sql.terms import MAX_EXPONENT, by_branch
 from dgp.graph.nodes import Graph, Terminal
 from dgp.graph.outline import forks, forward_order
 
-_MAX_TESTS, _MAX_LENGTH = 64, 100_000  # characters
-_TERM_LENGTH = 40  # what a vote's term takes besides its condition
-
-_Term = list[tuple[str, tuple[int, ...]]]  # conditions that exclude each other, each with its points
+_MOST_QUESTIONS = 5000  # written out in a query, each as often as it is needed
+_DEEPEST = 24  # questions in one vote's condition; SQLite's parser takes few nested brackets
 
 
-def plain_outputs(graph: Graph) -> list[str] | None:
-    """The prediction and the probabilities; None for a graph that this form does not suit."""
-    if graph.max_votes or graph.n_tests > _MAX_TESTS:
-        return None
-    if (terms := _terminal_terms(graph) if graph.lines is None else _line_terms(graph)) is None:
-        return None
-    votes = [vote for term in terms for vote in term]
-    order, n_classes = graph.preference, len(graph.classes)
-    n_leads = n_classes * (n_classes - 1) * 3 // 2
-    length = n_leads * (_TERM_LENGTH + sum(len(when) + _TERM_LENGTH for when, _ in votes))
-    widest_lead = sum(
-        max(max(points) - min(points) for _, points in term) for term in [[("", graph.base)], *terms]
-    )
-    if length > _MAX_LENGTH or widest_lead * graph.scale > MAX_EXPONENT:
-        return None
-
-    def odds(one: int, other: int) -> str:
-        tie = graph.tie_offsets[one] - graph.tie_offsets[other]
-        return f"exp({literal(graph.scale)} * {_lead(graph, terms, one, other)} + {tie:.16e})"
-
-    shares = [
-        f"1 / (1 + {' + '.join(odds(other, one) for other in order if other != one)})"
-        for one in range(n_classes)
-    ]
-    return [choice(graph, _wins(graph, terms)), *shares]
+class _Vote(NamedTuple):
+    points: tuple[int, ...]
+    times: Callable[[], Sql]  # how often a row gets them
+    most_times: int
+    n_questions: int
 
 
-def page_totals(graph: Graph) -> list[str]:
-    """The total of a page for two classes, or else each class's."""
-    labels = [graph.counted] if len(graph.classes) == 2 else range(len(graph.classes))
-    return [_sum(graph.base, _line_terms(graph), itemgetter(label)) for label in labels]
+class Plain:
+    """The sums of a page, or of any graph without cycles or a cap on votes."""
 
-
-def page_wins(graph: Graph) -> list[str]:
-    """For each class in order of preference but the last, whether it wins if none before it has."""
-    return _wins(graph, _line_terms(graph))
-
-
-def _wins(graph: Graph, terms: list[_Term]) -> list[str]:
-    order, bonus = graph.preference, graph.bonus
-    return [
-        " AND ".join(
-            f"{_lead(graph, terms, one, other)} >= {bonus[other] - bonus[one]}" for other in order[place:]
+    def __init__(self, dialect: Dialect, graph: Graph) -> None:
+        self.dialect, self.graph = dialect, graph
+        self.votes = (
+            self._terminal_votes()
+            if graph.lines is None
+            else list(map(self._line_vote, range(len(graph.lines))))
         )
-        for place, one in enumerate(order[:-1], 1)
-    ]
 
+    def is_possible(self) -> bool:
+        """Whether the query would be of a sane length, and no exponential would overflow."""
+        if self.votes is None:
+            return False
+        n_classes, base = len(self.graph.classes), self.graph.base
+        asked = sum(vote.n_questions * sum(map(bool, vote.points)) for vote in self.votes)
+        widest_lead = (
+            max(base)
+            - min(base)
+            + sum(vote.most_times * (max(vote.points) - min(vote.points)) for vote in self.votes)
+        )
+        return (
+            n_classes * (3 * asked + n_classes) <= _MOST_QUESTIONS
+            and widest_lead * self.graph.scale <= MAX_EXPONENT
+        )
 
-def _lead(graph: Graph, terms: list[_Term], one: int, other: int) -> str:
-    return _sum(graph.base, terms, lambda points: points[one] - points[other])
+    def totals(self) -> list[Sql]:
+        """The total of a page for two classes, or else each class's."""
+        labels = [self.graph.counted] if len(self.graph.classes) == 2 else range(len(self.graph.classes))
+        return [self._sum(label, None) for label in labels]
 
-
-def _sum(base: tuple[int, ...], terms: list[_Term], amount: Callable[[tuple[int, ...]], int]) -> str:
-    cases = (
-        [f"WHEN {when} THEN {amount(points)}" for when, points in term if amount(points)] for term in terms
-    )
-    summands = [f"\n    + CASE {' '.join(own)} ELSE 0 END" for own in cases if own]
-    return f"({amount(base)}{''.join(summands)}\n  )"
-
-
-def _line_terms(graph: Graph) -> list[_Term]:
-    """A term for each line of a page, with a case for each number of steps."""
-    applies: list[str] = []
-    terms = []
-    for line in graph.lines or ():
-        met = " OR ".join(applies[earlier] for earlier in line.after)
-        gate = f"({met}){' IS NOT TRUE' * line.negated} AND " if line.after else ""
-        branches = {
-            steps: [at for at, own in enumerate(line.steps) if own == steps]
-            for steps in sorted(set(line.steps) - {0})
-        }
-        column = graph.columns[line.question.column]
-        applies.append(gate + condition(column, line.question, sum(branches.values(), [])))
-        terms.append(
-            [
-                (
-                    gate + condition(column, line.question, own),
-                    tuple(steps * amount for amount in line.points),
-                )
-                for steps, own in branches.items()
+    def by_prediction(self, results: Sequence[Sql]) -> Sql:
+        """The result of the class that is predicted."""
+        order, bonus, whens = self.graph.preference, self.graph.bonus, []
+        for place, one in enumerate(order[:-1], 1):
+            beats = [
+                pair(exp.GTE, self._sum(one, other), exp.convert(bonus[other] - bonus[one]))
+                for other in order[place:]
             ]
-        )
-    return terms
+            whens.append((chain(exp.And, beats), results[one]))
+        return case(whens, results[order[-1]])
 
+    def outputs(self) -> list[Sql]:
+        """The prediction and the probabilities."""
+        labels, literal = range(len(self.graph.classes)), self.dialect.literal
 
-def _terminal_terms(graph: Graph) -> list[_Term] | None:
-    """Each terminal's condition and points; None if there is a cycle or a condition grows too long."""
-    if (order := forward_order(graph)) is None:
-        return None
-    ways_in: dict[int | None, list[str]] = defaultdict(list, {root: ["TRUE"] for root in graph.roots})
-    votes = {}
-    for number in filter(ways_in.__contains__, order):
-        # With the longest first, brackets nest to the left, of which SQLite's parser takes more.
-        node, ways = graph.nodes[number], sorted(ways_in[number], key=len, reverse=True)
-        when = ways[-1] if len(ways) == 1 or "TRUE" in ways else f"({' OR '.join(ways)})"
-        if len(when) > _MAX_LENGTH:
+        def odds(one: int, other: int) -> Sql:
+            tie = float(self.graph.tie_offsets[one] - self.graph.tie_offsets[other])
+            return call(
+                "exp",
+                pair(exp.Add, pair(exp.Mul, literal(self.graph.scale), self._sum(one, other)), literal(tie)),
+            )
+
+        inverses = [
+            chain(exp.Add, [exp.convert(1), *(odds(other, one) for other in labels if other != one)])
+            for one in labels
+        ]
+        shares = [exp.Div(this=exp.convert(1), expression=inverse, typed=True) for inverse in inverses]
+        return [self.by_prediction(list(map(literal, plain_labels(self.graph)))), *shares]
+
+    def _sum(self, one: int, other: int | None) -> Sql:
+        """One class's points, less another's."""
+
+        def amount(points: Sequence[int]) -> int:
+            return points[one] - (0 if other is None else points[other])
+
+        terms = [
+            pair(exp.Mul, exp.convert(amount(vote.points)), vote.times())
+            for vote in self.votes or ()
+            if amount(vote.points)
+        ]
+        return chain(exp.Add, [exp.convert(amount(self.graph.base)), *terms])
+
+    def _line_vote(self, place: int) -> _Vote:
+        line = (self.graph.lines or ())[place]
+        parents = list(map(self._line_vote, line.after))
+
+        def times() -> Sql:
+            steps = by_branch(
+                self.dialect, self.graph.columns[line.question.column], line.question, line.steps
+            )
+            if not parents:
+                return steps
+            is_asked = pair(
+                exp.EQ if line.negated else exp.GT,
+                chain(exp.Add, [own.times() for own in parents]),
+                exp.convert(0),
+            )
+            return case([(is_asked, steps)], exp.convert(0))
+
+        return _Vote(line.points, times, max(line.steps), 1 + sum(own.n_questions for own in parents))
+
+    def _terminal_votes(self) -> list[_Vote] | None:
+        """None if there is a cycle or a cap, or a condition grows too long."""
+        graph = self.graph
+        if graph.max_votes or (order := forward_order(graph)) is None:
             return None
-        if isinstance(node, Terminal):
-            votes[number] = when, node.points
-            ways_in[node.next].append(when)
-            continue
-        for link, branches in forks(node).items():
-            met = condition(graph.columns[node.question.column], node.question, branches)
-            ways_in[link].append(met if when == "TRUE" else f"{when} AND {met}")
-    return [[votes[number]] for number in sorted(votes)]
+        ways_in: dict[int | None, list[_Vote]] = defaultdict(list)
+        votes = []
+        for number in order:
+            if not (ways := ways_in[number]) and number not in graph.roots:
+                continue
+            node, reached = graph.nodes[number], _ALWAYS if number in graph.roots else _any_of(ways)
+            if reached.n_questions > _DEEPEST:
+                return None
+            if isinstance(node, Terminal):
+                votes.append(reached._replace(points=node.points))
+                ways_in[node.next].append(reached)
+                continue
+            for link, branches in forks(node).items():
+                taken = [int(branch in branches) for branch in range(len(node.next))]
+                ask = partial(
+                    by_branch, self.dialect, graph.columns[node.question.column], node.question, taken
+                )
+                ways_in[link].append(_and_then(reached, ask))
+        return votes
+
+
+_ALWAYS = _Vote((), lambda: exp.convert(1), 1, 0)
+
+
+def _any_of(ways: list[_Vote]) -> _Vote:
+    def times() -> Sql:
+        return (
+            ways[0].times()
+            if len(ways) == 1
+            else case(
+                [
+                    (
+                        pair(exp.GT, chain(exp.Add, [way.times() for way in ways]), exp.convert(0)),
+                        exp.convert(1),
+                    )
+                ],
+                exp.convert(0),
+            )
+        )
+
+    return _Vote((), times, 1, sum(way.n_questions for way in ways))
+
+
+def _and_then(reached: _Vote, ask: Callable[[], Sql]) -> _Vote:
+    return _Vote(
+        (),
+        ask if reached is _ALWAYS else lambda: pair(exp.Mul, reached.times(), ask()),
+        1,
+        reached.n_questions + 1,
+    )

@@ -1,100 +1,191 @@
-"""Names, values and conditions in the SQL that SQLite, DuckDB and PostgreSQL have in common."""
+"""A column's reading in SQL: which branch a row of table `t` takes, and which rows cannot be read."""
 
-import math
-import sys
-from collections.abc import Collection, Sequence
-from fractions import Fraction
+from __future__ import annotations
 
-from dgp.data.columns import TRUTH, Column, Scalar
+from collections import defaultdict
+from collections.abc import Callable, Collection, Sequence
+from typing import Any
+
+from sqlglot import exp
+
+from dgp.data.columns import Column, as_text
 from dgp.data.questions import Question
-from dgp.export.source import plain_labels
-from dgp.graph.nodes import Graph
+from dgp.data.reading import MISSING
+from dgp.export.sql.dialects import Dialect, Sql, among, call, case, chain, negated, pair
 from dgp.graph.wording import bound, moment
 
 MAX_EXPONENT = 700  # PostgreSQL's exp raises an error where it would overflow or underflow
+_LARGEST = 1e308
+_COMMON_GAPS = ("", "nan", "na", "n/a", "null", "?")  # a query refuses the rarer words for a gap
+_PLAIN_NUMBER = "^ *[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)? *$"
+_ASCII_LOWER = str.maketrans("ABCDEFGHIJKLMNOPQRSTUVWXYZ", "abcdefghijklmnopqrstuvwxyz")
 
 
-def identifier(name: str) -> str:
-    """A quoted name."""
-    return _quoted(name, '"')
+def by_branch(dialect: Dialect, column: Column, question: Question, results: Sequence[Any]) -> Sql:
+    """The result of the branch that a row takes. The first case that holds decides."""
+    if_missing, otherwise = results[question.missing], results[question.otherwise]
+    whens: list[tuple[Sql, Any]] = []
+    if column.kind == "category":
+        members: dict[Any, list[int]] = defaultdict(list)
+        for group, result in zip(question.groups, results, strict=False):
+            members[result] += group
+        whens = [
+            (_is_among(dialect, column, own), result)
+            for result, own in members.items()
+            if result != otherwise
+        ]
+    else:
+        changes = [at for at in range(question.otherwise) if results[at] != results[at + 1]]
+        whens = [(_at_most(dialect, column, question.cuts[at]), results[at]) for at in changes]
+    can_be_mistaken = column.reading.missing or column.kind == "date"
+    if if_missing != otherwise or (whens and can_be_mistaken):
+        whens.insert(0, (_is_missing(dialect, column), if_missing))
+    return case([(when, dialect.literal(result)) for when, result in whens], dialect.literal(otherwise))
 
 
-def literal(value: Scalar) -> str:
-    """A constant of the value's own type."""
-    if isinstance(value, str):
-        return _quoted(value, "'")
-    if isinstance(value, int):
-        return str(value).upper()
-    # SQLite can misread a short decimal that lies almost halfway between two floats.
-    clear = abs(Fraction(repr(value)) - Fraction(value)) < Fraction(math.ulp(value)) * 49 / 100
-    return f"CAST('{repr(value) if clear else format(value, '.18e')}' AS FLOAT8)"
+def _loose(dialect: Dialect, column: Column) -> Sql:
+    return call("lower", call("trim", dialect.as_text(dialect.cell(column.name))))
 
 
-def _quoted(text: str, mark: str) -> str:
-    if "\0" in text:
-        raise ValueError(f"SQL cannot hold the NUL character in {text!r}.")
-    return mark + text.replace(mark, mark * 2) + mark
+def _is_missing(dialect: Dialect, column: Column) -> Sql:
+    def cell() -> Sql:
+        return dialect.cell(column.name)
+
+    ways = [exp.Is(this=cell(), expression=exp.Null())]
+    if column.has_numbers:
+        ways += [pair(exp.EQ, cell(), dialect.literal(number)) for number in column.reading.missing_numbers]
+        if dialect.generator == "bigquery":
+            ways.append(call("is_nan", cell()))
+        elif dialect.has_infinity:  # NaN is above all numbers, and so is any text in SQLite
+            ways.append(pair(exp.GT, cell(), dialect.literal(_LARGEST)))
+    elif column.kind == "category":
+        ways.append(_is_among(dialect, column, [MISSING]))
+    elif dialect.is_classic:
+        ways.append(_is_gap(dialect, column))
+    return chain(exp.Or, ways)
 
 
-def choice(graph: Graph, wins: Sequence[str]) -> str:
-    """The label of the first class whose condition holds, in the order in which classes take ties."""
-    labels = plain_labels(graph)
-    *firsts, last = (literal(labels[label]) for label in graph.preference)
-    cases = [f"WHEN {win} THEN {label}" for win, label in zip(wins, firsts, strict=True)]
-    return f"CASE {' '.join(cases)} ELSE {last} END"
+def _is_gap(dialect: Dialect, column: Column) -> Sql:
+    words = dict.fromkeys([*_COMMON_GAPS, *(word.lower() for word in column.reading.missing)])
+    return among(_loose(dialect, column), list(map(dialect.literal, words)))
 
 
-def condition(column: Column, question: Question, branches: Collection[int]) -> str:
-    """True for the rows of table `t` that take one of these branches; false or NULL for the others."""
-    if question.missing in branches:
-        others = [branch for branch in range(question.n_branches) if branch not in branches]
-        return f"({condition(column, question, others)}) IS NOT TRUE" if others else "TRUE"
-    cell = f"t.{identifier(column.name)}"  # unqualified, SQLite would take an unknown name for a string
-    ways = [" AND ".join(_bounds(column, question, branch, cell)) for branch in branches]
-    return ways[0] if len(ways) == 1 else f"({' OR '.join(ways)})"
-
-
-def _bounds(column: Column, question: Question, branch: int, cell: str) -> list[str]:
-    is_last = branch == question.otherwise
-    if question.groups and not is_last:
-        return [_among(column, cell, "IN", question.groups[branch])]
-    if question.groups:
-        listed = [place for group in question.groups for place in group]
-        return [_among(column, cell, "NOT IN", listed), *[_present(column, cell)] * _holds_numbers(column)]
-    above = [_compare(column, cell, question.cuts[branch - 1], above=True)] if branch else []
-    below = _present(column, cell) if is_last else _compare(column, cell, question.cuts[branch], above=False)
-    return [*above, below]
-
-
-def _holds_numbers(column: Column) -> bool:
-    return column.kind == "number" or any(type(x) in (int, float) for x in column.categories[:1])
-
-
-def _present(column: Column, cell: str) -> str:
-    if _holds_numbers(column):  # NaN is above all numbers, and so is the '' that SQLite imports from a CSV
-        return f"{cell} <= {literal(sys.float_info.max)}"
-    return f"CAST({cell} AS TEXT) <> ''" if column.kind == "date" else f"{cell} IS NOT NULL"
-
-
-def _among(column: Column, cell: str, operator: str, places: Sequence[int]) -> str:
-    categories = [column.categories[place] for place in places]
-    text = cell if _holds_numbers(column) else f"CAST({cell} AS TEXT)"
-    if isinstance(categories[0], bool):
-        text, categories = (
-            f"lower({text})",
-            [word for word, meaning in TRUTH.items() if meaning in categories],
+def _is_among(dialect: Dialect, column: Column, places: Collection[int]) -> Sql:
+    if column.has_numbers:
+        return chain(
+            exp.Or,
+            [
+                pair(exp.EQ, dialect.cell(column.name), dialect.literal(float(column.categories[at])))
+                for at in places
+            ],
         )
-    return f"{text} {operator} ({', '.join(map(literal, categories))})"
+
+    def text() -> Sql:
+        return dialect.as_text(dialect.cell(column.name))
+
+    forms: list[Callable[[], Sql]] = [text, lambda: call("trim", text()), lambda: _loose(dialect, column)]
+    keys = [[key for key, at in table.items() if at in set(places)] for table in column.keys]
+    # Some databases lower only ASCII letters.
+    spellings = [*keys[-1], *(as_text(column.categories[at]).strip(" ") for at in places if at != MISSING)]
+    cased = (
+        form(text)
+        for text in spellings
+        if not text.isascii()
+        for form in (str, str.upper, str.title, str.capitalize)
+    )
+    keys[-1] += [
+        text.translate(_ASCII_LOWER) for text in cased if column.keys[-1].get(text.lower()) in places
+    ]
+    ways = []
+    for form, own in zip(forms, keys, strict=True):
+        if dialect.may_be_sqlite and form is not forms[-1]:
+            ways += [_spells(dialect, form, key) for key in own]
+        elif own:
+            ways.append(among(dialect.exactly(form()), list(map(dialect.literal, dict.fromkeys(own)))))
+    return chain(exp.Or, ways or [pair(exp.EQ, exp.convert(0), exp.convert(1))])
 
 
-def _compare(column: Column, cell: str, cut: float, above: bool) -> str:
+def _spells(dialect: Dialect, text: Callable[[], Sql], key: str) -> Sql:
+    """Equality under any collation, without naming one: `replace` heeds none."""
+    rest = call("replace", text(), dialect.literal(key), dialect.literal(""))
+    lengths = [(text(), len(key)), (rest, 0)]
+    return chain(exp.And, [pair(exp.EQ, call("length", own), exp.convert(n)) for own, n in lengths])
+
+
+def _at_most(dialect: Dialect, column: Column, cut: float) -> Sql:
+    cell = dialect.cell(column.name)
     if column.kind == "number":
         edge, is_strict = bound(cut)
-        return f"{cell} {(('<=', '<'), ('>', '>='))[above][is_strict]} {literal(edge)}"
-    # ISO text sorts by time and is the one form that all date types share. With a zone, the database decides.
-    text, sign, start = f"CAST({cell} AS TEXT)", ">=" if above else "<", moment(cut // 1 + 1)
-    in_full = start + "0000-00-00 00:00:00+00"[len(start) :]
-    return (
-        f"CASE WHEN {text} LIKE '% %+%' OR {text} LIKE '% %-%' THEN {cell} {sign} '{in_full}' "
-        f"ELSE replace(NULLIF({text}, ''), 'T', ' ') {sign} '{start}' END"
+        return pair(exp.LT if is_strict else exp.LTE, cell, dialect.literal(edge))
+    start = moment(cut // 1 + 1)
+    in_full = start + "0000-00-00 00:00:00"[len(start) :]
+    if not dialect.is_classic:
+        kind = {"mysql": "DATETIME", "tsql": "DATETIME2", "snowflake": "TIMESTAMP_NTZ"}.get(
+            dialect.generator, "TIMESTAMP"
+        )
+        left, right = (
+            exp.Cast(this=own, to=exp.DataType.build(kind, dialect.generator))
+            for own in (cell, dialect.literal(in_full))
+        )
+        return pair(exp.LT, left, right)
+    # ISO text sorts by time, and all date types share that form. With a zone, the database decides.
+    text = call(
+        "replace", call("trim", dialect.as_text(dialect.cell(column.name))), *map(dialect.literal, "T ")
     )
+    by_database = chain(exp.And, [_has_zone(dialect, column), _is_typed(dialect, column)])
+    return case(
+        [(by_database, pair(exp.LT, cell, dialect.literal(in_full + "+00")))],
+        pair(exp.LT, text, dialect.literal(start)),
+    )
+
+
+def _has_zone(dialect: Dialect, column: Column) -> Sql:
+    """Whether a date ends in an offset that is not zero."""
+    clock = call("substr", dialect.as_text(dialect.cell(column.name)), exp.convert(11))
+    offset = call("ltrim", clock, dialect.literal(" T0123456789:."))
+    return pair(exp.NEQ, call("trim", offset, dialect.literal("+-0:Z ")), dialect.literal(""))
+
+
+def _is_typed(dialect: Dialect, column: Column) -> Sql:
+    """As text, this bound sorts before all dates; as a date it lies after them."""
+    return pair(exp.LT, dialect.cell(column.name), dialect.literal(" 9999-12-31"))
+
+
+def unreadable(dialect: Dialect, column: Column) -> Sql | None:
+    """True for a value that `predict` would refuse or might read otherwise; None if there can be none."""
+
+    def cell() -> Sql:
+        return dialect.cell(column.name)
+
+    def text() -> Sql:
+        return dialect.as_text(cell())
+
+    if column.has_numbers and dialect.generator == "mysql":  # it would take any text for a number
+        return pair(
+            exp.EQ,
+            call("regexp_instr", _loose(dialect, column), dialect.literal(_PLAIN_NUMBER)),
+            exp.convert(0),
+        )
+    if column.has_numbers and dialect.has_infinity:
+        faults = [
+            negated(exp.Between(this=cell(), low=dialect.literal(-_LARGEST), high=dialect.literal(_LARGEST)))
+        ]
+        if column.reading.decimal == "," and dialect.may_be_sqlite:
+            faults.append(_may_be_thousands(dialect, column))
+    elif column.kind == "date" and dialect.is_classic:
+        dashes = [call("substr", call("trim", text()), exp.convert(at), exp.convert(1)) for at in (5, 8)]
+        faults = [pair(exp.NEQ, dash, dialect.literal("-")) for dash in dashes]
+        faults.append(chain(exp.And, [_has_zone(dialect, column), negated(_is_typed(dialect, column))]))
+    else:
+        return None
+    return chain(exp.And, [chain(exp.Or, faults), negated(_is_gap(dialect, column))])
+
+
+def _may_be_thousands(dialect: Dialect, column: Column) -> Sql:
+    """Text such as 9.000, which only SQLite compares with numbers. Out of its column it is above all."""
+    text = call("trim", dialect.as_text(dialect.cell(column.name)))
+    ending = call("ltrim", text, dialect.literal("+-0123456789"))
+    is_text = pair(
+        exp.GT, call("coalesce", dialect.cell(column.name), exp.Null()), exp.Literal.number("1e308")
+    )
+    return chain(exp.And, [is_text, pair(exp.EQ, call("length", ending), exp.convert(4))])

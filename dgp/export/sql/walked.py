@@ -6,8 +6,13 @@ such as '#07': a walk's `todo` holds the current node and the roots to come, `se
 
 from collections.abc import Iterator, Sequence
 
+from sqlglot import exp
+
+from dgp.data.columns import Scalar
 from dgp.data.questions import Question
-from dgp.export.sql.terms import MAX_EXPONENT, choice, condition, literal
+from dgp.export.source import plain_labels
+from dgp.export.sql.dialects import Dialect, Sql, chain
+from dgp.export.sql.terms import MAX_EXPONENT, by_branch
 from dgp.graph.nodes import Graph, Test
 
 _JOIN = """
@@ -20,7 +25,7 @@ LEFT JOIN (
     FROM (SELECT DISTINCT {answers} AS answers FROM {source}) AS asked
     UNION ALL
     SELECT w.answers,
-      CASE WHEN w.seen || k.node LIKE '%' || k.link || '%' THEN '' ELSE k.link END
+      CASE WHEN replace(w.seen || k.node, k.link, '') <> w.seen || k.node THEN '' ELSE k.link END
         || replace(w.todo, k.node, ''),
       w.seen || k.node, w.votes + k.vote, {sums}
     FROM {own}walks AS w JOIN {own}links AS k
@@ -34,7 +39,7 @@ LEFT JOIN (
     FROM {own}walks AS w CROSS JOIN {own}classes WHERE NOT ({going}) GROUP BY answers, {scores}
   ),
   {own}odds AS MATERIALIZED (
-    SELECT answers, {label} AS label,
+    SELECT answers, CASE chosen {label_of_merit} END AS label,
       {odds}
     FROM {own}scores
   )
@@ -42,12 +47,16 @@ LEFT JOIN (
 ) AS m ON m.answers = {answers}"""
 
 
-def walked_outputs(graph: Graph, source: str, prefix: str) -> tuple[list[str], str]:
+def walked_outputs(dialect: Dialect, graph: Graph, source: str, prefix: str) -> tuple[list[Sql], str]:
     """The prediction and the probabilities, and the FROM clause that they need."""
+
+    def literal(value: Scalar) -> str:
+        return dialect.write(dialect.literal(value))
+
     questions = list(dict.fromkeys(node.question for node in graph.nodes if isinstance(node, Test)))
     digits = len(str(max((question.n_branches for question in questions), default=1) - 1))
-    answers = [_answer(graph, question, digits) for question in questions]
-    scale, floor = literal(graph.scale), -int(MAX_EXPONENT / graph.scale)
+    answers = [_answer(dialect, graph, question, digits) for question in questions]
+    scale, floor = f"CAST({literal(graph.scale)} AS FLOAT8)", -int(MAX_EXPONENT / graph.scale)
 
     def each(pattern: str) -> list[str]:
         return [
@@ -55,6 +64,7 @@ def walked_outputs(graph: Graph, source: str, prefix: str) -> tuple[list[str], s
             for label, tie in enumerate(graph.tie_offsets)
         ]
 
+    labels = plain_labels(graph)
     lag = f"CASE WHEN s{{i}} - best < {floor} THEN {floor} ELSE s{{i}} - best END"
     join = _JOIN.format(
         own=prefix,
@@ -62,7 +72,7 @@ def walked_outputs(graph: Graph, source: str, prefix: str) -> tuple[list[str], s
         links=",\n    ".join(f"({', '.join(map(literal, row))})" for row in _links(graph, questions, digits)),
         roots="".join(_code(graph, root) for root in dict.fromkeys(graph.roots)),
         base=", ".join(map(str, graph.base)),
-        answers=_chain([*answers, "'.'"], "\n      || "),
+        answers=dialect.write(chain(exp.DPipe, [*answers, dialect.literal(".")])),
         code_length=len(_code(graph, 0)),
         digits=digits,
         going="w.todo <> ''" + (f" AND w.votes < {graph.max_votes}" if graph.max_votes else ""),
@@ -72,23 +82,18 @@ def walked_outputs(graph: Graph, source: str, prefix: str) -> tuple[list[str], s
         classes=", ".join(each("({i})")),
         score_of_class=" ".join(each("WHEN {i} THEN s{i}")),
         merit_of_class=" ".join(each("WHEN {i} THEN s{i} + ({bonus})")),
-        label=choice(
-            graph, [f"s{label} + ({graph.bonus[label]}) = chosen" for label in graph.preference[:-1]]
+        label_of_merit=" ".join(
+            f"WHEN s{at} + ({graph.bonus[at]}) THEN {literal(labels[at])}" for at in graph.preference
         ),
         odds=",\n      ".join(each(f"exp({scale} * {lag} + {{tie:.16e}}) AS e{{i}}")),
-        total=_chain(each("e{i}"), " + "),
+        total=dialect.write(chain(exp.Add, list(map(exp.column, each("e{i}"))))),
     )
-    return ["m.label", *each("m.e{i} / m.total")], source + join
+    return list(map(exp.var, ["m.label", *each("m.e{i} / m.total")])), source + join
 
 
-def _answer(graph: Graph, question: Question, digits: int) -> str:
-    column = graph.columns[question.column]
-    cases = [
-        f"WHEN {condition(column, question, [branch])} THEN '{branch:0{digits}}'"
-        for branch in range(question.n_branches)
-        if branch != question.missing
-    ]
-    return f"CASE {' '.join(cases)} ELSE '{question.missing:0{digits}}' END"
+def _answer(dialect: Dialect, graph: Graph, question: Question, digits: int) -> Sql:
+    codes = [f"{branch:0{digits}}" for branch in range(question.n_branches)]
+    return by_branch(dialect, graph.columns[question.column], question, codes)
 
 
 def _links(graph: Graph, questions: Sequence[Question], digits: int) -> Iterator[tuple[str | int, ...]]:
@@ -108,10 +113,3 @@ def _links(graph: Graph, questions: Sequence[Question], digits: int) -> Iterator
 
 def _code(graph: Graph, number: int | None) -> str:
     return "" if number is None else f"#{number:0{len(str(len(graph.nodes)))}}"
-
-
-def _chain(parts: Sequence[str], operator: str) -> str:
-    """In brackets if it is long, because SQLite and DuckDB limit the depth of an expression."""
-    while len(parts) > 100:
-        parts = [f"({operator.join(parts[start : start + 100])})" for start in range(0, len(parts), 100)]
-    return operator.join(parts)

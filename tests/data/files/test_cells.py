@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dgp.data.files.dates import parse_date
-from dgp.data.files.numbers import parse_number
+from dgp.data.numerals import parse_number
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,8 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 
-from dgp.data.columns import TRUTH
-
+_PAIRS = "true/false yes/no t/f y/n 1/0 1.0/0.0 ja/nein oui/non sí/no si/no wahr/falsch vrai/faux"
+TRUTH = {word: not place for pair in _PAIRS.split() for place, word in enumerate(pair.split("/"))}
 _ERRORS = {"#N/A", "#NV", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"}
 # Among categories only these exact spellings are missing: "None", "unknown" and "Na" mean something.
 _NO_CATEGORY = _ERRORS | {
@@ -49,7 +49,7 @@ def are_yes_and_no(words: Iterable[str]) -> bool:
     """Whether these are answers. Lone letters count only as a pair, since F and N stand for much else."""
     folded = set(map(fold, words))
     spelled_out = any(len(word) > 1 for word in folded)
-    return folded <= TRUTH.keys() and (spelled_out or {"y", "n"} <= folded or {"t", "f"} <= folded)
+    return folded <= TRUTH.keys() and (spelled_out or folded in ({"y", "n"}, {"t", "f"}))
 
 
 def matcher(names: Sequence[str], *keys: Callable[[str], Hashable]) -> Callable[[str], int | None]:
