@@ -19,6 +19,7 @@ _HOMES = {
     "Prices": "compact.objective",
     "CompactGraph": "compact.genome",
     "CompactGraphClassifier": "estimators.classifiers",
+    "CompactGraphRegressor": "estimators.regressor",
     "DecisionGraph": "published.genome",
     "DecisionGraphClassifier": "estimators.classifiers",
     "Model": "model",
@@ -42,6 +43,7 @@ if TYPE_CHECKING:
     from dgp.estimators.hsom import HSOMTreeClassifier as HSOMTreeClassifier
     from dgp.estimators.judging import sei as sei
     from dgp.estimators.judging import sei_scorer as sei_scorer
+    from dgp.estimators.regressor import CompactGraphRegressor as CompactGraphRegressor
     from dgp.estimators.selection import SEISelector as SEISelector
     from dgp.evolution.loop import evolve as evolve
     from dgp.graph.policy import Scaling as Scaling

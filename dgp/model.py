@@ -84,8 +84,16 @@ class Model:
         return dict(zip((column.name for column in self.columns), self.record.importances, strict=True))
 
     def predict(self, rows: Any) -> np.ndarray:
-        """Each row's label."""
+        """Each row's label, or for a numeric target its number."""
+        if self.graph.is_numeric:
+            return self.graph.amounts(self.predictor.points(rows)[0])
         return self.classes.take(self.predictor.winners(rows))
+
+    def predict_interval(self, rows: Any) -> np.ndarray:
+        """For a numeric target, the interval that holds the truth for 80 % of rows, as (rows, 2)."""
+        if self.record.errors is None:
+            raise ValueError("Only a regressor's `model_`, or a refitted page of numbers, has an interval.")
+        return self.record.errors.around(self.predict(rows)).clip(0 if self.graph.has_floor else -np.inf)
 
     def predict_proba(self, rows: Any) -> np.ndarray:
         """Each row's probability of each class, as (rows, classes)."""
@@ -94,6 +102,8 @@ class Model:
     def totals(self, rows: Any) -> np.ndarray:
         """Each row's total, as the printout adds it up. Where each class has its own, (rows, classes)."""
         points = self.predictor.points(rows)
+        if self.graph.is_numeric:
+            return points[0] * float(self.graph.unit[0]) / self.graph.unit[1]
         return points[self.graph.counted] if has_one_score(self.graph) else points.T
 
     def reasons(self, rows: Any, n: int = 3, *, label: Any = None, reference: Any = None) -> pd.DataFrame:
@@ -101,7 +111,8 @@ class Model:
 
         A column's points are how the total changes when it alone has the row's answer in place of its average
         over the training rows, or of the answer in the row `reference`. `label` is by default the rarer or
-        costlier of two classes, and of more the predicted one. `attrs["meaning"]` says so in a sentence.
+        costlier of two classes, and of more the predicted one. For a number it is "higher"
+        or "lower". `attrs["meaning"]` says so in a sentence.
         """
         return self._reasons(n, label, reference).table(rows, n)
 
@@ -124,6 +135,8 @@ class Model:
         `costs` gives the cost of missing a row of each class. `recall`, as {"ill": 0.9}, is the share of one
         class to find among the labelled rows. `cutoff` is the least total that predicts the points' class.
         """
+        if self.graph.is_numeric:
+            raise ValueError("This model predicts a number, so it has no cut-off.")
         if sum(setting is not None for setting in (costs, recall, cutoff)) > 1:
             raise ValueError("Give only one of costs, recall and cutoff.")
         if (recall is None) != (frame is None) or (frame is None) != (labels is None):

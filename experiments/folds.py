@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import joblib
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
-from sklearn.metrics import roc_auc_score
+from sklearn.base import clone, is_regressor
+from sklearn.metrics import r2_score, roc_auc_score
 from sklearn.model_selection import StratifiedKFold
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
@@ -135,6 +135,12 @@ def _run_job(number: int, job: Job, tables: Shared | None, describe: Describe) -
         estimator.fit(frame.iloc[train], labels.iloc[train])
         seconds = time.thread_time() - started
     truth, predicted = labels.iloc[test], estimator.predict(frame.iloc[test])
+    if is_regressor(estimator):
+        row = names | {"r2": r2_score(truth, predicted), "seconds": seconds}
+        if hasattr(estimator, "front_"):
+            low, high = estimator.model_.predict_interval(frame.iloc[test]).T
+            row["coverage"] = truth.between(low, high).mean()
+        return number, row | describe(estimator, frame.iloc[train], labels.iloc[train])
     recalls = (truth == predicted).groupby(truth.to_numpy()).mean()
     row = names | {
         "accuracy": (truth == predicted).mean(),

@@ -6,9 +6,10 @@ from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
+from sklearn.model_selection import KFold
 
 import dgp
-from dgp.estimators.baselines import forest, logistic_regression
+from dgp.estimators.baselines import forest, logistic_regression, regressors
 from dgp.export.cards import COLOURS
 from dgp.plot.style import new_figure
 from experiments import peers
@@ -29,7 +30,16 @@ MODELS: dict[str, Callable[[], Any]] = {
     "forest": forest,
     "LightGBM": peers.lightgbm,
 }
+REGRESSORS: dict[str, Callable[[], Any]] = {
+    **{f"compact {size}": partial(dgp.CompactGraphRegressor, size) for size in (12, 20)},
+    "linear": lambda: regressors(12)["linear model"],
+    "CART 12": lambda: regressors(12)["decision tree"],
+    "forest": lambda: regressors(12)["random forest"],
+    "LightGBM": partial(peers.lightgbm, "LGBMRegressor"),
+}
 MEASURES = {  # title, factor, digits
+    "r2": ("R², %", 100, 1),
+    "coverage": ("within the 80 % interval, %", 100, 1),
     "accuracy": ("accuracy, %", 100, 1),
     "balanced_accuracy": ("balanced accuracy, %", 100, 1),
     "rarest_recall": ("recall of the rarest class, %", 100, 1),
@@ -67,10 +77,13 @@ def plot_accuracy_against_size(results: pd.DataFrame) -> Figure:
 def main(arguments: Sequence[str] | None = None) -> None:
     parser = make_parser(__doc__, "peers")
     parser.add_argument(
-        "--models", nargs="+", choices=MODELS, default=list(MODELS), metavar="MODEL", help=", ".join(MODELS)
+        "--models", nargs="+", choices=MODELS | REGRESSORS, metavar="MODEL", help=", ".join(MODELS)
     )
     parser.add_argument(
         "--hard-cases", action="store_true", help="run on many classes, rare classes, XOR and noise"
+    )
+    parser.add_argument(
+        "--regression", action="store_true", help=f"numeric targets, with the models {', '.join(REGRESSORS)}"
     )
     options = parser.parse_args(arguments)
     if options.hard_cases:
@@ -78,19 +91,22 @@ def main(arguments: Sequence[str] | None = None) -> None:
     else:
         datasets = from_folder(options.data_dir) if options.data_dir else paper_sets()
     try:
-        models = {name: MODELS[name]() for name in options.models}
+        known = REGRESSORS if options.regression else MODELS
+        models = {name: known[name]() for name in options.models or known if name in known}
     except ImportError as error:
         raise SystemExit(str(error)) from None
     n_folds = 2 if options.quick else 5
+    folds = KFold(n_folds, shuffle=True, random_state=options.seed) if options.regression else n_folds
     jobs = [
         job
         for name, dataset in datasets.items()
-        for job in make_jobs(name, dataset, models, n_folds, options.seed)
+        for job in make_jobs(name, dataset, models, folds, options.seed)
         if dataset[1].nunique() == 2 or not job.names["model"].startswith("FasterRisk")
     ]
     results = run_jobs(jobs, describe, options)
 
-    plot_accuracy_against_size(results).savefig(options.out / "accuracy_against_size.png", dpi=130)
+    if not options.regression:
+        plot_accuracy_against_size(results).savefig(options.out / "accuracy_against_size.png", dpi=130)
     tables = {
         title: by_dataset(results, name, factor, digits)
         for name, (title, factor, digits) in MEASURES.items()

@@ -13,7 +13,7 @@ from sklearn.naive_bayes import CategoricalNB
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import MinMaxScaler
 from sklearn.svm import SVC
-from sklearn.tree import DecisionTreeClassifier, export_text
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor, export_text
 
 import dgp
 from dgp.data.extras import import_extra
@@ -57,8 +57,8 @@ def streed() -> Any:
     return make_pipeline(OneHot(), NumberedLabels(tree))
 
 
-def lightgbm() -> Any:
-    return make_pipeline(OneHot(), import_extra("lightgbm", "peers").LGBMClassifier(n_jobs=1, verbose=-1))
+def lightgbm(kind: str = "LGBMClassifier") -> Any:
+    return make_pipeline(OneHot(), getattr(import_extra("lightgbm", "peers"), kind)(n_jobs=1, verbose=-1))
 
 
 def ebm() -> Any:
@@ -82,15 +82,13 @@ def size(model: Any) -> dict[str, float]:
         return {"tests": int(model.booster_.feature_importance("split").sum())}
     if hasattr(model, "term_scores_"):
         return {"tests": sum(np.unique(scores).size - 1 for scores in model.term_scores_)}
-    if hasattr(model, "coef_"):
-        return {"tests": int(np.count_nonzero(model.coef_))}
     if hasattr(model, "complexity_"):
         lines = (
             {"lines": len(str(model).splitlines())} if len(model.classes_) == 2 else {}
         )  # it prints no more
         return {"tests": int(model.complexity_), **lines}
     tests = {"tests": baselines.count_tests(model)}
-    if isinstance(model, DecisionTreeClassifier):
+    if isinstance(model, DecisionTreeClassifier | DecisionTreeRegressor):
         return tests | {"lines": len(export_text(model, max_depth=999).splitlines())}
     return tests | ({"lines": len(str(model.model_).splitlines())} if hasattr(model, "front_") else {})
 

@@ -118,8 +118,18 @@ def _add_learning(command: ArgumentParser) -> None:
     source.add_argument("file", type=Path, nargs="?", help="CSV, TSV, aligned text, ARFF, xlsx or Parquet")
     source.add_argument("--example", choices=EXAMPLES, help="a table that needs no file")
     add("--target", metavar="COLUMN", help="the class column, by name or position from 1; default: the last")
+    add(
+        "--task",
+        choices=("classes", "number"),
+        help="what the target holds; default: a number if it is continuous",
+    )
     add("--method", choices=("compact", "paper"), default="compact", help="default: compact, to be read")
-    add("--max-tests", type=int, metavar="N", help="a compact graph's largest size; default: 16")
+    add(
+        "--max-tests",
+        type=int,
+        metavar="N",
+        help="a compact graph's largest size; default: 16, or 20 for a number",
+    )
     add(
         "--max-depth",
         type=int,

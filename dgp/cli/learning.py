@@ -16,8 +16,10 @@ from dgp.data.files import Problem, make_problem, read_table
 from dgp.estimators import baselines
 from dgp.estimators.classifiers import CompactGraphClassifier, DecisionGraphClassifier
 from dgp.estimators.holdout import held_out, make_folds, summarise
+from dgp.estimators.regressor import CompactGraphRegressor
 from dgp.evolution.cluster import on_cluster
 from dgp.evolution.settings import require_number, require_whole
+from dgp.graph.errors import r_squared
 
 _ONE_FOLD_FROM = 5000  # rows; a fifth of these measures accuracy well enough
 
@@ -34,7 +36,8 @@ class _Budget:
 
 
 def fit(options: Namespace) -> None:
-    budget, graph, problem = _Budget(options), _graph(options), _read(options)
+    budget, problem = _Budget(options), _read(options)
+    graph = _graph(options, problem)
     # Slow fits are checked on one fold of the five.
     is_quick = (
         options.method == "compact" and options.time_limit is None and len(problem.labels) < _ONE_FOLD_FROM
@@ -43,12 +46,14 @@ def fit(options: Namespace) -> None:
     with on_cluster(options.scheduler):
         tell("Fitting on all rows; Ctrl-C keeps the best model so far.")
         try:
-            graph.set_params(time_limit=budget.share(2), verbose=sys.stderr.isatty()).fit(
-                problem.features, problem.labels
-            )
+            graph.set_params(
+                time_limit=budget.share(1 if problem.is_numeric else 2), verbose=sys.stderr.isatty()
+            ).fit(problem.features, problem.labels)
         finally:
             if hasattr(graph, "model_"):
                 deliver(graph.model_, options)
+        if problem.is_numeric:  # its page states its error
+            return None
         if not folds:
             return print("\nThere are too few rows to measure accuracy.")
         outcomes = _cross_validate(
@@ -76,8 +81,11 @@ def fit(options: Namespace) -> None:
 
 def evaluate(options: Namespace) -> None:
     require_whole(2, folds=options.folds)
-    budget, graph, problem = _Budget(options), _graph(options), _read(options)
-    folds = make_folds(problem.labels, options.folds, options.seed)
+    budget, problem = _Budget(options), _read(options)
+    graph = _graph(options, problem)
+    folds = make_folds(
+        problem.labels * 0 if problem.is_numeric else problem.labels, options.folds, options.seed
+    )
     if not folds:
         raise ValueError("No class has two rows, so there is nothing to test on.")
     others = {
@@ -85,10 +93,12 @@ def evaluate(options: Namespace) -> None:
         "random forest": baselines.forest(options.jobs),
         "majority class": baselines.majority(),
     }
+    if problem.is_numeric:
+        others = baselines.regressors(graph.max_tests, options.jobs)
     with on_cluster(options.scheduler):
         found = {}
         for name, estimator in others.items():
-            settings = {"random_state": options.seed, "class_weight": graph.class_weight}
+            settings = {"random_state": options.seed, "class_weight": getattr(graph, "class_weight", None)}
             estimator.set_params(
                 **{
                     key: settings[end]
@@ -96,17 +106,28 @@ def evaluate(options: Namespace) -> None:
                     if (end := key.rpartition("__")[2]) in settings
                 }
             )
-            found[name] = summarise(_cross_validate(name, estimator, problem, folds, options))
+            found[name] = _cross_validate(name, estimator, problem, folds, options)
         graph.set_params(time_limit=budget.share(len(folds)))
         found = {
-            "decision graph": summarise(_cross_validate("decision graph", graph, problem, folds, options)),
+            "decision graph": _cross_validate("decision graph", graph, problem, folds, options),
             **found,
         }
     with results(options) as out:
-        print(f"{len(folds)}-fold cross-validation   accuracy   balanced      tests", file=out)
-        for name, row in found.items():
-            accuracy = f"{row['accuracy']:.1%} ± {row['error']:.1%}"
-            print(f"{name:<20}{accuracy:>14}{row['balanced']:>11.1%}{row['tests']:>11,.0f}", file=out)
+        heading = "         R²  mean error" if problem.is_numeric else "   accuracy   balanced"
+        print(f"{len(folds)}-fold cross-validation{heading}      tests", file=out)
+        for name, outcomes in found.items():
+            print(
+                f"{name:<20}{_figures(outcomes, problem.is_numeric)}{outcomes['tests'].mean():>11,.0f}",
+                file=out,
+            )
+
+
+def _figures(outcomes: pd.DataFrame, is_numeric: bool) -> str:
+    if is_numeric:
+        predicted, truth = outcomes["predicted"].to_numpy(), outcomes["truth"].to_numpy()
+        return f"{r_squared(predicted, truth):>14.3f}{float(f'{abs(predicted - truth).mean():.3g}'):>12,g}"
+    row = summarise(outcomes)
+    return f"{row['accuracy']:.1%} ± {row['error']:.1%}".rjust(14) + f"{row['balanced']:>11.1%}"
 
 
 def _cross_validate(
@@ -118,14 +139,17 @@ def _cross_validate(
     return pd.concat(tqdm(outcomes, title, len(folds), unit="fold", leave=False, disable=None))
 
 
-def _graph(options: Namespace) -> Any:
+def _graph(options: Namespace, problem: Problem) -> Any:
     require_whole(0, seed=options.seed)
     require_whole(
         1,
         max_tests=1 if options.max_tests is None else options.max_tests,
         jobs=abs(options.jobs),
     )
-    graph = CompactGraphClassifier() if options.method == "compact" else DecisionGraphClassifier()
+    if problem.is_numeric and options.method == "paper":
+        raise ValueError("The target is continuous, and --method paper is for classes; see --task.")
+    makers = {"compact": CompactGraphRegressor if problem.is_numeric else CompactGraphClassifier}
+    graph = makers.get(options.method, DecisionGraphClassifier)()
     names = ("max_tests", "max_depth", "generations", "checkpoint", "islands", "migrate_every")
     given = {name: getattr(options, name) for name in (*names, "require", "exclude", "scaling")}
     given |= {
@@ -133,10 +157,12 @@ def _graph(options: Namespace) -> Any:
         for name in ("monotonic_cst", "cuts", "costs", "recall")
     }
     given = {name: value for name, value in given.items() if value is not None}
+    given |= {"class_weight": "balanced"} if options.balanced else {}
     for name in given.keys() - graph.get_params().keys():
-        raise ValueError(f"--{name.removesuffix('_cst').replace('_', '-')} is for --method compact.")
-    weights = "balanced" if options.balanced else None
-    return graph.set_params(random_state=options.seed, n_jobs=options.jobs, class_weight=weights, **given)
+        use = "classes" if problem.is_numeric else "--method compact"
+        flag = {"monotonic_cst": "monotonic", "class_weight": "balanced"}.get(name, name.replace("_", "-"))
+        raise ValueError(f"--{flag} is for {use}.")
+    return graph.set_params(random_state=options.seed, n_jobs=options.jobs, **given)
 
 
 def _ordered(features: pd.DataFrame, name: str, levels: list[str]) -> pd.Categorical:
@@ -154,7 +180,9 @@ def _read(options: Namespace) -> Problem:
         table = example.data.assign(**{"class": pd.Categorical(example.target_names[example.target])})
     else:
         table = read_table(options.file, **reading_options(options))
-    problem = make_problem(table, options.target, [*(options.require or ()), *(options.exclude or ())])
+    problem = make_problem(
+        table, options.target, [*(options.require or ()), *(options.exclude or ())], options.task
+    )
     for name, levels in options.order or ():
         problem.features[name] = _ordered(problem.features, name, levels)
     tell(*problem.describe())

@@ -44,10 +44,13 @@ def predict(options: Namespace) -> None:
 
     def answered(chunk: Chunk) -> pd.DataFrame:
         added = {"prediction": model.predict(chunk.features)}
+        if model.record.errors:
+            low, high = model.predict_interval(chunk.features).round(9).T
+            added |= {_free("low", chunk.cells): low, _free("high", chunk.cells): high}
         if options.probabilities:
             shares = model.predict_proba(chunk.features).round(6)
             added |= {f"probability_{label}": shares[:, place] for place, label in enumerate(model.classes)}
-        if model.graph.lines is not None:
+        if model.graph.lines is not None and not model.graph.is_numeric:
             totals = model.totals(chunk.features).reshape(
                 len(chunk.features), len(names := total_names(model.graph))
             )
@@ -151,7 +154,15 @@ def _labelled(model: Model, options: Namespace) -> tuple[Any, Any]:
     target = options.target or model.record.target
     if target is None:
         raise ValueError("The model does not know its class column's name; give --target.")
-    chunks = _chunks(model, options, [Column(target, "category", model.graph.classes)])
+    chunks = _chunks(
+        model,
+        options,
+        [
+            Column(target, "number")
+            if model.graph.is_numeric
+            else Column(target, "category", model.graph.classes)
+        ],
+    )
     frame = pd.concat([chunk.features.astype({target: object}) for chunk in chunks]).dropna(subset=target)
     if frame.empty:
         raise ValueError(f"No row of {options.file} has a label in the column {target!r}.")

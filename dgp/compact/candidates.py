@@ -67,6 +67,15 @@ def summarise(
     training: Training, thresholds: dict[str, Thresholds], steering: Steering, weights: np.ndarray
 ) -> Summary:
     counts = [training.class_counts(place, weights) for place in range(len(training.columns))]
+    if training.amounts is not None:  # as shares of two classes that vary as much as even ones would
+        centred = training.amounts - np.average(training.amounts, weights=weights)
+        high = 0.5 + centred / (2 * np.average(centred**2, weights=weights) ** 0.5 or 1)
+        counts = [
+            np.column_stack(
+                [np.bincount(codes, weights * share, len(own)) for share in (1 - high, high)]
+            ).round(6)
+            for codes, own in zip(training.codes, counts, strict=True)
+        ]
     return Summary(
         training.columns,
         training.classes,

@@ -1,9 +1,7 @@
 """How many observations a table is worth, when its weights or repeated rows may overstate that."""
 
 import numpy as np
-from scipy.sparse import csr_array
 
-from dgp.compact.loss import Votes
 from dgp.compact.objective import Objective
 from dgp.compact.search import LocalSearch
 from dgp.data.training import Training
@@ -26,9 +24,10 @@ def design_effect(training: Training, objective: Objective, rng: np.random.Gener
     n_mixed = int(np.count_nonzero(np.bincount(training.patterns) > 1))
     most_lines = int(np.clip(max(n_patterns // 16, n_mixed // 3), 3, 16))
     least = float(np.gcd.reduce(training.copies)) if n_patterns >= _MANY_PATTERNS else 1.0
-    most, fit = max(least, _unnatural_copies(training, objective.loss.targets.data)), objective.fit({})
+    most, fit = max(least, _unnatural_copies(training, objective.loss.targets.sum(axis=0))), objective.fit({})
     for max_tests in (most_lines // 3, most_lines, None):
-        effect = min(most, _overdispersion(objective.loss.targets, training.patterns, fit.votes))
+        apart, together = objective.loss.squared_residuals(training.patterns, fit.votes)
+        effect = min(most, float(together / max(apart, 1)))
         if effect < _NEGLIGIBLE * least:
             return least
         if max_tests:
@@ -44,15 +43,3 @@ def _unnatural_copies(training: Training, weights: np.ndarray) -> float:
         [((np.bincount(codes, weights) / total) ** 2).sum() for codes in training.codes]
     )
     return float((np.bincount(training.patterns, weights) ** 2).sum() / total - total * chance_of_equals)
-
-
-def _overdispersion(targets: csr_array, patterns: np.ndarray, votes: Votes) -> float:
-    """Each row has one class, so `targets` has one entry a row, in the rows' order."""
-    labels = np.repeat(votes.groups, np.diff(targets.indptr))
-    weights, n_patterns = targets.data.astype(float), patterns.max() + 1
-    own_share, squares = votes.shares[labels, votes.cells], (votes.shares**2).sum(axis=0)[votes.cells]
-    apart = weights @ (1 - 2 * own_share + squares)
-    sizes = np.bincount(patterns, weights)[patterns]
-    alike = np.unique(labels * n_patterns + patterns, return_inverse=True)[1]
-    together = weights @ (np.bincount(alike, weights)[alike] - 2 * sizes * own_share + sizes * squares)
-    return float(together / max(apart, 1))

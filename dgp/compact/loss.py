@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -15,6 +16,9 @@ from dgp.compact.kernels.scan import fill_vectors
 RIDGE = 0.05  # on the square of the most that a line can add
 _START_RIDGE = 1e-4  # only keeps a class without rows finite
 _FEW_CLASSES = 8
+_LEAST_SUPPORT, _PINNED = (5, 20), 1e9  # rows, and the ridge of a line with fewer
+_ROUNDING = 2e-6  # of float32 sums, which must not make lines that say the same look independent
+_WILD = 4.0  # times the noise
 
 
 class Votes(NamedTuple):
@@ -36,8 +40,8 @@ class Votes(NamedTuple):
     sizes: np.ndarray  # (cells,)
 
 
-class LogLoss:
-    """The log loss, in nats, of rows with weighted class shares `targets` (classes, rows)."""
+class Loss(ABC):
+    """A loss, in nats, of rows with weighted class shares `targets` (classes, rows)."""
 
     def __init__(self, targets: csr_array) -> None:
         self.targets = targets.astype(np.float32)
@@ -47,10 +51,85 @@ class LogLoss:
         self._row_sizes = self.targets.sum(axis=0)
         self._starts, self._rows = targets.indptr.astype(np.int64), targets.indices.astype(np.uint32)
 
+    @abstractmethod
     def fit(
         self, steps: np.ndarray, voted: Sequence[tuple[int, ...]], start: np.ndarray | None = None
     ) -> Votes:
         """The best votes of lines that count `steps` (lines, rows) for the classes `voted`."""
+
+    @abstractmethod
+    def _curvatures(self, shares: np.ndarray) -> np.ndarray:
+        """The loss's second derivative at these predictions."""
+
+    @abstractmethod
+    def squared_residuals(self, patterns: np.ndarray, votes: Votes) -> tuple[float, float]:
+        """The sum of the rows' squared residuals; and the same once those of each pattern are added up."""
+
+    def _restrain(self, row_targets: np.ndarray, votes: Votes) -> None:  # noqa: B027
+        """Keep wild rows from leading a scan astray. A class's residual is never wild."""
+
+    def _merge(self, steps: np.ndarray, groups: np.ndarray, n_groups: int) -> tuple[np.ndarray, ...]:
+        cells, firsts = np.empty((2, self.n_rows), np.uint32)
+        slots = np.zeros(2 << self.n_rows.bit_length(), np.uint32)
+        n_cells = find_cells(steps, np.zeros(self.n_rows, np.uint64), slots, cells, firsts)
+        padded = -(-n_cells // (2 * LANES)) * 2 * LANES
+        features, targets = new_floats(1 + len(steps), padded), new_floats(n_groups, padded)
+        fill_cells(
+            steps,
+            cells,
+            firsts[:n_cells],
+            self._starts,
+            self._rows,
+            self.targets.data,
+            groups,
+            features,
+            targets,
+        )
+        return cells, features, targets
+
+    def row_vectors(self, votes: Votes, voters: np.ndarray) -> np.ndarray:
+        """Each row's slopes and curvatures for these classes, as `dgp.compact.kernels.scan` takes them."""
+        groups, totals = votes.groups[voters], np.bincount(votes.groups, self.class_weights)
+        shares = (
+            votes.shares[groups] * (self.class_weights[voters] / totals[groups]).astype(np.float32)[:, None]
+        )
+        curvatures = self._curvatures(shares)
+        rates = np.vstack([-shares, curvatures, curvatures.mean(axis=0)])
+        row_targets, residuals = np.zeros((len(voters), self.n_rows), np.float32), -shares * votes.sizes
+        for place, label in enumerate(voters.tolist()):
+            entries = slice(self._starts[label], self._starts[label + 1])
+            row_targets[place, self.targets.indices[entries]] = self.targets.data[entries]
+            is_alone = totals[groups[place]] == self.class_weights[label]
+            residuals[place] += (
+                votes.targets[groups[place]]
+                if is_alone
+                else np.bincount(votes.cells, row_targets[place], len(votes.sizes))
+            )
+        self._restrain(row_targets, votes)
+        width = -(-(len(rates) + len(votes.features)) // LANES) * LANES
+        by_cell, vectors = new_floats(len(votes.sizes), width), new_floats(self.n_rows, width)
+        features, room = votes.features.copy(), np.empty_like(votes.features)
+        fill_vectors(
+            features,
+            residuals,
+            rates,
+            votes.sizes,
+            votes.cells,
+            self._row_sizes,
+            row_targets,
+            room,
+            by_cell,
+            vectors,
+        )
+        return vectors
+
+
+class LogLoss(Loss):
+    """For classes."""
+
+    def fit(
+        self, steps: np.ndarray, voted: Sequence[tuple[int, ...]], start: np.ndarray | None = None
+    ) -> Votes:
         groups = self._groups(voted)
         totals = np.bincount(groups, self.class_weights)
         within = np.log(self.class_weights / totals[groups])  # a class's share of its group is fixed
@@ -91,59 +170,86 @@ class LogLoss:
         has_votes[[label for labels in voted for label in labels]] = True
         return has_votes.cumsum() * has_votes - has_votes.all()
 
-    def _merge(self, steps: np.ndarray, groups: np.ndarray, n_groups: int) -> tuple[np.ndarray, ...]:
-        cells, firsts = np.empty((2, self.n_rows), np.uint32)
-        slots = np.zeros(2 << self.n_rows.bit_length(), np.uint32)
-        n_cells = find_cells(steps, np.zeros(self.n_rows, np.uint64), slots, cells, firsts)
-        padded = -(-n_cells // (2 * LANES)) * 2 * LANES
-        features, targets = new_floats(1 + len(steps), padded), new_floats(n_groups, padded)
-        fill_cells(
-            steps,
-            cells,
-            firsts[:n_cells],
-            self._starts,
-            self._rows,
-            self.targets.data,
-            groups,
-            features,
-            targets,
-        )
-        return cells, features, targets
+    def _curvatures(self, shares: np.ndarray) -> np.ndarray:
+        return shares * (1 - shares) + np.float32(1e-6)
 
-    def row_vectors(self, votes: Votes, voters: np.ndarray) -> np.ndarray:
-        """Each row's slopes and curvatures for these classes, as `dgp.compact.kernels.scan` takes them."""
-        groups, totals = votes.groups[voters], np.bincount(votes.groups, self.class_weights)
-        shares = (
-            votes.shares[groups] * (self.class_weights[voters] / totals[groups]).astype(np.float32)[:, None]
+    def squared_residuals(self, patterns: np.ndarray, votes: Votes) -> tuple[float, float]:
+        """Each row has one class, so `targets` has one entry a row, in the rows' order."""
+        labels = np.repeat(votes.groups, np.diff(self.targets.indptr))
+        weights, n_patterns = self.targets.data.astype(float), patterns.max() + 1
+        own_share, squares = votes.shares[labels, votes.cells], (votes.shares**2).sum(axis=0)[votes.cells]
+        sizes = np.bincount(patterns, weights)[patterns]
+        alike = np.unique(labels * n_patterns + patterns, return_inverse=True)[1]
+        together = weights @ (np.bincount(alike, weights)[alike] - 2 * sizes * own_share + sizes * squares)
+        return weights @ (1 - 2 * own_share + squares), together
+
+
+class SquaredLoss(Loss):
+    """For a numeric target: half the squared error, in units of `spread` about the `centre`.
+
+    The target stands in the place of a second class's share, and votes for that class add to the prediction.
+    `scatter` is the weighted squares that merging rows has hidden.
+    """
+
+    def __init__(self, amounts: np.ndarray, weights: np.ndarray, scatter: float, spread: float) -> None:
+        self.centre, self.spread = float(np.average(amounts, weights=weights)), spread
+        self._amounts, self._weights = ((amounts - self.centre) / spread).round(5), weights
+        super().__init__(csr_array(np.array([1 - self._amounts, self._amounts]) * weights))
+        self._scatter = scatter / spread**2
+
+    def fit(
+        self, steps: np.ndarray, voted: Sequence[tuple[int, ...]], start: np.ndarray | None = None
+    ) -> Votes:
+        both = np.arange(2)
+        cells, features, targets = self._merge(steps, both, 2)
+        sizes = targets.sum(axis=0)
+        ridges = np.append(_START_RIDGE, RIDGE / 10 * features[1:].max(axis=1) ** 2 + _START_RIDGE)
+        # A line must rest on several rows, or it would only be there to excuse a wild one.
+        support, least = np.minimum(features[1:], 1) @ sizes, np.clip(self.weight / 100, *_LEAST_SUPPORT)
+        ridges[1:] += _PINNED * (support < min(least, self.weight / 8))
+        hessian = (features * sizes) @ features.T
+        hessian = hessian + np.diag(ridges + _ROUNDING * hessian.diagonal())
+        votes = np.linalg.solve(hessian, features @ targets[1])
+        predictions = votes.astype(np.float32) @ features
+        squares = (
+            self._weights @ (self._amounts - predictions[cells]) ** 2 + self._scatter + ridges @ votes**2
         )
-        curvatures = shares * (1 - shares) + np.float32(1e-6)
-        rates = np.vstack([-shares, curvatures, curvatures.mean(axis=0)])
-        row_targets, residuals = np.zeros((len(voters), self.n_rows), np.float32), -shares * votes.sizes
-        for place, label in enumerate(voters.tolist()):
-            entries = slice(self._starts[label], self._starts[label + 1])
-            row_targets[place, self.targets.indices[entries]] = self.targets.data[entries]
-            is_alone = totals[groups[place]] == self.class_weights[label]
-            residuals[place] += (
-                votes.targets[groups[place]]
-                if is_alone
-                else np.bincount(votes.cells, row_targets[place], len(votes.sizes))
-            )
-        width = -(-(len(rates) + len(votes.features)) // LANES) * LANES
-        by_cell, vectors = new_floats(len(votes.sizes), width), new_floats(self.n_rows, width)
-        features, room = votes.features.copy(), np.empty_like(votes.features)
-        fill_vectors(
-            features,
-            residuals,
-            rates,
-            votes.sizes,
-            votes.cells,
-            self._row_sizes,
-            row_targets,
-            room,
-            by_cell,
-            vectors,
+        places = np.column_stack([np.arange(len(votes)), np.ones(len(votes), np.intp)])
+        values, shares = np.outer(votes, both), np.outer(both, predictions).astype(np.float32)
+        factor = np.linalg.cholesky(hessian)
+        return Votes(
+            round(squares / 2, 3), values, places, factor, both, both, cells, features, targets, shares, sizes
         )
-        return vectors
+
+    def _curvatures(self, shares: np.ndarray) -> np.ndarray:
+        return np.ones_like(shares)
+
+    def _restrain(self, row_targets: np.ndarray, votes: Votes) -> None:
+        residuals = self._amounts - votes.shares[1, votes.cells]
+        row_targets -= self._weights * (residuals - residuals.clip(-_WILD, _WILD))
+
+    def squared_residuals(self, patterns: np.ndarray, votes: Votes) -> tuple[float, float]:
+        residuals = self._amounts - votes.shares[1, votes.cells]
+        return self._weights @ residuals**2 + self._scatter, (
+            np.bincount(patterns, self._weights * residuals) ** 2
+        ).sum()
+
+    def typical_error(self, votes: Votes) -> float:
+        """The root of a fit's mean squared error, in the target's units."""
+        return self.spread * (2 * votes.loss / self.weight) ** 0.5
+
+
+def make_loss(
+    labels: np.ndarray, n_classes: int, weights: np.ndarray, amounts: np.ndarray | None, scatter: float = 0
+) -> Loss:
+    """The loss of real rows. A numeric target's is in units of its standard deviation."""
+    if amounts is None:
+        return LogLoss(csr_array((weights, (labels, np.arange(len(labels)))), (n_classes, len(labels))))
+    squares = weights @ (amounts - np.average(amounts, weights=weights)) ** 2 + scatter
+    spread = (
+        (squares / weights.sum()) ** 0.5 if np.ptp(amounts) or scatter else np.abs(amounts[0]) / 1000 or 1
+    )
+    return SquaredLoss(amounts, weights, scatter, float(f"{spread:.3g}"))
 
 
 def drop_losses(votes: Votes) -> np.ndarray:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dgp.compact.candidates import Candidates
-from dgp.compact.loss import LogLoss, Votes
+from dgp.compact.loss import Loss, Votes
 from dgp.compact.monotony import opposition
 from dgp.compact.structure import Clause, Structure, ancestors, without
 from dgp.evolution.settings import require_number
@@ -91,7 +91,7 @@ class Objective:
         self,
         candidates: Candidates,
         codes: np.ndarray,
-        loss: LogLoss,
+        loss: Loss,
         prices: Prices,
         units: Units,
         max_depth: int,

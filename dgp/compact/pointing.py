@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from dgp.compact.loss import LogLoss, Votes
+from dgp.compact.loss import Loss, SquaredLoss, Votes
 from dgp.compact.monotony import opposition
 from dgp.compact.rounding import fit_starts, whole_points
 from dgp.graph.lines import direction, with_lines
-from dgp.graph.nodes import Graph, Line
+from dgp.graph.nodes import MAX_START, Graph, Line
+
+_NUMERIC_TOLERANCE, _LEAST_NOISE = 0.003, 0.01
 
 
 class Draft(NamedTuple):
@@ -32,21 +35,21 @@ class Draft(NamedTuple):
 
 
 def with_points(
-    blank: Graph, draft: Draft, loss: LogLoss, labels: np.ndarray, weights: np.ndarray
+    blank: Graph, draft: Draft, loss: Loss, labels: np.ndarray, weights: np.ndarray
 ) -> tuple[Graph, list[int]]:
     """The page, and the origins of its lines. Any that changes nothing or breaks a bound is left out.
 
     `blank` has the columns, classes, constraints and scaling. The loss's first rows are the real ones, which
     have these `labels` and `weights`; the page's mean probabilities are true to them.
     """
-    ignorance, unit = _fit(Draft([], [], []), loss).loss, blank.scaling.unit if blank.scaling else None
+    ignorance = _fit(Draft([], [], []), loss).loss
     while True:
         votes, signs = _fit(draft, loss), _bounds(blank, draft.lines)
         named = {earlier for line in draft.lines for earlier in line.after}
         needed = np.array([place not in named for place in range(len(draft.lines))], bool)
         useless = [place for place, _ in _opposed(draft.lines, votes.values[1:], signs)]
         if not useless:
-            points, scale = whole_points(votes, needed, ignorance, unit)
+            points, scale = whole_points(votes, needed, ignorance, *_sizes_of_point(blank, loss, votes))
             _keep_required(blank, draft.lines, votes.values[1:], points, needed)
             while opposed := _opposed(draft.lines, points, signs):  # rounding has broken a bound
                 points[opposed[0][0], 1] += signs[opposed[0][0]]
@@ -55,17 +58,10 @@ def with_points(
             break
         draft = draft.without(useless[:1])
 
-    scale = unit or float(f"{scale:.3g}")
-    used, cells = np.unique(votes.cells[: len(labels)], return_inverse=True)
-    odds = scale * points.T @ votes.features[1:, used].astype(float)
-    wanted = np.bincount(labels, weights, len(blank.classes))
-    starts = fit_starts(odds, np.bincount(cells, weights), wanted, votes.values[0]) / scale
-    if len(starts) == 2:
-        points, starts = _one_total(blank, points, starts)
+    if isinstance(loss, SquaredLoss):
+        blank, points = _with_start(blank, loss, votes, points[:, 1], scale), points[:, 1:]
     else:
-        starts -= starts.min()
-    base, thousandths = np.divmod((1000 * starts).round().astype(int), 1000)
-
+        blank, points = _calibrated(blank, votes, points, scale, labels, weights)
     read = sorted({line.question.column for line in draft.lines})
     lines = [
         replace(
@@ -73,17 +69,49 @@ def with_points(
         )
         for line, own in zip(draft.lines, points.tolist(), strict=True)
     ]
-    graph = replace(
-        blank,
-        columns=tuple(blank.columns[place] for place in read),
-        base=tuple(base.tolist()),
-        fractions=tuple((thousandths / 1000).tolist()),
-        scale=scale,
+    return with_lines(
+        replace(blank, columns=tuple(blank.columns[place] for place in read)), lines
+    ), draft.origins
+
+
+def _sizes_of_point(blank: Graph, loss: Loss, votes: Votes) -> tuple[Any, ...]:
+    """Where they are not free: a scorecard's own, or for a numeric target 1, 2 and 5 times a power of ten."""
+    if not isinstance(loss, SquaredLoss):
+        return (np.array([blank.scaling.unit]),) if blank.scaling else ()
+    noise = max(loss.typical_error(votes), _LEAST_NOISE * loss.spread)
+    sizes = np.outer(10.0 ** (math.floor(math.log10(noise)) - np.arange(4)), [5, 2, 1]).ravel()
+    return sizes[sizes <= noise / 4] / loss.spread, _NUMERIC_TOLERANCE
+
+
+def _with_start(blank: Graph, loss: SquaredLoss, votes: Votes, points: np.ndarray, size: float) -> Graph:
+    """With the start at which the mean prediction is the mean target."""
+    unit = float(f"{size * loss.spread:.0e}")
+    if not len(points):  # the start alone may be as exact as it likes
+        unit = 10.0 ** (math.floor(math.log10(loss.spread)) - 2)
+    mean_points = points @ (votes.features[1:].astype(float) @ votes.sizes) / votes.sizes.sum()
+    if abs(start := round(loss.centre / unit - mean_points)) > MAX_START:
+        raise ValueError("The target varies too little beside its size; subtract a constant from it.")
+    return replace(blank, base=(start,), scale=unit)
+
+
+def _calibrated(
+    blank: Graph, votes: Votes, points: np.ndarray, scale: float, labels: np.ndarray, weights: np.ndarray
+) -> tuple[Graph, np.ndarray]:
+    scale = scale if blank.scaling else float(f"{scale:.3g}")
+    used, cells = np.unique(votes.cells[: len(labels)], return_inverse=True)
+    odds = scale * points.T @ votes.features[1:, used].astype(float)
+    wanted = np.bincount(labels, weights, len(blank.classes))
+    starts = fit_starts(odds, np.bincount(cells, weights), wanted, votes.values[0]) / scale
+    points, starts = (
+        _one_total(blank, points, starts) if len(starts) == 2 else (points, starts - starts.min())
     )
-    return with_lines(graph, lines), draft.origins
+    base, thousandths = np.divmod((1000 * starts).round().astype(int), 1000)
+    return replace(
+        blank, base=tuple(base.tolist()), fractions=tuple((thousandths / 1000).tolist()), scale=scale
+    ), points
 
 
-def _fit(draft: Draft, loss: LogLoss) -> Votes:
+def _fit(draft: Draft, loss: Loss) -> Votes:
     voted = [
         tuple(np.flatnonzero(line.points).tolist()) if loss.n_classes > 2 else (1,) for line in draft.lines
     ]

@@ -12,7 +12,7 @@ from scipy.sparse import csr_array, hstack
 from dgp.compact.candidates import Candidates, summarise
 from dgp.compact.distillation import SoftTargets, distil
 from dgp.compact.evidence import design_effect
-from dgp.compact.loss import LogLoss
+from dgp.compact.loss import LogLoss, SquaredLoss, make_loss
 from dgp.compact.objective import LACK, Objective, Prices, Units
 from dgp.compact.search import LocalSearch
 from dgp.compact.structure import Structure
@@ -23,6 +23,9 @@ from dgp.graph.policy import Steering
 _N_ROWS = 8192  # a smaller table is filled up to this
 _CLEAR_LEAD = 3.0  # nats
 _TAUGHT_UNIT = 2.0  # nats
+_NOISE_ROUNDS, _LEAST_NOISE = 2, 0.02  # the latter in the target's standard deviations
+_NUMERIC_UNIT = 3.0  # nats, once a first line has beaten chance; a needless one does a number little harm
+_NUMERIC_LOSS = 0.2  # nats a row, as the price of tangles counts them
 _PILOT_ROUNDS = 4
 _PILOT_MARGIN = 1.1  # the pilot is judged on its own rows
 _TANGLE_SHARE = 0.008  # of a flat graph's loss
@@ -52,12 +55,11 @@ def make_problem(
     """
 
     def on_real_rows(weights: np.ndarray) -> Objective:
-        candidates, shape = (
-            Candidates(summarise(training, thresholds, steering, weights)),
-            (len(training.classes), len(weights)),
-        )
-        loss = LogLoss(csr_array((weights, (training.labels, np.arange(len(weights)))), shape))
+        candidates = Candidates(summarise(training, thresholds, steering, weights))
         unit = _chance_gain(candidates, len(training.inputs))
+        loss = make_loss(
+            training.labels, len(training.classes), weights, training.amounts, _scatter(training, weights)
+        )
         return Objective(candidates, training.codes, loss, prices, Units(unit, unit), max_depth)
 
     # Rows count as they were sampled, and the model's start makes up for that, as in a case-control study.
@@ -67,6 +69,8 @@ def make_problem(
     if (effect := design_effect(training, real, rng)) > 1:
         real = on_real_rows(weights := (weights / effect).round(9).clip(1e-9))
 
+    if training.amounts is not None:
+        return _with_noise_known(real, training, weights, prices, max_tests, rng)
     n_made_up = _N_ROWS - max(round(weights.sum()), len(weights))
     columns = np.unique(real.candidates.column[real.question_prices < np.inf])
     if teacher is None or n_made_up < _N_ROWS / 10 or not len(columns):
@@ -84,6 +88,31 @@ def make_problem(
     ):
         return Problem(_with_tangles_priced(real, prices, pilot.votes.loss), pilot.structure)
     return Problem(_with_soft_targets(real, soft, prices), pilot.structure)
+
+
+def _scatter(training: Training, weights: np.ndarray) -> float:
+    return 0.0 if training.scatter is None else float(training.scatter @ (weights / training.weights))
+
+
+def _with_noise_known(
+    real: Objective,
+    training: Training,
+    weights: np.ndarray,
+    prices: Prices,
+    max_tests: int,
+    rng: np.random.Generator,
+) -> Problem:
+    """Squared errors are nats only in units of the noise, which ever better flat graphs measure."""
+    loss, flat = real.loss, real.fit({})
+    assert isinstance(loss, SquaredLoss) and training.amounts is not None
+    least = _LEAST_NOISE * loss.spread
+    for _ in range(_NOISE_ROUNDS):
+        flat = LocalSearch(real.flattened(), flat.structure, max_tests, rng).run()
+        spread = float(f"{max(loss.typical_error(flat.votes), least):.3g}")
+        loss = SquaredLoss(training.amounts, weights, _scatter(training, weights), spread)
+        units = _units(_NUMERIC_UNIT if flat.structure else real.units.evidence, _NUMERIC_LOSS * loss.weight)
+        real = Objective(real.candidates, real.codes, loss, prices, units, real.max_depth)
+    return Problem(real, flat.structure)
 
 
 def _chance_gain(candidates: Candidates, n_columns: int) -> float:

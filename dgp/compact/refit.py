@@ -10,15 +10,17 @@ from decimal import Decimal
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
 
-from dgp.compact.loss import LogLoss
+from dgp.compact.loss import make_loss
 from dgp.compact.pointing import Draft, with_points
 from dgp.compact.steering import make_scaling
+from dgp.data.amounts import encode_amounts, tamed
 from dgp.data.columns import Column, class_places
 from dgp.data.cuts import cut_at
+from dgp.data.frames import as_frame
 from dgp.data.table import check_weights
 from dgp.graph import deciding
+from dgp.graph.errors import measure_errors
 from dgp.graph.lines import answer, direction
 from dgp.graph.nodes import Graph, Line
 from dgp.graph.predict import Predictor, Values
@@ -46,6 +48,7 @@ def refit(
                 raise ValueError(
                     f"{setting} names line {number!r}, but the page has {len(graph.lines)} lines."
                 )
+    truth = encode_amounts(labels, len(as_frame(frame))) if graph.is_numeric else None
     values, places, weights, copies = _rows(model, frame, labels, sample_weight)
     lines = list(graph.lines)
     for number, threshold in move.items():
@@ -61,9 +64,11 @@ def refit(
     blank = replace(
         graph,
         frequencies=tuple(frequencies),
+        has_floor=truth is not None and bool(truth.min() >= 0),
         scaling=make_scaling(scaling, graph.classes, frequencies) or graph.scaling,
     )
-    loss = LogLoss(csr_array((weights, (places, np.arange(len(places)))), (len(graph.classes), len(places))))
+    amounts = None if truth is None else tamed(truth, weights, copies.sum())[0]
+    loss = make_loss(places, len(graph.classes), weights, amounts)
     page, kept = with_points(blank, draft.without([number - 1 for number in drop]), loss, places, weights)
     if lost := sorted(set(draft.origins) - set(kept) - set(drop)):
         warnings.warn(
@@ -79,7 +84,11 @@ def refit(
         page = replace(
             page, decision=deciding.by_recall(page.decision.recall, chances, weights[is_wanted], False)
         )
-    return Model(page, make_record(Predictor(page), values, places, copies, model.record.target))
+    record = make_record(Predictor(page), values, places, copies, model.record.target, truth)
+    if truth is not None:
+        predictions = page.amounts(Predictor(page).scores(values, len(places))[0])
+        record = replace(record, errors=measure_errors(predictions, truth, weights, is_held_out=False))
+    return Model(page, record)
 
 
 def _rows(
@@ -89,7 +98,9 @@ def _rows(
     for column, own in zip(model.columns, values, strict=True):
         if np.isinf(own).any():
             raise column.refuse_infinity()
-    places = class_places(model.graph.classes, labels, n_rows)
+    places = (
+        np.zeros(n_rows, int) if model.graph.is_numeric else class_places(model.graph.classes, labels, n_rows)
+    )
     if (places < 0).any():
         raise ValueError(f"The label of row {places.argmin()} is not one of the model's classes.")
     weights, copies = check_weights(sample_weight, n_rows)

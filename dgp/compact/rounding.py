@@ -14,26 +14,30 @@ _LEAST_TOLERANCE = 0.3  # nats
 
 
 def whole_points(
-    votes: Votes, needed: np.ndarray, ignorance: float, unit: float | None = None
+    votes: Votes,
+    needed: np.ndarray,
+    ignorance: float,
+    units: np.ndarray | None = None,
+    share: float = _TOLERANCE,
 ) -> tuple[np.ndarray, float]:
     """The smallest points (lines, classes) that keep the loss, and one point's worth in log odds.
 
-    `ignorance` is the loss of no lines. Each `needed` line keeps a vote, if any size of point lets it. A
-    given `unit` is that size.
+    `ignorance` is the loss of no lines. Each `needed` line keeps a vote, if any size of point lets it.
+    `units` are the only sizes to try, from the largest.
 
     This is Babai's nearest-plane rounding:
     after each vote is rounded, those still to come move to make up for it, and the starts come last.
     """
     lines, labels = votes.places[:, 0], votes.members[votes.places[:, 1]]
-    points = np.zeros((1 if unit else len(_MOST_POINTS), *votes.values.shape), int)
+    points = np.zeros((len(_MOST_POINTS if units is None else units), *votes.values.shape), int)
     if not lines.any():
-        return points[0, 1:], unit or 1.0
+        return points[0, 1:], 1.0 if units is None else float(units[-1])
     factor = np.tril(votes.factor)
     hessian, exact = factor @ factor.T, votes.values[lines, labels]
     order = np.lexsort((-hessian.diagonal().round(6), lines == 0))
     covariance_root = np.linalg.cholesky(np.linalg.inv(hessian[np.ix_(order, order)]))
-    units = np.clip(np.abs(exact[lines > 0]).max() / _MOST_POINTS, MIN_SCALE, MAX_SCALE)
-    units = np.array([unit]) if unit else units
+    if units is None:
+        units = np.clip(np.abs(exact[lines > 0]).max() / _MOST_POINTS, MIN_SCALE, MAX_SCALE)
     moved, added_loss = np.outer(1 / units, exact[order]), np.zeros(len(units))
     for step, vote in enumerate(order[: np.count_nonzero(lines)]):
         points[:, lines[vote], labels[vote]] = rounded = moved[:, step].round()
@@ -42,7 +46,7 @@ def whole_points(
         added_loss += (error * units) ** 2 / 2
     n_lost = np.count_nonzero(~points[:, 1:][:, needed].any(axis=2), axis=1)
     n_votes = min(votes.values.shape[1] - 1, 3)  # more numbers to a line must be smaller to be read
-    tolerance = _TOLERANCE * min(ignorance - votes.loss, n_votes * votes.loss)
+    tolerance = share * min(ignorance - votes.loss, n_votes * votes.loss)
     excess = np.maximum(added_loss, max(tolerance, _LEAST_TOLERANCE))
     chosen = np.lexsort((excess, n_lost))[0]
     return points[chosen, 1:], float(units[chosen])

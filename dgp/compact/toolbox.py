@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -28,6 +28,7 @@ from dgp.data.training import Training, whole_numbers
 from dgp.evolution.individual import Fitness, best
 from dgp.evolution.settings import require_choice, require_number, require_whole
 from dgp.evolution.toolbox import Seed, Toolbox, plain_classes
+from dgp.graph.errors import r_squared
 from dgp.graph.lines import MAX_DEPTH
 from dgp.graph.nodes import Graph
 from dgp.graph.predict import Predictor
@@ -47,6 +48,7 @@ def make_compact_toolbox(
     frame: Any,
     labels: Any,
     *,
+    task: str = "classes",
     max_tests: int = 16,
     max_depth: int = 3,
     monotonic_cst: Any = None,
@@ -68,10 +70,14 @@ def make_compact_toolbox(
 ) -> CompactToolbox:
     """The twin of `make_toolbox` for compact graphs, with the settings of `CompactGraphClassifier`.
 
-    It also holds `improve`, a local search. Fitness is a cost, so its weight is -1.
+    It also holds `improve`, a local search. Fitness is a cost, so its weight is -1. With
+    `task="number"` it is the toolbox of `CompactGraphRegressor`.
     """
     require_whole(1, MAX_TESTS, max_tests=max_tests)
     require_whole(1, MAX_DEPTH, max_depth=max_depth)
+    require_choice(("classes", "number"), task=task)
+    if task == "number" and not (scaling is None and class_weight is None):
+        raise ValueError("scaling and class_weight are for classes.")
     require_number(0, 1, crossover_share=crossover_share)
     require_choice((*TEACHERS, None), teacher=teacher)
     if not isinstance(prices, Prices | None):
@@ -82,7 +88,15 @@ def make_compact_toolbox(
     if len(steering.require) > max_tests:
         raise ValueError(f"require names {len(steering.require)} columns, but max_tests is {max_tests}.")
     table = make_table(
-        frame, labels, sample_weight, class_weight, MAX_ROWS, time_limit, steering.exclude, steering.require
+        frame,
+        labels,
+        sample_weight,
+        class_weight,
+        MAX_ROWS,
+        time_limit,
+        steering.exclude,
+        steering.require,
+        task == "number",
     )
     frequencies = np.bincount(table.labels, table.weights, len(table.classes)).tolist()
     return CompactToolbox(
@@ -108,7 +122,7 @@ def make_compact_toolbox(
 @dataclass
 class _Page:
     graph: Graph
-    hits: np.ndarray  # on the training rows
+    outcomes: np.ndarray  # on the training rows
     sei: float | None = None
 
 
@@ -185,17 +199,27 @@ class CompactToolbox(Toolbox):
         return twin
 
     def _sample_hits(self, individuals: Sequence[Any]) -> np.ndarray:
-        return np.array([self._page(individual).hits for individual in individuals])
+        truth = self.training.labels if self.training.amounts is None else self.training.amounts
+        return np.array(
+            [self._are_right(self._page(individual).outcomes, truth) for individual in individuals]
+        )
+
+    def _are_right(self, predictions: np.ndarray, truth: np.ndarray) -> np.ndarray:
+        """A number is right if it is within the noise, as in epsilon-lexicase selection."""
+        return np.abs(predictions - truth) <= getattr(self.objective.loss, "spread", 0)
 
     def _measure(self, individual: Any) -> dict[str, float]:
         page, training = self._page(individual), self.training
+        if training.amounts is not None and training.scatter is not None:
+            r2 = r_squared(page.outcomes, training.amounts, training.weights, training.scatter.sum())
+            return {"r2": r2, "size": page.graph.n_tests}
         if page.sei is None:
             copies, classes = whole_numbers(training.weights), page.graph.classes
             leaves = graph_leaves(
                 Predictor(page.graph), self.values(page.graph), training.labels, copies, len(classes)
             )
             page.sei = evaluate(leaves, classes, Parameters(safe_lopsided(training.class_weights))).value
-        accuracy = float(np.average(page.hits, weights=training.weights))
+        accuracy = float(np.average(page.outcomes == training.labels, weights=training.weights))
         return {"accuracy": accuracy, "sei": page.sei, "size": page.graph.n_tests}
 
     def fitted_graph(self, individual: Any) -> Graph:
@@ -206,18 +230,18 @@ class CompactToolbox(Toolbox):
         if (page := self._pages.get(key := self.layout.matrix([individual]).tobytes())) is None:
             if len(self._pages) > 2 * self.layout.max_tests:
                 del self._pages[next(iter(self._pages))]
-            graph = freeze(
-                self.objective,
-                self.structure(individual),
-                self.training,
-                self.new_graph(
-                    [], [], [], steering=self.settings["steering"], scaling=self.settings["scaling"]
-                ),
-            )
-            predictor, labels = Predictor(graph), self.training.labels
-            hits = predictor.winners_of(predictor.scores(self.values(graph), len(labels))) == labels
-            page = self._pages[key] = _Page(graph, hits)
+            graph = freeze(self.objective, self.structure(individual), self.training, self._blank())
+            outcomes = Predictor(graph).outcomes(self.values(graph), len(self.training.labels))
+            page = self._pages[key] = _Page(graph, outcomes)
         return page
+
+    def _blank(self) -> Graph:
+        training, settings = self.training, self.settings
+        blank = self.new_graph([], [], [], steering=settings["steering"], scaling=settings["scaling"])
+        if training.amounts is None:
+            return blank
+        classes, weight = (training.target or "target",), float(training.weights.sum())
+        return replace(blank, classes=classes, frequencies=(weight,), has_floor=not training.may_be_negative)
 
     def check(self, model: Model) -> None:
         if unread := [name for name in model.graph.steering.require if name not in model.importances]:

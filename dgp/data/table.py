@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import column_or_1d
 
+from dgp.data.amounts import encode_amounts, tamed
 from dgp.data.columns import Column, infer_column
 from dgp.data.frames import as_frame, column_names
 from dgp.data.identifiers import identifies_rows
@@ -39,6 +40,7 @@ class Table:
     kept: np.ndarray | slice  # the rows of `frame` that are in use
     chances: np.ndarray  # (rows,) of each row's being kept; the weights make up for them
     inputs: tuple[str, ...]  # the names of all the user's columns
+    amounts: np.ndarray | None  # (rows,) a numeric target; the two classes are then its low and high values
 
     def values(self, column: int) -> np.ndarray:
         """One column, encoded."""
@@ -61,6 +63,7 @@ def make_table(
     time_limit: float | None = None,
     exclude: Collection[str] = (),
     require: Collection[str] = (),
+    is_numeric: bool = False,
 ) -> Table:
     """Check the training data, and thin it to about `max_rows`, or to what a time limit leaves room for.
 
@@ -73,11 +76,17 @@ def make_table(
                 f"The table has no {'rows' if things == 'sample(s)' else 'columns'}: "
                 f"0 {things} (shape={frame.shape}) while a minimum of 1 is required."
             )
-    classes, codes = encode_labels(labels, len(frame))
+    amounts = encode_amounts(labels, len(frame)) if is_numeric else None
+    classes, codes = (
+        (np.arange(2), np.zeros(len(frame), np.intp)) if is_numeric else encode_labels(labels, len(frame))
+    )
     weights, copies = _weights(classes, codes, sample_weight, class_weight)
     if not (used := weights > 0).all():
         frame, codes, weights, copies = frame[used], codes[used], weights[used], copies[used]
-    if codes.min() == codes.max():
+    if amounts is not None:
+        amounts, is_high = tamed(amounts[used], weights, copies.sum())
+        codes = is_high.astype(np.intp)
+    elif codes.min() == codes.max():
         raise ValueError(f"The labels hold only one class, {classes.tolist()[codes[0]]!r}; two are needed.")
     inputs, attrs = column_names(frame), frame.attrs
     frame = pd.DataFrame(frame, copy=False)  # without `attrs`, which pandas would copy at every step
@@ -87,6 +96,9 @@ def make_table(
             continue
         column = infer_column(name, cells := frame.iloc[:, place])
         is_trusted = name in require or attrs.get("screened") or name in attrs.get("chosen", ())
+        is_trusted = (
+            is_trusted or column.kind == "date" or (column.kind == "number" and cells.dtype.kind == "O")
+        )
         if (
             len(inputs) > len(exclude) + 1
             and not is_trusted
@@ -108,7 +120,19 @@ def make_table(
         kept, chances, weights = thin(frame, columns, codes, weights, max_rows)
     weights = weights * (copies[kept].sum() / weights.sum())
     target = None if getattr(labels, "name", None) is None else str(labels.name)
-    return Table(frame, columns, classes, codes[kept], weights, copies[kept], target, kept, chances, inputs)
+    return Table(
+        frame,
+        columns,
+        classes,
+        codes[kept],
+        weights,
+        copies[kept],
+        target,
+        kept,
+        chances,
+        inputs,
+        None if amounts is None else amounts[kept],
+    )
 
 
 def encode_labels(labels: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
@@ -133,7 +157,10 @@ def encode_labels(labels: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
     if classes.ndim > 1:
         raise ValueError("Unknown label type: a label must be one value, not a tuple.")
     if classes.dtype.kind in "fc" and not (np.isfinite(classes) & (classes == classes.round())).all():
-        raise ValueError("Unknown label type: the labels are continuous or infinite numbers, not classes.")
+        raise ValueError(
+            "Unknown label type: the labels are continuous or infinite numbers, not classes. "
+            "`dgp.CompactGraphRegressor` predicts numbers."
+        )
     if len(classes) > MAX_CLASSES:
         raise ValueError(f"The labels hold {len(classes):,} classes, and the limit is {MAX_CLASSES:,}.")
     order = np.argsort(classes)

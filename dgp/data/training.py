@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -35,6 +36,9 @@ class Training:
     copies: np.ndarray  # how many of the user's rows each one stands for
     chances: np.ndarray  # of their being kept, where the table was thinned
     inputs: tuple[str, ...]  # the names of all the user's columns
+    amounts: np.ndarray | None = None  # a numeric target's mean in each row
+    scatter: np.ndarray | None = None  # the weighted squares of the merged rows' distances from that mean
+    may_be_negative: bool = True
 
     @cached_property
     def represented(self) -> np.ndarray:
@@ -122,6 +126,13 @@ def make_training(table: Table, find_cuts: FindCuts, max_categories: int = MAX_C
     order = np.argsort(signatures)
     starts = np.flatnonzero(np.diff(signatures[order], prepend=~signatures[order[0]]))
     distinct, copies = order[starts], np.add.reduceat(table.copies[order], starts)
+    numeric: dict[str, Any] = {}
+    if table.amounts is not None:
+        amounts, weights = table.amounts[order], table.weights[order]
+        means = np.add.reduceat(amounts * weights, starts) / np.add.reduceat(weights, starts)
+        distances = amounts - np.repeat(means, np.diff(starts, append=len(order)))
+        scatter = np.add.reduceat(weights * distances**2, starts)
+        numeric = {"amounts": means, "scatter": scatter, "may_be_negative": bool(amounts.min() < 0)}
     return Training(
         table.columns,
         table.classes,
@@ -135,6 +146,7 @@ def make_training(table: Table, find_cuts: FindCuts, max_categories: int = MAX_C
         copies,
         (copies / np.add.reduceat((table.copies / table.chances)[order], starts)).round(12),
         table.inputs,
+        **numeric,
     )
 
 

@@ -1,47 +1,37 @@
-"""What the two classifiers share: everything but their toolbox."""
+"""What the estimators share: everything but their toolbox and their kind of target."""
 
 from __future__ import annotations
 
 import inspect
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from copy import deepcopy
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from dgp.data.columns import class_places
 from dgp.data.frames import as_frame
-from dgp.data.table import check_weights
 from dgp.estimators.holdout import make_folds
 from dgp.evolution.loop import Models, Result, evolve
 from dgp.evolution.settings import require_number
-from dgp.evolution.toolbox import Toolbox, plain_classes
-from dgp.graph import deciding
-from dgp.graph.policy import Decision
+from dgp.evolution.toolbox import Toolbox
 from dgp.model import Model
 
-_RECALL_FOLDS = 5
-_ENOUGH_FOUND = 1000  # held-out rows of the class whose recall is wanted
+_FOLDS = 5
+_ENOUGH_HELD_OUT = 1000  # rows
+
+Finish = Callable[[Model, bool], Model]  # gives a run's model what lies outside the search; True for the best
 
 
-def decided(toolbox: Toolbox, model: Model, decision: Decision | None) -> Model:
-    """The model with this decision, and its training rows counted again."""
-    if decision is None:
-        return model
-    recounted = toolbox.as_model(replace(model.graph, decision=decision))
-    return Model(recounted.graph, replace(recounted.record, history=model.record.history))
-
-
-class GraphClassifier(ClassifierMixin, BaseEstimator):
+class GraphEstimator(BaseEstimator):
     """Builds a toolbox from its parameters, evolves it, and predicts by the resulting `Model`."""
 
     _make_toolbox: Callable[..., Toolbox]
+    _is_part = False  # True for the fits on a part of the rows, which serve the real one
     _SEARCH_SHARE = 0.95  # of a time limit; the rest is for finishing the model
 
     def _store(self, arguments: dict[str, Any]) -> None:
@@ -58,7 +48,8 @@ class GraphClassifier(ClassifierMixin, BaseEstimator):
     ) -> Self:
         """Evolve a graph on a raw table. A row with weight w counts as w rows.
 
-        With `validation`, a `(frame, labels)` pair, the logbook has the elite's `validation_accuracy`.
+        With `validation`, a `(frame, labels)` pair, the logbook has the elite's `validation_accuracy`,
+        or for a numeric target its `validation_r2`.
 
         Ctrl-C leaves the estimator fitted with the best graph so far, and is then raised as usual.
         """
@@ -78,7 +69,11 @@ class GraphClassifier(ClassifierMixin, BaseEstimator):
         if self.customize is not None:
             self.customize(toolbox)
         deadline = started + time_limit
-        decision = self._decision(frame, y, sample_weight, plain_classes(toolbox.training.classes), deadline)
+        finish = (
+            self._finish(toolbox, frame, y, sample_weight, deadline)
+            if not self._is_part
+            else lambda model, _: model
+        )
         try:
             result = evolve(
                 toolbox,
@@ -96,68 +91,59 @@ class GraphClassifier(ClassifierMixin, BaseEstimator):
             )
         except KeyboardInterrupt as interruption:
             if hasattr(interruption, "result"):
-                self._keep(frame, toolbox, interruption.result, decision, time.monotonic() + 1)
+                self._keep(frame, toolbox, interruption.result, finish, time.monotonic() + 1)
             raise
-        self._keep(frame, toolbox, result, decision, deadline)
+        self._keep(frame, toolbox, result, finish, deadline)
         return self
 
-    def _decision(
-        self, frame: pd.DataFrame, y: Any, sample_weight: Any, classes: tuple[Any, ...], deadline: float
-    ) -> Decision | None:
-        if self.recall is None:
-            return None if self.costs is None else deciding.by_costs(classes, self.costs)
-        if self.costs is not None:
-            raise ValueError("Give costs or recall, not both: each of them sets the cut-off.")
-        wanted, places = deciding.wanted_recall(classes, self.recall), class_places(classes, y, len(frame))
-        weights, seed = check_weights(sample_weight, len(frame))[0], self.random_state
-        folds = make_folds(pd.Series(places), _RECALL_FOLDS, seed if isinstance(seed, int) else 0)
-        folds = folds[: max(1, _ENOUGH_FOUND * _RECALL_FOLDS // max(np.sum(places == wanted[0]), 1))]
-        share = (deadline - time.monotonic()) / (len(folds) + 1)
-        plain = clone(self).set_params(
-            recall=None, callback=None, time_limit=None if self.time_limit is None else max(share, 0)
-        )
-        labels = np.ravel(np.asarray(y))
-        found, chances = [np.empty(0, np.intp)], [np.empty((0, len(classes)))]
-        for fold in folds:
-            rest = np.delete(np.arange(len(frame)), fold)
-            plain.fit(frame.iloc[rest], labels[rest], weights[rest])
-            found.append(fold[places[fold] == wanted[0]])
-            chances.append(plain.model_.predict_proba(frame.iloc[found[-1]]))
-        return deciding.by_recall(
-            wanted, np.vstack(chances), weights[np.concatenate(found)], is_held_out=True
-        )
+    def _finish(
+        self, toolbox: Toolbox, frame: pd.DataFrame, y: Any, sample_weight: Any, deadline: float
+    ) -> Finish:
+        raise NotImplementedError
 
-    def _keep(
+    def _held_out_models(
         self,
         frame: pd.DataFrame,
-        toolbox: Toolbox,
-        result: Result,
-        decision: Decision | None,
+        y: Any,
+        weights: np.ndarray,
+        strata: np.ndarray,
+        n_useful: int,
         deadline: float,
+        **changes: Any,
+    ) -> Iterator[tuple[np.ndarray, Model]]:
+        """Folds, each with a model that did not see it; as many as hold enough of the `n_useful` rows."""
+        seed = self.random_state if isinstance(self.random_state, int) else 0
+        folds = make_folds(pd.Series(strata), _FOLDS, seed)[
+            : max(1, _ENOUGH_HELD_OUT * _FOLDS // max(n_useful, 1))
+        ]
+        share = None if self.time_limit is None else max(deadline - time.monotonic(), 0) / (len(folds) + 1)
+        plain, targets = (
+            clone(self).set_params(callback=None, time_limit=share, **changes),
+            np.ravel(np.asarray(y)),
+        )
+        plain._is_part = True
+        for fold in folds:
+            if weights[rest := np.delete(np.arange(len(frame)), fold)].any():
+                yield fold, plain.fit(frame.iloc[rest], targets[rest], weights[rest]).model_
+
+    def _keep(
+        self, frame: pd.DataFrame, toolbox: Any, result: Result, finish: Finish, deadline: float
     ) -> None:
         validate_data(self, frame, skip_check_array=True)
         self._labels_of_columns = frame.columns.tolist()
-        self.classes_ = toolbox.training.classes
         self.logbook_, self.hall_of_fame_ = result.logbook, result.hall_of_fame
-        self.model_, famous = decided(toolbox, result.model, decision), result.hall_of_fame_models
-        self.hall_of_fame_models_ = Models(
-            lambda at: decided(toolbox, famous[at], decision), range(len(famous))
-        )
+        self.model_, famous = finish(result.model, True), result.hall_of_fame_models
+        self.hall_of_fame_models_ = Models(lambda at: finish(famous[at], False), range(len(famous)))
         self.n_tests_ = self.model_.n_tests
         importances = self.model_.importances
         self.feature_importances_ = np.array(
             [importances.get(name, 0.0) for name in self.model_.graph.inputs]
         )
-
-    def predict(self, X: Any) -> np.ndarray:
-        """Each row's label."""
-        rows = self._checked(X)
-        return self.classes_.take(self.model_.predictor.winners(rows))
-
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """Each row's probability of each class in `classes_`."""
-        rows = self._checked(X)
-        return self.model_.predict_proba(rows)
+        if not self.model_.graph.is_numeric:
+            self.classes_ = toolbox.training.classes
+        if self.model_.graph.lines is not None and not self._is_part:
+            smaller = toolbox.smaller_models(result.population, self.n_tests_, deadline)
+            self.front_ = [*(finish(model, False) for model in smaller), self.model_]
 
     def _checked(self, X: Any) -> Any:
         """The rows, once their columns are known to be those of training. The usual cases are quick."""

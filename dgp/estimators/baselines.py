@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.dummy import DummyClassifier
-from sklearn.ensemble import RandomForestClassifier
-from sklearn.linear_model import LogisticRegression
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from dgp.data.columns import infer_column
 from dgp.data.frames import as_frame, column_names
@@ -35,11 +35,22 @@ def majority() -> DummyClassifier:
     return DummyClassifier()
 
 
+def regressors(max_tests: int, n_jobs: int = 1) -> dict[str, Any]:
+    """The same for a numeric target."""
+    return {
+        "linear model": make_pipeline(OneHot(), StandardScaler(), Ridge()),
+        "decision tree": make_pipeline(OneHot(), DecisionTreeRegressor(max_leaf_nodes=max_tests + 1)),
+        "random forest": make_pipeline(OneHot(), RandomForestRegressor(100, n_jobs=n_jobs)),
+    }
+
+
 def count_tests(estimator: Any) -> int:
-    """The size of a fitted graph, tree or forest, as its number of two-way tests."""
+    """The size of a fitted graph, tree, forest or linear model, as its two-way tests or its terms."""
     if isinstance(estimator, Pipeline):
         return count_tests(estimator[-1])
-    if isinstance(estimator, RandomForestClassifier):
+    if hasattr(estimator, "coef_"):
+        return int(np.count_nonzero(estimator.coef_))
+    if isinstance(estimator, RandomForestClassifier | RandomForestRegressor):
         return sum(map(count_tests, estimator.estimators_))
     return (
         int(estimator.get_n_leaves()) - 1

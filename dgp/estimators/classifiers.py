@@ -4,19 +4,69 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from sklearn.base import ClassifierMixin
 
 from dgp.compact.objective import Prices
 from dgp.compact.toolbox import make_compact_toolbox
-from dgp.data.table import ClassWeight
-from dgp.estimators.base import GraphClassifier, decided
-from dgp.evolution.loop import Callback, Result
-from dgp.evolution.toolbox import Seed, Toolbox
+from dgp.data.columns import class_places
+from dgp.data.table import ClassWeight, check_weights
+from dgp.estimators.base import Finish, GraphEstimator
+from dgp.evolution.loop import Callback
+from dgp.evolution.toolbox import Seed, Toolbox, plain_classes
+from dgp.graph import deciding
 from dgp.graph.policy import Decision
+from dgp.model import Model
 from dgp.published.fitness import FitnessChoice
 from dgp.published.toolbox import make_toolbox
+
+
+class GraphClassifier(ClassifierMixin, GraphEstimator):
+    """What the two classifiers share."""
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Each row's label."""
+        rows = self._checked(X)
+        return self.classes_.take(self.model_.predictor.winners(rows))
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Each row's probability of each class in `classes_`."""
+        rows = self._checked(X)
+        return self.model_.predict_proba(rows)
+
+    def _finish(
+        self, toolbox: Toolbox, frame: pd.DataFrame, y: Any, sample_weight: Any, deadline: float
+    ) -> Finish:
+        decision = self._decision(frame, y, sample_weight, plain_classes(toolbox.training.classes), deadline)
+
+        def decided(model: Model, is_best: bool) -> Model:
+            if decision is None:
+                return model
+            recounted = toolbox.as_model(replace(model.graph, decision=decision))
+            return Model(recounted.graph, replace(recounted.record, history=model.record.history))
+
+        return decided
+
+    def _decision(
+        self, frame: pd.DataFrame, y: Any, sample_weight: Any, classes: tuple[Any, ...], deadline: float
+    ) -> Decision | None:
+        if self.recall is None:
+            return None if self.costs is None else deciding.by_costs(classes, self.costs)
+        if self.costs is not None:
+            raise ValueError("Give costs or recall, not both: each of them sets the cut-off.")
+        wanted, places = deciding.wanted_recall(classes, self.recall), class_places(classes, y, len(frame))
+        weights, is_wanted = check_weights(sample_weight, len(frame))[0], places == wanted[0]
+        found, chances = [np.empty(0, np.intp)], [np.empty((0, len(classes)))]
+        for fold, model in self._held_out_models(frame, y, weights, places, is_wanted.sum(), deadline):
+            found.append(fold[is_wanted[fold]])
+            chances.append(model.predict_proba(frame.iloc[found[-1]]))
+        return deciding.by_recall(
+            wanted, np.vstack(chances), weights[np.concatenate(found)], is_held_out=True
+        )
 
 
 class DecisionGraphClassifier(GraphClassifier):
@@ -161,10 +211,3 @@ class CompactGraphClassifier(GraphClassifier):
         verbose: bool = False,
     ) -> None:
         self._store(locals())
-
-    def _keep(
-        self, frame: pd.DataFrame, toolbox: Any, result: Result, decision: Decision | None, deadline: float
-    ) -> None:
-        super()._keep(frame, toolbox, result, decision, deadline)
-        smaller = toolbox.smaller_models(result.population, self.n_tests_, deadline)
-        self.front_ = [*(decided(toolbox, model, decision) for model in smaller), self.model_]

@@ -41,8 +41,10 @@ def _test(shared: Shared, fold: int) -> pd.DataFrame:
     training = np.delete(np.arange(len(frame)), rows)
     estimator.fit(frame.iloc[training], labels.iloc[training])
     truth = labels.iloc[rows]
-    right = truth == estimator.predict(frame.iloc[rows])
-    return pd.DataFrame({"truth": truth, "right": right, "tests": count_tests(estimator)})
+    predicted = estimator.predict(frame.iloc[rows])
+    return pd.DataFrame(
+        {"truth": truth, "predicted": predicted, "right": truth == predicted, "tests": count_tests(estimator)}
+    )
 
 
 def summarise(outcomes: pd.DataFrame) -> dict[str, float]:

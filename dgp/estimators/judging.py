@@ -8,7 +8,7 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.validation import check_is_fitted
 
 from dgp.data.table import encode_labels
-from dgp.estimators.base import GraphClassifier
+from dgp.estimators.base import GraphEstimator
 from dgp.estimators.hsom import HSOMTreeClassifier
 from dgp.model import Model
 from dgp.structure.index import StructuralEvaluation, evaluate, make_parameters, safe_lopsided
@@ -26,6 +26,8 @@ def sei(
     parameters = make_parameters(lopsided, kappa, lambda_)
     model, frame = _unwrap(model, frame)
     if isinstance(model, Model):
+        if model.graph.is_numeric:
+            raise ValueError("SEI judges classes, and this model predicts a number.")
         values, n_rows = model.predictor.encode(frame)
         classes, codes = encode_labels(labels, n_rows)
         if not n_rows:
@@ -58,7 +60,7 @@ def _unwrap(model: Any, frame: Any) -> tuple[Any, Any]:
         return _unwrap(model.best_estimator_, frame)
     if isinstance(model, Pipeline):
         return _unwrap(model[-1], model[:-1].transform(frame) if len(model) > 1 else frame)
-    if isinstance(model, GraphClassifier | DecisionTreeClassifier | HSOMTreeClassifier):
+    if isinstance(model, GraphEstimator | DecisionTreeClassifier | HSOMTreeClassifier):
         check_is_fitted(model)
     elif not isinstance(model, Model):
         raise TypeError(

@@ -23,6 +23,7 @@ def fingerprint(toolbox: Toolbox, *more_settings: Any) -> str:
         training.codes,
         training.labels,
         training.weights,
+        *[training.amounts] * (training.amounts is not None),
     )
     operators = {
         name: function for name, function in toolbox.operators().items() if not _is_implied(toolbox, name)

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
 from deap import tools
 
 from dgp.evolution.individual import weighted_values
@@ -17,10 +16,10 @@ Entry = dict[str, Any]  # its "chapters", if it has any, are entries by name
 
 
 class Scribe(NamedTuple):
-    """Writes entries, with the user's DEAP statistics and the elite's hits on validation rows if given."""
+    """Writes entries, with the user's DEAP statistics and the elite's figure on validation rows."""
 
     stats: Any = None
-    examiner: Callable[[Any], np.ndarray] | None = None
+    validator: Callable[[Any], dict[str, float]] | None = None
 
     def entry(self, toolbox: Toolbox, number: int, population: Sequence[Any], elite: Any) -> Entry:
         entry: Entry = {
@@ -29,8 +28,7 @@ class Scribe(NamedTuple):
             "fitness": elite.fitness.values[0],
             "mean_fitness": float(weighted_values(population)[:, 0].mean() / elite.fitness.weights[0]),
         }
-        if self.examiner:
-            entry["validation_accuracy"] = float(self.examiner(elite).mean())
+        entry |= self.validator(elite) if self.validator else {}
         statistics = {} if self.stats is None else self.stats.compile(list(population))
         for name, value in [*toolbox.measure(elite).items(), *statistics.items()]:
             if isinstance(value, dict):

@@ -112,7 +112,7 @@ def evolve(
     require_number(0, math.inf, time_limit=time_limit or 0)
     _check_watchers(stats, halloffame, callback, validation)
     start, first_genes = _start(toolbox, population, seeds, islands)
-    scribe = Scribe(stats, None if validation is None else toolbox.examiner(*validation))
+    scribe = Scribe(stats, None if validation is None else toolbox.validator(*validation))
     runs = [Run(halloffame if islands == 1 else _emptied(halloffame)) for _ in range(islands)]
     store = None
     if checkpoint is not None:
@@ -209,7 +209,8 @@ def _stops(callback: Callback | None, runs: list[Run]) -> bool:
 
 
 def _progress(entry: Entry) -> str:
-    return f"training accuracy {entry.get('accuracy', math.nan):.1%}, {entry.get('size', '?')} tests"
+    fit = f"R² {entry['r2']:.3f}" if "r2" in entry else f"accuracy {entry.get('accuracy', math.nan):.1%}"
+    return f"training {fit}, {entry.get('size', '?')} tests"
 
 
 def _result(toolbox: Toolbox, runs: list[Run], scribe: Scribe, halloffame: tools.HallOfFame | None) -> Result:
@@ -236,6 +237,8 @@ def _history(entries: list[Entry]) -> dict[str, tuple[float, ...]]:
     """The logbook, thinned for the model's file, and without times so that a seed fixes that file."""
     shown = np.unique(np.linspace(0, len(entries) - 1, _HISTORY_POINTS).round().astype(int)).tolist()
     fields = [
-        name for name in (*FIELDS, "validation_accuracy") if name in entries[0].keys() - {"nevals", "time"}
+        name
+        for name in (*FIELDS, "validation_accuracy", "r2", "validation_r2")
+        if name in entries[0].keys() - {"nevals", "time"}
     ]
     return {name: tuple(float(f"{entries[number][name]:.6g}") for number in shown) for name in fields}

@@ -21,6 +21,7 @@ from dgp.evolution.randomness import borrowed_globals
 from dgp.evolution.selection import SELECTIONS, Lexicase, Nsga2, Tournament
 from dgp.evolution.settings import require_choice, require_whole
 from dgp.evolution.workers import Workers
+from dgp.graph.errors import r_squared
 from dgp.graph.nodes import Graph, Node
 from dgp.graph.predict import Predictor, Values
 from dgp.graph.record import make_record
@@ -154,19 +155,28 @@ class Toolbox(base.Toolbox, ABC):
         """
         if rows is None:
             return self._sample_hits(individuals)
-        return np.array(list(map(self.examiner(*rows), individuals)))
+        labelled = label_rows(self.training, *rows)
+        predict = self._predictions(labelled)
+        return np.array([self._are_right(predict(individual), labelled.labels) for individual in individuals])
 
-    def examiner(self, frame: Any, labels: Any) -> Callable[[Any], np.ndarray]:
-        """A function that tells which of these rows a graph's model gets right."""
-        return self._examiner(label_rows(self.training, frame, labels))
+    def validator(self, frame: Any, labels: Any) -> Callable[[Any], dict[str, float]]:
+        """A function that measures a graph's model on these rows, for the logbook."""
+        rows = label_rows(self.training, frame, labels)
+        predict = self._predictions(rows)
+        if self.training.amounts is not None:
+            return lambda individual: {"validation_r2": r_squared(predict(individual), rows.labels)}
+        return lambda individual: {"validation_accuracy": float(np.mean(predict(individual) == rows.labels))}
 
-    def _examiner(self, rows: Labelled) -> Callable[[Any], np.ndarray]:
-        def hits(individual: Any) -> np.ndarray:
+    def _are_right(self, predictions: np.ndarray, truth: np.ndarray) -> np.ndarray:
+        return predictions == truth
+
+    def _predictions(self, rows: Labelled) -> Callable[[Any], np.ndarray]:
+        def predict(individual: Any) -> np.ndarray:
             predictor = Predictor(self.fitted_graph(individual))
             values = [rows.values[column.name] for column in predictor.graph.columns]
-            return predictor.winners_of(predictor.scores(values, len(rows.labels))) == rows.labels
+            return predictor.outcomes(values, len(rows.labels))
 
-        return hits
+        return predict
 
     @abstractmethod
     def _sample_hits(self, individuals: Sequence[Any]) -> np.ndarray: ...
@@ -196,8 +206,12 @@ class Toolbox(base.Toolbox, ABC):
     def as_model(self, graph: Graph) -> Model:
         """A frozen graph, with what it does on the training rows."""
         training = self.training
+        labels, copies = training.labels * (not graph.is_numeric), training.represented
+        scatter = (
+            0 if training.scatter is None else training.scatter.sum() * copies.sum() / training.weights.sum()
+        )
         record = make_record(
-            Predictor(graph), self.values(graph), training.labels, training.represented, training.target
+            Predictor(graph), self.values(graph), labels, copies, training.target, training.amounts, scatter
         )
         return Model(graph, record)
 

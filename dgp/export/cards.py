@@ -24,6 +24,8 @@ def class_colours(graph: Graph) -> list[str]:
 
 def vote_colour(graph: Graph, points: Sequence[int]) -> str:
     """A tint of the class that the points help most."""
+    if graph.is_numeric and any(points):
+        return _tint(COLOURS[points[0] > 0])
     if len(points) > 2 and max(points) == 0 > min(points):  # it helps none
         return _tint(PALE)
     return _tint(class_colours(graph)[list(points).index(max(points))]) if any(points) else "white"

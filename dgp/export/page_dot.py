@@ -13,7 +13,7 @@ from dgp.graph.page import share_of_rows, start
 from dgp.graph.phrases import Phrases, gate, votes
 from dgp.graph.record import Record
 from dgp.graph.rules import decision, headline
-from dgp.graph.wording import count, name
+from dgp.graph.wording import amount, count, name
 
 _QUESTION_WIDTH = 36
 
@@ -42,14 +42,18 @@ class PageDrawing:
         return None if branch is None else self.phrases.lines[place].steps[branch]
 
     def _title(self) -> str:
-        graph, has_two = self.graph, len(self.graph.classes) == 2
+        graph, has_two = self.graph, len(self.graph.classes) <= 2
         whose = f" for {name(graph.classes[graph.counted])}" if has_two else ""
         arrows = " Ask a card with arrows only if one leads to it." * any(
             line.after for line in self.phrases.lines
         )
-        sentences = [f"Add the points{whose} of each card that applies.{arrows}"]
+        sentences = [
+            f"Add the {'amount' if graph.is_numeric else f'points{whose}'} of each card that applies.{arrows}"
+        ]
         sentences += (
-            [f"Start at {graph.base[graph.counted]}."] if graph.scaling else [start(graph)] * (not has_two)
+            [f"Start at {amount(graph, graph.base[graph.counted])}."]
+            if graph.scaling or graph.is_numeric
+            else [start(graph)] * (not has_two)
         )
         sentences += [decision(graph)]
         notes = [*self.phrases.notes, "Percentages are of the training rows."]
@@ -77,9 +81,9 @@ class PageDrawing:
         return cards.card(rows, str(place + 1), cards.LINE if line.after else cards.INK, is_lit)
 
     def _cell(self, place: int, line: Line, steps: int, terminal: int | None) -> str:
-        points = [steps * amount for amount in line.points]
+        points = [steps * own for own in line.points]
         if line.is_ladder:
-            said = votes(self.graph, points) if len(points) == 2 else f"{steps}×"
+            said = votes(self.graph, points) if len(points) <= 2 else f"{steps}×"
         else:
             said = f"yes: {votes(self.graph, points)}" if steps else "no"
         rows = sum(n for n, own in zip(self.record.traffic[place], line.steps, strict=True) if own == steps)

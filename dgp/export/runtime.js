@@ -16,6 +16,7 @@ const groups = MODEL.nodes.map((node) => node.groups?.map((group) => new Set(gro
 
 function predict(row) {
   const points = walk(row).points.map((own, i) => own + MODEL.bonus[i]);
+  if (MODEL.unit) return ((MODEL.has_floor ? Math.max(points[0], 0) : points[0]) * MODEL.unit[0]) / MODEL.unit[1];
   return MODEL.classes[MODEL.preference.reduce((best, i) => (points[i] > points[best] ? i : best))];
 }
 

@@ -23,8 +23,10 @@ _THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2}\.[0-9]{3}([eE].*)?")
 
 
 def predict(row: Any) -> Any:
-    """The row's label."""
+    """The row's label, or its number."""
     points = scores(row)
+    if MODEL["unit"]:
+        return (max(points[0], 0) if MODEL["has_floor"] else points[0]) * MODEL["unit"][0] / MODEL["unit"][1]
     return MODEL["classes"][max(MODEL["preference"], key=lambda i: points[i] + MODEL["bonus"][i])]
 
 

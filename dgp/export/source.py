@@ -44,6 +44,8 @@ def _table(graph: Graph, labels: list[Scalar]) -> dict[str, Any]:
         "classes": labels,
         "preference": graph.preference,
         "bonus": graph.bonus,
+        "unit": list(map(float, graph.unit)) if graph.is_numeric else None,
+        "has_floor": graph.has_floor,
         "ties": graph.tie_offsets.tolist(),
         "scale": graph.scale,
         "base": list(graph.base),

@@ -18,7 +18,7 @@ from dgp.graph.phrases import Phrases
 from dgp.graph.predict import Predictor
 from dgp.graph.record import Record
 from dgp.graph.rules import decision
-from dgp.graph.wording import condition, has_one_score, moment, name, number, vote, wrap
+from dgp.graph.wording import condition, grouped, has_one_score, moment, name, number, vote, wrap
 
 
 class Step(NamedTuple):
@@ -42,7 +42,10 @@ class Explanation:
     @property
     def totals(self) -> dict[Any, int]:
         """Each label's points."""
-        return dict(zip(self.graph.classes, self.graph.score(self.row), strict=True))
+        return dict(zip(self.graph.classes, map(self._worth, self.graph.score(self.row)), strict=True))
+
+    def _worth(self, points: Any) -> Any:
+        return points * float(self.graph.unit[0]) / self.graph.unit[1] if self.graph.is_numeric else points
 
     @property
     def probabilities(self) -> dict[Any, float]:
@@ -52,12 +55,16 @@ class Explanation:
 
     @property
     def prediction(self) -> Any:
-        """The predicted label."""
+        """The predicted label or number."""
+        if self.graph.is_numeric:
+            return float(self.graph.amounts(self.graph.score(self.row)[0]))
         return self.graph.classes[self.graph.winner(self.graph.score(self.row))]
 
     @property
     def verdict(self) -> str:
         """The prediction and its probability, in words."""
+        if self.graph.is_numeric:
+            return f"Prediction: {grouped(self.prediction)}"
         return f"Prediction: {name(self.prediction)} (probability {self.probabilities[self.prediction]:.3f})"
 
     def to_frame(self) -> pd.DataFrame:
@@ -65,7 +72,14 @@ class Explanation:
         labels = self.graph.classes
         points = pd.DataFrame([step.points or (0,) * len(labels) for step in self.steps], columns=labels)
         steps = pd.DataFrame(self.steps, dtype=object).drop(columns="points")
-        return pd.concat([steps, points.add_prefix("points_"), points.cumsum().add_prefix("total_")], axis=1)
+        return pd.concat(
+            [
+                steps,
+                self._worth(points).add_prefix("points_"),
+                self._worth(points.cumsum()).add_prefix("total_"),
+            ],
+            axis=1,
+        )
 
     def __repr__(self) -> str:
         rows = []
@@ -101,7 +115,11 @@ class Explanation:
             "line" if is_page else "rule",
             "condition",
             "value",
-            f"points for {name(classes[self.graph.counted])}" if one_score else "points",
+            "amount"
+            if self.graph.is_numeric
+            else f"points for {name(classes[self.graph.counted])}"
+            if one_score
+            else "points",
         )
         return [header, *rows, ("", "total", "", vote(self.graph, self.graph.score(self.row)))]
 

@@ -19,8 +19,9 @@ from dgp.graph import labels
 from dgp.graph.atomic import write_atomically
 from dgp.graph.bands import find_bands
 from dgp.graph.deciding import MOST_ODDS
+from dgp.graph.errors import Errors
 from dgp.graph.lines import MAX_DEPTH, depths, with_lines
-from dgp.graph.nodes import MAX_SCALE, MIN_SCALE, Graph, Line, Terminal, Test
+from dgp.graph.nodes import MAX_SCALE, MAX_START, MIN_SCALE, Graph, Line, Terminal, Test
 from dgp.graph.policy import Decision, Scaling, Steering
 from dgp.graph.record import Record
 
@@ -41,7 +42,9 @@ _AS_IN_GRAPH = (
     "steering",
     "scaling",
     "decision",
+    "has_floor",
 )
+_AS_IN_RECORD = ("is_current", "means", "r2", "errors")
 
 _Finite = Annotated[float, Meta(ge=-sys.float_info.max, le=sys.float_info.max)]
 _Share = Annotated[float, Meta(ge=0, le=sys.float_info.max)]
@@ -99,14 +102,15 @@ class _File(_Part, kw_only=True):
     format: str
     version: int
     target: str | None
-    classes: Annotated[tuple[Scalar, ...], Meta(min_length=2, max_length=1000)]
+    classes: Annotated[tuple[Scalar, ...], Meta(min_length=1, max_length=1000)]
     label_kind: labels.Kind | None = None
     frequencies: tuple[_Share, ...]
     inputs: tuple[str, ...]
     columns: tuple[_Column, ...]
-    base: _Points
+    base: tuple[Annotated[int, Meta(ge=-MAX_START, le=MAX_START)], ...]
+    has_floor: bool = False
     fractions: tuple[Annotated[float, Meta(ge=0, le=0.999)], ...] = ()
-    scale: Annotated[float, Meta(ge=MIN_SCALE, le=MAX_SCALE)]
+    scale: Annotated[float, Meta(ge=1e-150, le=1e150)]
     max_votes: Annotated[int, Meta(ge=1, le=MAX_NODES)] | None
     roots: Annotated[tuple[_Count, ...], Meta(max_length=MAX_NODES)]
     nodes: Annotated[tuple[_Test | _Terminal, ...], Meta(max_length=MAX_NODES)]
@@ -116,6 +120,9 @@ class _File(_Part, kw_only=True):
     decision: Decision | None = None
     confusion: tuple[tuple[_Count, ...], ...]
     is_current: bool = True
+    means: tuple[_Finite, ...] = ()
+    r2: _Finite | None = None
+    errors: Errors | None = None
     leads: tuple[tuple[Annotated[int, Meta(ge=-(2**31), lt=2**31)], _Count, _Count], ...] = ()
     history: dict[str, tuple[_Finite | None, ...]]
     checksum: str
@@ -204,7 +211,7 @@ def _describe(graph: Graph, record: Record) -> _File:
         nodes=tuple(nodes),
         lines=lines,
         confusion=record.confusion,
-        is_current=record.is_current,
+        **{field: getattr(record, field) for field in _AS_IN_RECORD},
         leads=tuple((lead, first, second) for lead, first, second in record.leads),
         history=history,
         checksum="",
@@ -300,9 +307,19 @@ def _checks(file: _File) -> Iterator[tuple[bool, str]]:
 def _policy_checks(file: _File) -> Iterator[tuple[bool, str]]:
     n_classes, scaling, decision = len(file.classes), file.scaling, file.decision
     yield (
-        n_classes == 2 or not (scaling or file.leads or file.steering.monotonic),
+        (n_classes == 2 or not (scaling or file.leads)) and (n_classes <= 2 or not file.steering.monotonic),
         "it has more than two classes",
     )
+    if n_classes > 1:
+        is_modest = MIN_SCALE <= file.scale <= MAX_SCALE and max(map(abs, file.base)) <= MAX_POINTS
+        yield is_modest and file.errors is None, "its scale or its base does not suit classes"
+    else:
+        is_page = file.lines is not None and len(file.means) == len(file.lines) + 1 and not decision
+        yield is_page, "it has one class, but is no page for a numeric target"
+        yield (
+            not file.errors or len(file.errors.intervals) == len(file.errors.edges) + 1,
+            "it lacks an interval",
+        )
     if scaling:
         yield (
             file.lines is not None and scaling.label in file.classes,
@@ -341,7 +358,7 @@ def _page_checks(
         yield line.missing > len(line.cuts) + len(line.groups), f"{what} has no branch for missing values"
         yield bool(line.after) or not line.negated, f"{what} is negated but lies under no line"
         yield len(line.points) == len(line.outcomes) == len(file.classes), f"{what} does not fit the classes"
-        yield len(line.points) > 2 or not line.points[other], f"{what} has points for the wrong class"
+        yield len(line.points) != 2 or not line.points[other], f"{what} has points for the wrong class"
         yield (
             max(line.steps) > 0 and max(line.steps) * max(map(abs, line.points)) <= MAX_POINTS,
             f"{what} counts no step or too many points",
@@ -418,5 +435,5 @@ def _build(file: _File) -> tuple[Graph, Record]:
         outcomes,
         bands,
         file.leads,
-        file.is_current,
+        **{field: getattr(file, field) for field in _AS_IN_RECORD},
     )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
@@ -14,6 +15,7 @@ from dgp.data.questions import Question
 from dgp.graph.policy import Decision, Scaling, Steering
 
 MIN_SCALE, MAX_SCALE = 1e-4, 20.0
+MAX_START = 2**30
 TIE_STEP = 1e-9  # times a class's rank, this is far below one point at the least scale
 
 
@@ -98,11 +100,28 @@ class Graph:
     steering: Steering = Steering()
     scaling: Scaling | None = None  # with its label filled in
     decision: Decision | None = None
+    has_floor: bool = False  # whether a numeric prediction below 0 counts as 0
+
+    @property
+    def is_numeric(self) -> bool:
+        """Whether it predicts a number. Its one class is then the target, and a point is worth `scale`."""
+        return len(self.classes) == 1
+
+    @cached_property
+    def unit(self) -> tuple[int, int]:
+        """A point's worth as a whole number over another, so that amounts come out as they are printed."""
+        return Decimal(repr(self.scale)).as_integer_ratio() if self.is_numeric else (1, 1)
+
+    def amounts(self, totals: Any) -> Any:
+        """The numbers that these totals of points predict."""
+        return (
+            (np.maximum(totals, 0) if self.has_floor else totals) * float(self.unit[0]) / float(self.unit[1])
+        )
 
     @property
     def counted(self) -> int:
         """Of two classes, the one that a total is for."""
-        return 1 if self.scaling is None else self.classes.index(self.scaling.label)
+        return int(not self.is_numeric) if self.scaling is None else self.classes.index(self.scaling.label)
 
     @property
     def n_tests(self) -> int:
@@ -149,6 +168,10 @@ class Graph:
 
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
         """The softmax of `scores` (classes, rows), as (rows, classes)."""
+        if self.is_numeric:
+            raise ValueError(
+                "This model predicts a number, so it has no probabilities; see predict_interval."
+            )
         odds = (scores - scores.max(axis=0)) * self.scale
         odds += self.tie_offsets[:, None]
         np.exp(odds, out=odds)

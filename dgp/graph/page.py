@@ -8,11 +8,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from dgp.graph.errors import COVERAGE, Errors
 from dgp.graph.nodes import Graph, Line
 from dgp.graph.phrases import Phrases, gate, votes
 from dgp.graph.record import Record
-from dgp.graph.rules import constant_note, decision, headline
-from dgp.graph.wording import name
+from dgp.graph.rules import accuracy, constant_note, decision, headline
+from dgp.graph.wording import amount, grouped, name
 
 WIDTH = 100
 _INDENT = "    "
@@ -24,12 +25,16 @@ _SURE = 0.99
 def page(graph: Graph, record: Record) -> str:
     """The text from which a person can work out any row's prediction."""
     phrases = Phrases(graph, record.traffic)
-    first_words = f"Start at {graph.base[graph.counted]}, and add" if graph.scaling else "Add"
-    opening, notes = (
-        f"{headline(graph, record)}. {first_words} the points of each line that applies.",
-        phrases.notes,
-    )
-    if len(graph.classes) == 2:
+    start_at = f"Start at {amount(graph, graph.base[graph.counted])}, and add"
+    first_words, notes = start_at if graph.scaling or graph.is_numeric else "Add", phrases.notes
+    added = "amount" if graph.is_numeric else "points"
+    opening = f"{headline(graph, record)}. {first_words} the {added} of each line that applies."
+    if graph.is_numeric:
+        chances, notes = (
+            _intervals(record.errors),
+            [" ".join([decision(graph), *accuracy(record.errors)]), *notes],
+        )
+    elif len(graph.classes) == 2:
         chances, notes = _totals(graph), [_verdict(graph, record), *notes]
     else:
         chances, opening = _leads(graph), f"{opening} {start(graph)} {decision(graph)}"
@@ -37,6 +42,23 @@ def page(graph: Graph, record: Record) -> str:
     closing = [row for note in notes for row in _wrap(note)]
     opening_rows = textwrap.wrap(opening, WIDTH, break_on_hyphens=False)
     return "\n".join([*opening_rows, *_table(graph, record, phrases), "", *chances, *closing])
+
+
+def _intervals(errors: Errors | None) -> list[str]:
+    """The table from a prediction to where the truth mostly lies."""
+    if errors is None:
+        return []
+    edges = list(map(grouped, errors.edges))
+    bands = [f"< {edges[0]}", *(f"from {edge}" for edge in edges)] if edges else ["any"]
+    rows = [
+        ("prediction", *bands),
+        *(
+            (title, *(grouped(own[end], "+") for own in errors.intervals))
+            for end, title in enumerate((f"{COVERAGE:.0%} lie from", "to"))
+        ),
+    ]
+    widths = [max(map(len, cells)) + 2 for cells in zip(*rows, strict=True)]
+    return [title.ljust(widths[0] - 2) + "".join(map(str.rjust, cells, widths[1:])) for title, *cells in rows]
 
 
 def _verdict(graph: Graph, record: Record) -> str:
@@ -78,7 +100,7 @@ def _table(graph: Graph, record: Record, phrases: Phrases) -> Iterator[str]:
     ]
     shares = [share_of_rows(*pair, record) for pair in zip(lines, record.traffic, strict=True)]
     heading = f"points for {name(graph.classes[graph.counted])}" if len(graph.classes) == 2 else "points"
-    heading = heading if len(heading) <= 2 * _WIDEST_LABEL else "points"
+    heading = "amount" if graph.is_numeric else heading if len(heading) <= 2 * _WIDEST_LABEL else "points"
     rows = [
         ("", "", heading, "rows"),
         *zip(starts, texts, (_points(graph, line) for line in lines), shares, strict=True),
@@ -104,8 +126,8 @@ def _indents(lines: Sequence[Line]) -> Iterator[int]:
 
 
 def _points(graph: Graph, line: Line) -> str:
-    if line.is_ladder and len(line.points) == 2:
-        return f"0 to {votes(graph, [max(line.steps) * amount for amount in line.points])}"
+    if line.is_ladder and len(line.points) <= 2:
+        return f"0 to {votes(graph, [max(line.steps) * own for own in line.points])}"
     return votes(graph, line.points)
 
 

@@ -28,7 +28,7 @@ def either(words: Sequence[str], joint: str = "or") -> str:
 
 def votes(graph: Graph, points: Sequence[int]) -> str:
     """A line's points: one number for two classes, else the classes that it counts for, the most first."""
-    if len(points) == 2 or not any(points):
+    if len(points) <= 2 or not any(points):
         return vote(graph, points)
     voted = sorted((label for label, amount in enumerate(points) if amount), key=lambda label: -points[label])
     return ", ".join(f"{name(graph.classes[label])} {points[label]:+}" for label in voted)
@@ -52,7 +52,7 @@ def _policy(graph: Graph) -> Iterator[str]:
             f"{name(scaling.label)}, and each {number(scaling.double)} points double them."
         )
     for direction, never in ((1, "lowers"), (-1, "raises")):
-        sign = direction * (2 * graph.counted - 1)
+        sign = direction if graph.counted or graph.is_numeric else -direction
         if names := [name(column) for column, own in steering.monotonic if own == sign]:
             sentences.append(f"By design, more {either(names)} never {never} the total.")
     for title, columns in (("Required", steering.require), ("Left out", steering.exclude)):
@@ -129,12 +129,12 @@ class Phrases:
         """What so many steps count: of two classes their points, and else how often the line's points."""
         return (
             vote(self.graph, [steps * amount for amount in line.points])
-            if len(line.points) == 2
+            if len(line.points) <= 2
             else times(steps)
         )
 
     def _footnote(self) -> str:
-        is_binary = len(self.graph.classes) == 2
+        is_binary = len(self.graph.classes) <= 2
         counted = [
             f"{place + 1}"
             + (f" ({self._amount(line, steps)})" if is_binary else f" (×{steps})") * line.is_ladder

@@ -116,6 +116,11 @@ class Predictor:
             best = np.maximum(best, scores[label])
         return winners
 
+    def outcomes(self, values: Values, n_rows: int) -> np.ndarray:
+        """Each encoded row's class as a position, or its number."""
+        scores = self.scores(values, n_rows)
+        return self.graph.amounts(scores[0]) if self.graph.is_numeric else self.winners_of(scores)
+
     def probabilities(self, rows: Any) -> np.ndarray:
         """(rows, classes)."""
         rows = self._locate(rows)[0]

@@ -45,7 +45,14 @@ class Reasons:
         if self.graph.lines is None:
             raise ValueError("Only a compact graph's page gives reasons; `explain` shows a row's walk.")
         self.lines = self.graph.lines
-        self.label = _event(self.graph) if label is None else find_class(self.graph.classes, label, "label")
+        self._sign = 1
+        if self.graph.is_numeric:
+            self.label: int | None = 0
+            self._sign -= 2 * find_class(["higher", "lower"], label or "higher", "label")
+        else:
+            self.label = (
+                _event(self.graph) if label is None else find_class(self.graph.classes, label, "label")
+            )
         self.bands = [find_bands(self.graph, column) for column in range(len(self.graph.columns))]
         self._is_average = reference is None
         if reference is None:
@@ -60,16 +67,24 @@ class Reasons:
         """What the reasons are, in a sentence."""
         whose = "the predicted class" if self.label is None else name(self.graph.classes[self.label])
         reference = "its average over the training rows" if self._is_average else "the reference row's answer"
+        if self.graph.is_numeric:
+            verb = "raise" if self._sign > 0 else "lower"
+            return f"Reasons are the columns that {verb} a row's {whose} most, against {reference}."
         return f"Reasons are the columns that move a row most towards {whose}, in points against {reference}."
+
+    @property
+    def per_unit(self) -> float:
+        """How many of a cost's thousandths make a point, or one of a numeric target's units."""
+        return THOUSANDTHS * self.graph.unit[1] / self.graph.unit[0]
 
     @cached_property
     def terms(self) -> list[list[Term]]:
         """Each column's cost."""
         points = np.array([line.points for line in self.lines], float).reshape(-1, len(self.graph.classes))
-        leads = points - (points.sum(axis=1, keepdims=True) - points) / (
-            points.shape[1] - 1
+        leads = points - (points.sum(axis=1, keepdims=True) - points) / max(
+            points.shape[1] - 1, 1
         )  # over the others
-        products = list(zip(leads, _products(self.lines), strict=True))
+        products = list(zip(self._sign * leads, _products(self.lines), strict=True))
         found = []
         for bands, shares in zip(self.bands, self._shares, strict=True):
             amounts: dict[tuple[int, ...], Any] = defaultdict(float)
@@ -111,7 +126,7 @@ class Reasons:
         table = pd.DataFrame(index=rows.index if isinstance(rows, pd.DataFrame) else range(n_rows))
         for rank, (own_codes, own_costs) in enumerate(zip(codes, costs, strict=True), 1):
             table[f"reason_{rank}"] = pd.Categorical.from_codes(np.append(places, -1)[own_codes], texts)
-            table[f"reason_{rank}_points"] = np.where(own_codes < 0, np.nan, own_costs / THOUSANDTHS)
+            table[f"reason_{rank}_points"] = np.where(own_codes < 0, np.nan, own_costs / self.per_unit)
         table.attrs["meaning"] = self.meaning
         return table
 

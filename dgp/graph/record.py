@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from dgp.graph.bands import find_bands
+from dgp.graph.errors import Errors, r_squared
 from dgp.graph.lines import answer
 from dgp.graph.predict import Predictor, Values
 
@@ -29,10 +30,19 @@ class Record:
     bands: Counts = ()  # for each column of a page, the rows in each of its bands
     leads: Counts = ()  # of two classes, each lead of the second that occurred, and its rows of each class
     is_current: bool = True  # False if `confusion` was counted before the decision was changed
+    means: tuple[float, ...] = ()  # of a numeric target: over all rows, then over those of each line
+    r2: float | None = None  # on the training rows
+    errors: Errors | None = None
 
 
 def make_record(
-    predictor: Predictor, values: Values, labels: np.ndarray, copies: np.ndarray, target: str | None
+    predictor: Predictor,
+    values: Values,
+    labels: np.ndarray,
+    copies: np.ndarray,
+    target: str | None,
+    amounts: np.ndarray | None = None,
+    scatter: float = 0,
 ) -> Record:
     """The record of encoded rows, each of which stands for `copies` of the user's."""
     graph, scores = predictor.graph, predictor.scores(values, len(labels))
@@ -55,6 +65,12 @@ def make_record(
     if graph.lines is None:
         return replace(record, traffic=predictor.traffic(values, copies))
     answers = list(zip(graph.lines, answer(graph.lines, values), strict=True))
+    if amounts is not None:
+        shares = [copies, *(copies * (steps > 0) for _, (_, steps) in answers)]
+        means = tuple(float(f"{own @ amounts / max(own.sum(), 1):.6g}") for own in shares)
+        record = replace(
+            record, means=means, r2=round(r_squared(graph.amounts(scores[0]), amounts, copies, scatter), 4)
+        )
     questions = [find_bands(graph, column).question for column in range(len(graph.columns))]
     return replace(
         record,
@@ -81,7 +97,8 @@ def _importances(predictor: Predictor, values: Values) -> tuple[float, ...]:
     """How far the probabilities move when one column's values come from other rows, as shares."""
 
     def probabilities(columns: Values) -> np.ndarray:
-        return predictor.graph.probabilities(predictor.scores(columns, _IMPORTANCE_ROWS))
+        graph, scores = predictor.graph, predictor.scores(columns, _IMPORTANCE_ROWS)
+        return scores if graph.is_numeric else graph.probabilities(scores)
 
     usual = probabilities(values)
     moves = [

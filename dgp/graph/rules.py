@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
+from dgp.graph.errors import Errors
 from dgp.graph.nodes import Graph, Terminal, Test
 from dgp.graph.outline import forks, rule_names
 from dgp.graph.record import Record
-from dgp.graph.wording import condition, count, has_one_score, name, number, vote, wrap
+from dgp.graph.wording import amount, condition, count, grouped, has_one_score, name, number, vote, wrap
 
 _PAGE, _CONDITIONS, _POINTS = 100, 72, 80  # widths in characters
 
@@ -28,13 +29,16 @@ def headline(graph: Graph, record: Record) -> str:
     subject = "" if record.target is None else f" for {name(record.target)}"
     if not graph.n_tests:
         label = graph.classes[graph.winner(graph.score([]))]
-        return f"A constant model{subject}: it predicts {name(label)} for every row"
+        said = amount(graph, graph.base[0]) if graph.is_numeric else name(label)
+        return f"A constant model{subject}: it predicts {said} for every row"
     size = f"{count(graph.n_tests, 'test')} on {count(len(graph.columns), 'column')}"
     return f"A decision graph{subject}: {size}"
 
 
 def decision(graph: Graph) -> str:
     """How the totals become a prediction."""
+    if graph.is_numeric:
+        return "The total is the prediction" + ", or 0 if it is less" * _may_meet_floor(graph) + "."
     labels, counted = [name(label) for label in graph.classes], graph.counted
     if has_one_score(graph):
         least = graph.base[1 - counted] + graph.cutoff
@@ -47,6 +51,20 @@ def decision(graph: Graph) -> str:
     if any(graph.bonus) and not has_one_score(graph):
         rule = f"To decide, first add {vote(graph, graph.bonus)}. {rule}"
     return " ".join([rule, *_grounds(graph, labels)])
+
+
+def _may_meet_floor(graph: Graph) -> bool:
+    return (
+        graph.has_floor
+        and graph.base[0] + sum(min(max(own.steps) * own.points[0], 0) for own in graph.lines or ()) < 0
+    )
+
+
+def accuracy(errors: Errors | None) -> Iterator[str]:
+    """How far off a numeric model is, if that is known."""
+    if errors:
+        rows = "rows held out" if errors.is_held_out else "its own rows"
+        yield f"On {rows}, half are within {grouped(errors.typical)}, and R² is {errors.r2:.2f}."
 
 
 def _grounds(graph: Graph, labels: list[str]) -> Iterator[str]:
@@ -69,7 +87,7 @@ def _grounds(graph: Graph, labels: list[str]) -> Iterator[str]:
 def rules(graph: Graph, record: Record) -> str:
     """The text from which a person can work out any row's prediction."""
     if not graph.n_tests:
-        return headline(graph, record) + "."
+        return " ".join([f"{headline(graph, record)}.", *accuracy(record.errors)])
     names = rule_names(graph)
     lines = [_Line(0, "start with", graph.base)] if any(graph.base) else []
     for head, rule in names.items():
@@ -128,14 +146,13 @@ def _points_format(graph: Graph, votes: list[Points]) -> tuple[str, Callable[[Po
     """A heading, and how to write points under it. Classes get columns if those fit and will be filled."""
     if has_one_score(graph):
         return "points", lambda points: vote(graph, points).rjust(len("points"))
-    widest = max((len(f"{amount:+}") for points in votes for amount in points), default=0)
+    widest = max((len(f"{own:+}") for points in votes for own in points), default=0)
     labels = [name(label).rjust(widest) for label in graph.classes]
     if graph.max_votes or len("  ".join(labels)) > _POINTS:
         widest = max((len(vote(graph, points)) for points in votes), default=0)
         return "points".ljust(min(widest, 24)), lambda points: vote(graph, points)
     return "  ".join(labels), lambda points: "  ".join(
-        (f"{amount:+}" if amount else "0").rjust(len(label))
-        for label, amount in zip(labels, points, strict=True)
+        (f"{own:+}" if own else "0").rjust(len(label)) for label, own in zip(labels, points, strict=True)
     )
 
 

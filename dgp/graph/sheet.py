@@ -23,7 +23,7 @@ def sheet(graph: Graph, record: Record) -> pd.DataFrame:
     rows = np.array([np.sum(record.confusion, axis=1), *record.outcomes])
     with np.errstate(invalid="ignore"):
         rates = rows / rows.sum(axis=1, keepdims=True)
-    scored = [graph.counted] if len(labels) == 2 else range(len(labels))
+    scored = [graph.counted] if len(labels) <= 2 else range(len(labels))
     table = pd.DataFrame(
         {
             "condition": ["start", *(_as_text(text) for text in texts)],
@@ -34,6 +34,11 @@ def sheet(graph: Graph, record: Record) -> pd.DataFrame:
             **{f"rate of {label}": rates[:, place] for place, label in enumerate(labels)},
         }
     ).rename_axis("line")
+    if graph.is_numeric:
+        amounts = points[:, 0] * float(graph.unit[0]) / graph.unit[1]
+        table.isetitem(1, amounts)
+        table.isetitem(5, np.where(rows[:, 0], record.means, np.nan))
+        table.columns = ["condition", "amount", *table.columns[2:5], f"mean of {labels[0]}"]
     table.attrs["notes"] = [decision(graph), *phrases.notes]
     return table
 

@@ -6,6 +6,7 @@ import math
 import re
 import textwrap
 from collections.abc import Collection, Sequence
+from decimal import Decimal
 from itertools import groupby
 from typing import Any
 
@@ -128,17 +129,31 @@ def _one_of(names: Sequence[str], negated: bool) -> str:
 def has_one_score(graph: Graph) -> bool:
     """Whether there are two classes and all points go to one, so that one sum decides."""
     if graph.lines is not None:  # the other class's base is the total to beat
-        return len(graph.classes) == 2
+        return len(graph.classes) <= 2
     votes = [graph.base, *(node.points for node in graph.nodes if isinstance(node, Terminal))]
     return len(graph.classes) == 2 and not any(points[0] for points in votes)
+
+
+def amount(graph: Graph, points: int, sign: str = "") -> str:
+    """Points as the page prints them: for a numeric target, in its own units."""
+    return (
+        grouped(Decimal(int(points)) * Decimal(repr(graph.scale)), sign)
+        if graph.is_numeric
+        else f"{points:{sign}}"
+    )
+
+
+def grouped(value: Decimal | float, sign: str = "") -> str:
+    """As in 41,000."""
+    return f"{(Decimal(str(value)) + 0).normalize():{sign},f}"
 
 
 def vote(graph: Graph, points: Sequence[int]) -> str:
     """A terminal's points, as "+3" or as "setosa +3, virginica -1"."""
     if has_one_score(graph):
-        return f"{points[graph.counted]:+}" if points[graph.counted] else "0"
+        return amount(graph, points[graph.counted], "+") if points[graph.counted] else "0"
     pairs = zip(graph.classes, points, strict=True)
-    return ", ".join(f"{name(label)} {amount:+}" for label, amount in pairs if amount) or "0"
+    return ", ".join(f"{name(label)} {own:+}" for label, own in pairs if own) or "0"
 
 
 def total_names(graph: Graph) -> list[str]:

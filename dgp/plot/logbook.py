@@ -11,10 +11,12 @@ from matplotlib.ticker import MaxNLocator
 from dgp.export.cards import COLOURS
 from dgp.plot.style import literal, new_figure
 
-_USUAL_FIELDS = ("fitness", "accuracy", "validation_accuracy", "sei", "size")
+_USUAL_FIELDS = ("fitness", "accuracy", "validation_accuracy", "r2", "validation_r2", "sei", "size")
 _DASHES = ("-", "--", ":")  # once the colours are used up
 _WIDEST_NAME = 40
 _TITLES = {
+    "r2": "Elite's training R²",
+    "validation_r2": "Elite's validation R²",
     "validation_accuracy": "Elite's validation accuracy",
     "fitness": "Fitness of the elite",
     "mean_fitness": "Mean fitness",

@@ -10,9 +10,11 @@ import jinja2
 import numpy as np
 import pandas as pd
 
+from dgp.data.amounts import encode_amounts
 from dgp.data.columns import Column, as_text, class_places
 from dgp.export.cards import class_colours
 from dgp.export.source import to_javascript
+from dgp.graph.errors import r_squared
 from dgp.graph.nodes import Graph, Test
 from dgp.graph.predict import Predictor
 from dgp.graph.record import Record
@@ -29,7 +31,14 @@ def report(predictor: Predictor, record: Record, rules: str, frame: Any, labels:
     graph = predictor.graph
     if (frame is None) != (labels is None):
         raise ValueError("A report needs both the rows and their labels, or neither.")
-    if frame is None:
+    r2 = record.r2
+    if graph.is_numeric and frame is not None:
+        predictions = predictor.outcomes(*predictor.encode(frame))
+        r2, confusion = (
+            r_squared(predictions, encode_amounts(labels, len(predictions))),
+            pd.DataFrame([[len(predictions)]]),
+        )
+    elif frame is None:
         confusion = pd.DataFrame(record.confusion, index=[*map(name, graph.classes)])
     else:
         confusion = _confusion(graph, predictor.winners(frame), labels)
@@ -52,6 +61,7 @@ def report(predictor: Predictor, record: Record, rules: str, frame: Any, labels:
         rows=count(int(counts.sum()), "training row" if frame is None else "given row"),
         of_training=frame is None,
         is_former=frame is None and not record.is_current,
+        r2=r2,
         accuracy=counts.trace() / max(counts.sum(), 1),
         curves=_curves(record),
         script=to_javascript(graph),
@@ -93,7 +103,7 @@ def _field(graph: Graph, place: int, column: Column) -> dict[str, Any]:
 def _curves(record: Record) -> str | None:
     """The learning curves, as a data URL."""
     history = record.history
-    fields = [field for field in ("fitness", "accuracy", "size") if field in history]
+    fields = [field for field in ("fitness", "accuracy", "r2", "size") if field in history]
     if not fields or len(history.get("gen", ())) < 2:
         return None
     logbook = [dict(zip(history, entry, strict=True)) for entry in zip(*history.values(), strict=True)]

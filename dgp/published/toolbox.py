@@ -153,22 +153,22 @@ class PublishedToolbox(Toolbox):
     def sample_copies(self) -> np.ndarray:
         return self.samples.current.copies
 
-    def _examiner(self, rows: Labelled) -> Callable[[Any], np.ndarray]:
+    def _predictions(self, rows: Labelled) -> Callable[[Any], np.ndarray]:
         """It walks the genome itself, which is far quicker than freezing it."""
         values, n_rows = list(rows.values.values()), len(rows.labels)
         answers = ask(self.questions, self.questionnaire.first_set, values, n_rows)
         order, shape = preference(self.training.class_weights), self.layout.shape
 
-        def hits(individual: Any) -> np.ndarray:
+        def predict(individual: Any) -> np.ndarray:
             voted = self.scoring.inspect(individual, VOTE)[1].terminal_classes
             genes = self.layout.matrix([individual])[0]
             if self.scoring.prune:
                 genes = self._pruned_genes(genes)
             scores, no_traffic = np.zeros((len(order), len(answers.rows) * ROWS), np.int32), NO_HITS
             visit(genes, shape, answers, (voted[:, None] == order).astype(np.int32), scores, no_traffic)
-            return order[scores[:, :n_rows].argmax(axis=0)] == rows.labels
+            return order[scores[:, :n_rows].argmax(axis=0)]
 
-        return hits
+        return predict
 
     def _pruned_genes(self, genes: np.ndarray) -> np.ndarray:
         return prune_genes(genes, self.layout, self.samples.whole.answers)

@@ -104,7 +104,7 @@ def test_show_explain_export_and_report_agree_with_the_model(run):
         ("fit .", "folder"),
         ("fit", "required"),
         ("fit data.csv --target nothing", "no column 'nothing'"),
-        ("fit data.csv --target size", "continuous"),
+        ("fit data.csv --target size --method paper", "continuous"),
         ("fit data.csv --max-tests 0", "max_tests"),
         ("fit data.csv --max-tests many", "invalid int"),
         ("fit data.csv --seed -1", "seed"),

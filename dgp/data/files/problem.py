@@ -24,6 +24,11 @@ class Problem:
     n_unlabelled: int
     notes: tuple[str, ...]
 
+    @property
+    def is_numeric(self) -> bool:
+        """Whether the target is a number rather than a class."""
+        return self.labels.dtype.kind == "f"
+
     def describe(self) -> list[str]:
         """Lines that tell the user what was read."""
         kinds: dict[str, list[str]] = {}
@@ -31,25 +36,28 @@ class Problem:
             kind = {"b": "Yes/no", "M": "Dates", "O": "Categories"}.get(dtype.kind, "Numbers")
             kinds.setdefault(kind, []).append(name)
         classes = [f"{label} ({count:,})" for label, count in self.labels.value_counts().items()]
+        span = self.is_numeric and f"numbers from {self.labels.min():,.6g} to {self.labels.max():,.6g}"
         reasons: dict[str, list[str]] = {}
         for name, reason in self.left_out.items():
             reasons.setdefault(reason, []).append(name)
         return [
             f"Read {len(self.labels) + self.n_unlabelled:,} rows.",
             *self.notes,
-            f"Target {self.labels.name!r}: {_some(classes)}.",
+            f"Target {self.labels.name!r}: {span if self.is_numeric else _some(classes)}.",
             *(f"{kind} ({len(names):,}): {_some(names)}." for kind, names in kinds.items()),
             *(f"Left out {', '.join(names)}: {reason}." for reason, names in reasons.items()),
             *[f"Left out {self.n_unlabelled:,} of the rows: no label."] * (self.n_unlabelled > 0),
         ]
 
 
-def make_problem(table: pd.DataFrame, target: str | int | None = None, keep: Collection[str] = ()) -> Problem:
+def make_problem(
+    table: pd.DataFrame, target: str | int | None = None, keep: Collection[str] = (), task: str | None = None
+) -> Problem:
     """Split a table from `read_table` into features and labels.
 
     `target` is a column's name in any letter case, or its position from 1; by default the last column.
     A column that was given a type other than text in the `types` option is never taken for an ID,
-    and one in `keep` is never left out.
+    and one in `keep` is never left out. `task` is "classes", "number", or None to go by the target.
     """
     notes, chosen, answers = (table.attrs.get(key, {}) for key in ("notes", "chosen", "answers"))
     attrs, table = (
@@ -59,7 +67,12 @@ def make_problem(table: pd.DataFrame, target: str | int | None = None, keep: Col
     name = _target_name(list(table.columns), target)
     labels = table.pop(name)
     labelled = labels.notna()
-    labels = _classes(labels[labelled], answers.get(name))
+    if task is None and _is_continuous(labels[labelled]):
+        task, notes = (
+            "number",
+            [*notes, f"The target {name!r} is continuous, so a number is predicted; see --task."],
+        )
+    labels = _amounts(labels[labelled]) if task == "number" else _classes(labels[labelled], answers.get(name))
     left_out = {}
     for other, cells in table.drop(columns=list(keep), errors="ignore").items():
         trusted = other in chosen and not _is_text(cells)
@@ -89,6 +102,23 @@ def _target_name(names: list[str], target: str | int | None) -> str:
     )
 
 
+def _is_continuous(labels: pd.Series) -> bool:
+    if labels.dtype.kind not in "fiu":
+        return False
+    distinct = labels.unique()
+    return len(distinct) > min(
+        max(5, len(labels) / 2), _MAX_NUMERIC_CLASSES if (distinct % 1 == 0).all() else 10
+    )
+
+
+def _amounts(labels: pd.Series) -> pd.Series:
+    if labels.dtype.kind not in "fiu" or labels.empty:
+        raise ValueError(
+            f"The target {labels.name!r} does not hold numbers; name another column in the target option."
+        )
+    return labels.astype(float)
+
+
 def _classes(labels: pd.Series, answers: tuple[str, str] | None) -> pd.Series:
     """Labels as whole numbers, or as text in the file's own spelling."""
     distinct = labels.unique()
@@ -99,11 +129,6 @@ def _classes(labels: pd.Series, answers: tuple[str, str] | None) -> pd.Series:
         fault = f"has only one class, {as_text(distinct[0])!r}" if len(distinct) else "is empty"
     elif kind == "M":
         fault = "holds dates, not classes"
-    elif kind in "fiu" and (scattered or len(distinct) > (_MAX_NUMERIC_CLASSES if whole else 10)):
-        fault = (
-            f"is continuous, with {len(distinct):,} different numbers, but dgp predicts classes (if "
-            "they are classes, make it a category in the types option)"
-        )
     elif _is_text(labels) and scattered:
         fault = f"has {len(distinct):,} different values in {len(labels):,} rows, too many to be classes"
     if fault:

@@ -42,7 +42,9 @@ def to_sql(
         )
 
     names, comment = ["prediction", *(f"probability_{as_text(label)}" for label in graph.classes)], ""
-    if graph.lines is not None:
+    if graph.is_numeric:
+        names = names[:1]
+    elif graph.lines is not None:
         outputs, names = [*outputs, *plain.totals()], [*names, *total_names(graph)]
     if reasons:
         if not dialect.is_classic:
@@ -50,6 +52,7 @@ def to_sql(
         outputs += reason_outputs(plain, *reasons)
         names += [f"reason_{rank + 1}{end}" for rank in range(reasons[1]) for end in ("", "_points")]
         comment = f"-- {reasons[0].meaning.replace('%', ' per cent')}\n"
+    names = [name.replace("${", "$_{") if dialect.generator == "spark" else name for name in names]
     columns = [
         dialect.write(
             exp.Alias(this=_unless_refused(graph, dialect, output), alias=dialect.name(name)), pretty=True

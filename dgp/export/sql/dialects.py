@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from fractions import Fraction
 from functools import reduce
 from typing import Any, NamedTuple
@@ -39,6 +40,8 @@ class Dialect(NamedTuple):
 
     def cell(self, column: str) -> Sql:
         """A column of table `t`. Unqualified, SQLite would take an unknown name for a string."""
+        if self.generator == "spark" and "${" in column:
+            raise ValueError(f"Spark would take a part of the name {column!r} for a variable.")
         return exp.Column(this=self.name(column), table=exp.to_identifier("t"))
 
     def literal(self, value: Scalar) -> Sql:
@@ -65,6 +68,8 @@ class Dialect(NamedTuple):
     def _string(self, text: str) -> Sql:
         if self.generator == "tsql":
             return exp.National(this=text)
+        if self.generator == "spark" and "${" in text:  # it would put a variable's value there
+            return call("concat", *map(exp.Literal.string, re.split(r"(?<=\$)(?=\{)", text)))
         if not (self.percent and "%" in text):
             return exp.Literal.string(text)
         first, *rest = map(exp.Literal.string, text.split("%"))

@@ -41,6 +41,8 @@ class Plain:
         """Whether the query would be of a sane length, and no exponential would overflow."""
         if self.votes is None:
             return False
+        if self.graph.is_numeric:
+            return True
         n_classes, base = len(self.graph.classes), self.graph.base
         asked = sum(vote.n_questions * sum(map(bool, vote.points)) for vote in self.votes)
         widest_lead = (
@@ -55,7 +57,7 @@ class Plain:
 
     def totals(self) -> list[Sql]:
         """The total of a page for two classes, or else each class's."""
-        labels = [self.graph.counted] if len(self.graph.classes) == 2 else range(len(self.graph.classes))
+        labels = [self.graph.counted] if len(self.graph.classes) <= 2 else range(len(self.graph.classes))
         return [self._sum(label, None) for label in labels]
 
     def by_prediction(self, results: Sequence[Sql]) -> Sql:
@@ -71,6 +73,8 @@ class Plain:
 
     def outputs(self) -> list[Sql]:
         """The prediction and the probabilities."""
+        if self.graph.is_numeric:
+            return [self._amount()]
         labels, literal = range(len(self.graph.classes)), self.dialect.literal
 
         def odds(one: int, other: int) -> Sql:
@@ -86,6 +90,15 @@ class Plain:
         ]
         shares = [exp.Div(this=exp.convert(1), expression=inverse, typed=True) for inverse in inverses]
         return [self.by_prediction(list(map(literal, plain_labels(self.graph)))), *shares]
+
+    def _amount(self) -> Sql:
+        total, (times, over) = (
+            self._sum(0, None),
+            (exp.cast(self.dialect.literal(float(own)), "DOUBLE") for own in self.graph.unit),
+        )
+        if self.graph.has_floor:
+            total = case([(pair(exp.LT, self._sum(0, None), exp.convert(0)), exp.convert(0))], total)
+        return exp.Div(this=pair(exp.Mul, total, times), expression=over, typed=True)
 
     def _sum(self, one: int, other: int | None) -> Sql:
         """One class's points, less another's."""

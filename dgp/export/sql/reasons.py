@@ -8,7 +8,7 @@ from sqlglot import exp
 from dgp.export.sql.dialects import Sql, chain, pair
 from dgp.export.sql.plain import Plain
 from dgp.export.sql.terms import by_branch
-from dgp.graph.reasons import THOUSANDTHS, Reasons
+from dgp.graph.reasons import Reasons
 
 
 def reason_outputs(plain: Plain, reasons: Reasons, n: int) -> Iterator[Sql]:
@@ -26,7 +26,9 @@ def reason_outputs(plain: Plain, reasons: Reasons, n: int) -> Iterator[Sql]:
         lambda above, below: exp.union(above, below, distinct=False, copy=False), selects
     ).subquery("r")
     points = exp.Div(
-        this=exp.column("cost", "r"), expression=exp.cast(exp.convert(THOUSANDTHS), "DOUBLE"), typed=True
+        this=exp.column("cost", "r"),
+        expression=exp.cast(dialect.literal(reasons.per_unit), "DOUBLE"),
+        typed=True,
     )
     for rank in range(n):
         for wanted in (exp.column("said", "r"), points.copy()):

@@ -90,8 +90,6 @@ def test_a_chosen_type_overrules_the_guesses(problem):
 @pytest.mark.parametrize(
     "cells, reason",
     [
-        (SHUFFLED / 3, "continuous"),
-        (SHUFFLED * 100, "continuous"),
         (["a"] * N, "only one class"),
         ([""] * N, "empty"),
         (pd.date_range("2024-01-01", periods=N), "dates"),
@@ -101,3 +99,15 @@ def test_a_chosen_type_overrules_the_guesses(problem):
 def test_unfit_targets_are_refused(problem, cells, reason):
     with pytest.raises(ValueError, match=f"The target 'y' .*{reason}"):
         problem("y", y=cells)
+
+
+@pytest.mark.parametrize(
+    ("cells", "is_numeric"), [(SHUFFLED / 3, True), (SHUFFLED * 100, True), (SHUFFLED % 5, False)]
+)
+def test_a_continuous_target_is_a_number_unless_overruled(cells, is_numeric):
+    table = pd.DataFrame({"x": SHUFFLED / 7, "y": cells})
+    assert [make_problem(table, task=task).is_numeric for task in (None, "number", "classes")] == [
+        is_numeric,
+        True,
+        False,
+    ]
