@@ -31,12 +31,14 @@ def test_examples_run_and_links_lead_somewhere(page, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
-def test_notebooks_run_and_are_stored_with_their_pictures(path, tmp_path):
+def test_notebooks_run_and_are_stored_with_their_pictures(path, tmp_path, request, monkeypatch):
     def count_pictures(notebook):
         outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
         return sum(any(kind.startswith("image/") for kind in output.get("data", {})) for output in outputs)
 
     notebook = nbformat.read(path, 4)
+    if any("DGP_DATA" in cell.source for cell in notebook.cells):
+        monkeypatch.setenv("DGP_DATA", str(request.getfixturevalue("shared_data").resolve()))
     stored = count_pictures(notebook)
     NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
     assert count_pictures(notebook) == stored > 0
