@@ -1,112 +1,105 @@
 """The report: one page that needs no network, and holds totals but no rows."""
 
-import base64
-import io
-import math
+from collections.abc import Iterator
 from importlib.resources import files
 from typing import Any
 
 import jinja2
-import numpy as np
-import pandas as pd
 
-from dgp.data.amounts import encode_amounts
-from dgp.data.columns import Column, as_text, class_places
 from dgp.export.cards import class_colours
 from dgp.export.source import to_javascript
-from dgp.graph.errors import r_squared
-from dgp.graph.nodes import Graph, Test
+from dgp.graph.drift import drift
+from dgp.graph.nodes import Graph
 from dgp.graph.predict import Predictor
 from dgp.graph.record import Record
 from dgp.graph.rules import headline
-from dgp.graph.wording import bound, count, name, number
-from dgp.plot.logbook import plot_logbook
-from dgp.plot.picture import Picture
+from dgp.graph.validation import GRAPH
+from dgp.graph.wording import count, has_one_score, name, vote
+from dgp.plot import form, scorecard
+from dgp.plot.charts import line_chart
+from dgp.plot.effects import effects
+from dgp.plot.given import judge
+from dgp.plot.picture import MAX_NODES, SHEET, Picture, overflow
 
-_MANY_CATEGORIES = 50  # more may be people's names or numbers, so the form offers only those that tests list
+_MOST_SHRINKING = 12 / 7  # on paper, a picture's 12-point text may go down to 7
+_CURVES = {
+    "fitness": ("fitness", "What the search judges candidates by: for a page, a loss that should fall."),
+    "accuracy": ("training accuracy", "On the rows being learnt from, so it flatters the model."),
+    "r2": ("training R²", "On the rows being learnt from, so it flatters the model."),
+    "size": ("tests", "The size of the best candidate."),
+}
 
 
-def report(predictor: Predictor, record: Record, rules: str, frame: Any, labels: Any) -> str:
-    """The page. Its confusion matrix is of the given rows, or else of the training rows."""
+def report(
+    predictor: Predictor, record: Record, rules: str, frame: Any, labels: Any, title: str | None = None
+) -> str:
+    """The page. A `frame` is checked for drift, and with its `labels` the model is scored on it too."""
+    if frame is None and labels is not None:
+        raise ValueError("A report needs the rows that these labels belong to.")
     graph = predictor.graph
-    if (frame is None) != (labels is None):
-        raise ValueError("A report needs both the rows and their labels, or neither.")
-    r2 = record.r2
-    if graph.is_numeric and frame is not None:
-        predictions = predictor.outcomes(*predictor.encode(frame))
-        r2, confusion = (
-            r_squared(predictions, encode_amounts(labels, len(predictions))),
-            pd.DataFrame([[len(predictions)]]),
-        )
-    elif frame is None:
-        confusion = pd.DataFrame(record.confusion, index=[*map(name, graph.classes)])
-    else:
-        confusion = _confusion(graph, predictor.winners(frame), labels)
-    counts = confusion.to_numpy()
-    importances = zip(record.importances, (name(column.name) for column in graph.columns), strict=True)
-    template = jinja2.Template(
-        files(__package__).joinpath("report.html").read_text("utf-8"),
+    picture = Picture(graph, record, bare=True).svg if graph.n_tests and len(graph.nodes) <= MAX_NODES else ""
+    templates = jinja2.Environment(
+        loader=jinja2.FunctionLoader(_read),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
+        lstrip_blocks=True,
     )
-    return template.render(
+    templates.filters |= {"name": name, "count": count, "percent": _percent}
+    return templates.get_template("report.html").render(
+        read=_read,
+        chart=line_chart,
+        title=title,
         headline=headline(graph, record),
-        classes=list(zip(map(name, graph.classes), class_colours(graph), strict=True)),
-        fields=[_field(graph, place, column) for place, column in enumerate(graph.columns)],
-        picture=Picture(graph, record).svg,
+        graph=graph,
+        record=record,
+        classes=list(map(name, graph.classes)),
+        colours=class_colours(graph),
+        validation=record.validation,
+        own_name=GRAPH,
+        card=scorecard.scorecard(graph, record),
+        points_title=scorecard.points_title(graph),
+        has_one_score=has_one_score(graph),
+        chances=scorecard.chances(graph),
+        intervals=scorecard.intervals(record.errors),
         rules=rules,
-        importances=sorted(importances, key=lambda pair: -pair[0]),
-        confusion=list(zip(confusion.index, counts.tolist(), strict=True)),
-        rows=count(int(counts.sum()), "training row" if frame is None else "given row"),
-        of_training=frame is None,
-        is_former=frame is None and not record.is_current,
-        r2=r2,
-        accuracy=counts.trace() / max(counts.sum(), 1),
-        curves=_curves(record),
+        effects=effects(graph, record),
+        given=None if labels is None else judge(predictor, record, frame, labels),
+        has_frame=frame is not None,
+        drift=drift(predictor, record, frame) if frame is not None and record.profiles else None,
+        picture=picture,
+        fits_paper=bool(picture) and overflow(picture, SHEET) <= _MOST_SHRINKING,
+        curves=list(_curves(record)),
+        form=_form(graph, record),
         script=to_javascript(graph),
     )
 
 
-def _confusion(graph: Graph, winners: np.ndarray, labels: Any) -> pd.DataFrame:
-    """(true label, predicted class). A label that the model does not know gets a row of its own."""
-    names, n_classes = [*map(name, graph.classes)], len(graph.classes)
-    counts = np.zeros((n_classes + 1, n_classes), int)  # the last row, at UNSEEN, is for unknown labels
-    np.add.at(counts, (class_places(graph.classes, labels, len(winners)), winners), 1)
-    return pd.DataFrame(counts, index=[*names, "(other labels)"])[: n_classes + counts[-1].any()]
+def _read(file: str) -> str:
+    return files(__package__).joinpath(file).read_text("utf-8")
 
 
-def _field(graph: Graph, place: int, column: Column) -> dict[str, Any]:
-    """A column's part of the form. It starts at a value from the rules, so it gives no row away."""
-    tests = (node for node in graph.nodes if isinstance(node, Test))
-    questions = [test.question for test in tests if test.question.column == place]
-    categories = column.categories
-    if len(categories) > _MANY_CATEGORIES:
-        listed = {member for question in questions for group in question.groups for member in group}
-        categories = tuple(categories[member] for member in sorted(listed))
-    cuts = sorted(cut for question in questions for cut in question.cuts)
-    start = cuts[len(cuts) // 2] if cuts else 0.0
+def _percent(share: float, digits: int = 0) -> str:
+    return f"{share:.{digits}%}" if share == share else "–"
+
+
+def _form(graph: Graph, record: Record) -> dict[str, Any]:
+    """What the form's script is told."""
+    has_start = graph.base[graph.counted] if has_one_score(graph) else any(graph.base)
     return {
-        "column": column.name,
-        "label": name(column.name),
-        "kind": column.kind,
-        "categories": [as_text(category) for category in categories],
-        "shown": [
-            name(column.words[bool(category)] if column.words else category) for category in categories
-        ],
-        "start": str(np.datetime64(math.floor(start) + 1, "s"))
-        if column.kind == "date"
-        else number(bound(start)[0]),
+        "fields": form.fields(graph, record),
+        "steps": form.steps(graph, record),
+        "start": vote(graph, graph.base) if has_start else "",
+        "isPage": graph.lines is not None,
+        "counted": graph.counted if has_one_score(graph) else None,
+        "unit": list(map(float, graph.unit)),
     }
 
 
-def _curves(record: Record) -> str | None:
-    """The learning curves, as a data URL."""
-    history = record.history
-    fields = [field for field in ("fitness", "accuracy", "r2", "size") if field in history]
-    if not fields or len(history.get("gen", ())) < 2:
-        return None
-    logbook = [dict(zip(history, entry, strict=True)) for entry in zip(*history.values(), strict=True)]
-    buffer = io.BytesIO()
-    plot_logbook(logbook, fields).savefig(buffer, format="png", dpi=130)
-    return "data:image/png;base64," + base64.b64encode(buffer.getvalue()).decode()
+def _curves(record: Record) -> Iterator[tuple[str, str]]:
+    """A chart and its caption for each of the search's curves."""
+    generations = record.history.get("gen", ())
+    for field, (title, caption) in _CURVES.items():
+        if field in record.history and len(generations) > 1:
+            points = list(zip(generations, record.history[field], strict=True))
+            yield line_chart(points, "generation", title), caption

@@ -1,5 +1,7 @@
+import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -106,3 +108,12 @@ def test_without_the_extra_the_error_names_it(monkeypatch):
     assert stump().export("dot").startswith("digraph")
     with pytest.raises(ImportError, match=r'pip install "\.\[plot\]"'):
         stump().plot()
+
+
+def test_a_new_process_draws_without_a_warning(tmp_path):
+    model = Path(__file__).parents[1] / "fixtures" / "model_v1.json"
+    code = "import dgp, sys; dgp.load(sys.argv[1]).plot().save(sys.argv[2]); print('own', file=sys.stderr)"
+    run = subprocess.run(
+        [sys.executable, "-c", code, model, tmp_path / "a.png"], capture_output=True, text=True
+    )
+    assert run.stderr == "own\n"

@@ -1,108 +1,98 @@
-import shutil
+"""What the report says."""
+
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.metrics import confusion_matrix
 
-from dgp import DecisionGraphClassifier
+import dgp
 from dgp.data.columns import Column
 from dgp.data.questions import Question
 from dgp.graph.nodes import Graph, Terminal, Test
-from dgp.graph.wording import name
-from tests.awkward import as_model, awkward_model, edge_rows
-from tests.plot.test_picture import is_lit, parts
+from tests.awkward import as_model
+from tests.plot.pages import labels, page_model, table, validated
 from tests.strategies import mixed_table
 
 pytest.importorskip("pygraphviz")
 
 
 @pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("Chromium is not installed")
-    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
-
-
-@pytest.fixture
-def show(browser, tmp_path):
-    """Open a model's report. The page may ask for nothing but itself, and may raise no error."""
-    page, faults, path = browser.new_page(offline=True), [], tmp_path / "report.html"
-    page.on("request", lambda request: request.url == path.as_uri() or faults.append(request.url))
-    for event in ("pageerror", "console", "dialog"):
-        page.on(event, lambda fault: faults.append(str(fault)))
-
-    def show(model, **given):
-        assert model.report(path, **given) == path.read_text("utf-8")
-        page.goto(path.as_uri())
-        return page
-
-    yield show
-    page.close()
-    assert faults == []
-
-
-@pytest.fixture(scope="module")
 def fitted():
     small = {"n_roots": 4, "n_internal": 4, "n_terminals": 8, "population_size": 30}
-    return (
-        DecisionGraphClassifier(**small, generations=9, random_state=0)
-        .fit(*mixed_table(0, n_classes=3))
-        .model_
+    estimator = dgp.DecisionGraphClassifier(**small, generations=9, random_state=0)
+    return estimator.fit(*mixed_table(0, n_classes=3)).model_
+
+
+def rows(page, selector):
+    cells = "rows => rows.map(row => [...row.children].map(cell => cell.innerText.trim()))"
+    return page.locator(selector).evaluate_all(cells)
+
+
+def test_it_opens_with_the_title_the_held_out_figures_and_the_page(show):
+    page = show(validated(page_model()), title="Who <i>falls</i> ill", frame=table(1), labels=labels())
+    assert page.inner_text("h1") == page.title() == "Who <i>falls</i> ill"
+    assert page.locator("section").evaluate_all("all => all.map(one => one.id).join(' ')") == (
+        "held-out model calibration roc cutoffs confusion effects stability given drift try picture"
     )
+    assert page.locator(".trial .figure").all_inner_texts() == ["accuracy 82.5% ± 2.0%"] * 2
+    for words in ("logistic regression", "the latest rows", "<b>dose</b> may be a leak"):
+        assert words in page.inner_text("#held-out")
+    assert [row[:3] for row in rows(page, "#lines tbody tr")] == [
+        ["1", "dose > 1", "+3"],
+        ["2", "and ward is east", "+2"],
+        ["3", "seen is on or after 2024-01-01", "+1"],
+    ]
+    assert dict(rows(page, "#chances div"))["4"] == "88%"
+    assert page.locator("#chances .predicted dt").first.inner_text() == str(2 + page_model().graph.cutoff)
+    assert rows(page, "#cutoffs tbody tr") == [["50%", "40.0%", "77.0%", "83.0%"]]
+    assert rows(page, "#stability tr")[0][:2] == ["dose", "40%"]
+    effects = {row[0]: row[2] for row in rows(page, "#effects tr")}
+    assert (effects["<= 1"], effects["> 1"], effects["east"]) == ("0", "+3", "+2 if line 1 applies")
+    assert page.get_attribute("#roc polyline", "points") == "58.0,208.0 110.0,64.0 318.0,28.0"
 
 
-def enter(control, column, value):
-    if column.kind == "category":
-        choices = [*column.categories, "new" if isinstance(column.categories[0], str) else 4, None]
-        control.select_option(index=choices.index(value))
-    elif value is None or column.kind == "number":
-        control.fill("" if value is None else repr(value))
-    else:
-        control.fill(value.isoformat(timespec="seconds").removesuffix(":00"))
-
-
-def matrix(page):
-    return np.array(page.locator("#confusion td").all_inner_texts(), int).reshape(-1, 3).tolist()
-
-
-@pytest.mark.parametrize("seed", [0, 1, 2, 4, 7])
-def test_changing_a_value_updates_the_prediction_and_the_lit_walk(show, seed):
-    model = awkward_model(seed)
-    page = show(model)
-    assert page.locator("#rules").text_content() == model.rules()
-    assert page.locator("img").count() == 0  # though a name may spell one
-    for row in edge_rows(model.graph, 3):
-        for place, column in enumerate(model.columns):
-            enter(page.locator("form :is(input, select)").nth(place), column, row[column.name])
-        expected = model.explain(row)
-        assert page.locator("#prediction").text_content() == name(model.predict(row).tolist()[0])
-        assert page.locator(".points").all_inner_texts() == list(map(str, expected.totals.values()))
-        shares = [float(text[:-1]) / 100 for text in page.locator(".share").all_inner_texts()]
-        assert np.allclose(shares, model.predict_proba(row)[0], atol=6e-4)
-        ids = "parts => parts.map(part => part.id)"
-        lit_in_python = {key for key, part in parts(model.plot(row=row)).items() if key and is_lit(part)}
-        for kind in (".edge", "[id^=a_]"):
-            drawn, lit = (set(page.locator(kind + state).evaluate_all(ids)) for state in ("", ".lit"))
-            assert lit == drawn & lit_in_python
-        assert lit
-
-
-def test_the_confusion_matrix_says_which_rows_it_is_from(show, fitted):
-    frame, labels = mixed_table(0, n_classes=3)
+def test_without_validation_it_says_so_and_gives_no_training_figure(show, fitted):
     page = show(fitted)
-    assert "200 training rows" in page.inner_text("#confusion")
-    assert matrix(page) == confusion_matrix(labels, fitted.predict(frame)).tolist()
-    assert page.locator("img").evaluate("image => image.naturalWidth") > 0
-    assert page.locator("#importances th").all_inner_texts() == sorted(
+    assert "No held-out figure was measured" in page.inner_text("#held-out")
+    assert "%" not in page.inner_text("#held-out")
+    assert page.locator("section").last.get_attribute("id") == "search"
+    assert page.locator("#effects th").all_inner_texts() == sorted(
         fitted.importances, key=fitted.importances.get, reverse=True
     )
 
-    frame, labels = mixed_table(1, 50, n_classes=4)  # the last class is new to the model
-    page = show(fitted, frame=frame, labels=labels)
-    assert "50 given rows" in page.inner_text("#confusion")
-    assert matrix(page) == confusion_matrix(labels, fitted.predict(frame))[:, :3].tolist()
+
+def test_given_rows_are_scored_with_a_caveat(show, fitted):
+    frame, truth = mixed_table(1, 50, n_classes=4)  # the last class is new to the model
+    page = show(fitted, frame=frame, labels=truth)
+    said, counts = page.inner_text("#given"), page.locator("#given td").all_inner_texts()
+    assert "50 given rows" in said and "only if none of them was trained on" in said
+    assert (
+        np.array(counts, int).tolist()
+        == confusion_matrix(truth, fitted.predict(frame))[:, :3].ravel().tolist()
+    )
+
+
+@pytest.mark.parametrize("classes", [("well", "ill"), ("state",)])
+def test_the_training_table_is_recognised(classes):
+    model, truth = page_model(classes), labels() if len(classes) > 1 else np.arange(300.0)
+    assert "these look like the training rows" in model.report(frame=table(), labels=truth)
+    assert "look like the training rows" not in model.report(frame=table(1), labels=truth)
+
+
+def test_rows_without_labels_are_checked_for_drift(show):
+    page = show(page_model(), frame=table(1).assign(dose=lambda own: own["dose"] * 100))
+    assert page.locator("#drift .moved th").all_inner_texts() == ["dose"]
+    assert "differ from training in dose" in page.inner_text("#held-out")
+    assert page.locator("#given").count() == 0
+
+
+def test_a_file_of_the_first_version(show):
+    model = dgp.load(Path(__file__).parents[1] / "fixtures" / "model_v1.json")
+    page = show(model, frame=pd.DataFrame({column.name: [None] for column in model.columns}))
+    assert page.locator("#lines tbody tr").count() >= len(set(model.graph.roots))
+    assert "cannot be measured" in page.inner_text("#drift")
 
 
 def test_a_constant_model(show):
@@ -119,21 +109,21 @@ def test_the_form_does_not_list_everyone_in_a_column_of_names():
 
 
 def test_the_page_holds_no_row(fitted):
-    frame, labels = mixed_table(1, 20, n_classes=3)
-    page = fitted.report(frame=frame.assign(colour="a private word"), labels=labels)
+    frame, truth = mixed_table(1, 20, n_classes=3)
+    page = fitted.report(frame=frame.assign(colour="a private word"), labels=truth)
     assert "private" not in page
     assert not any(str(value)[:9] in page for value in frame["size"].dropna())
 
 
 @pytest.mark.parametrize(
-    ("labels", "cause"),
-    [
-        (None, "both"),
-        (["class 0"], "2 rows and 1 label"),
-        (["class 0", pd.NA], "missing"),
-        ([0, 1], "None of"),
-    ],
+    ("truth", "cause"),
+    [(["class 0"], "2 rows and 1 label"), (["class 0", pd.NA], "missing"), ([0, 1], "None of")],
 )
-def test_bad_labels(fitted, labels, cause):
+def test_bad_labels(fitted, truth, cause):
     with pytest.raises(ValueError, match=cause):
-        fitted.report(frame=mixed_table(0)[0][:2], labels=labels)
+        fitted.report(frame=mixed_table(0)[0][:2], labels=truth)
+
+
+def test_labels_need_their_rows(fitted):
+    with pytest.raises(ValueError, match="needs the rows"):
+        fitted.report(labels=["class 0"])

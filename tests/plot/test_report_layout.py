@@ -1,0 +1,49 @@
+"""The report can be read on a phone and on paper."""
+
+import pytest
+
+from tests.awkward import awkward_model
+from tests.plot.pages import labels, page_model, table, validated
+
+pytest.importorskip("pygraphviz")
+
+A4 = 680  # pixels between the margins
+LONG = tuple(
+    f"{word}_of_the_applicant_at_the_time_of_the_first_application" for word in ("age", "day", "home")
+)
+SEVEN = ("brickface", "cement", "foliage", "grass", "path", "sky", LONG[0])
+
+# The visible texts that are off the page, too small, or squeezed to a few letters a line. On a screen the
+# graph scrolls in its own frame. Its cards' main text counts, not the small shares beside it.
+FAULTS = """([width, least]) => [...document.body.querySelectorAll("*")].filter((element) => {
+    const text = [...element.childNodes].map((node) => node.nodeType === 3 ? node.data : "").join("").trim();
+    if (!text || !element.checkVisibility()) return false;
+    const box = element.getBoundingClientRect(), size = parseFloat(getComputedStyle(element).fontSize);
+    const inGraph = element.closest("#graph");
+    if (inGraph && size < 12) return false;
+    const isOff = (box.right > width + 1 || box.left < -1) && !(inGraph && matchMedia("screen").matches);
+    const isSqueezed = element.matches("th, td") && text.length > 8 && box.width < 4 * size;
+    return isOff || isSqueezed || size * (element.getScreenCTM?.().a ?? 1) < least;
+}).map((element) => element.outerHTML)"""
+
+
+@pytest.mark.parametrize(
+    "classes", [("well", LONG[1]), SEVEN, tuple("abcdefghijklmnop"), ("cost",), None], ids=str
+)
+def test_all_text_is_on_the_page_and_large_enough(show, classes):
+    if classes is None:
+        page = show(awkward_model(2), width=390)
+    else:
+        truth = labels(classes) if len(classes) > 1 else range(300)
+        model = validated(page_model(classes, LONG))
+        page = show(model, width=390, frame=table(1, LONG), labels=list(truth), title=LONG[2])
+    page.locator("form input").first.fill("n/a")
+    assert page.is_visible("#steps")
+    assert page.evaluate(FAULTS, [390, 11.5]) == []
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+
+    page.emulate_media(media="print")
+    page.set_viewport_size({"width": A4, "height": 1000})
+    assert page.evaluate(FAULTS, [A4, 9]) == []
+    assert page.is_visible("#graph") != page.is_visible("text=too large to read on paper")
+    assert page.is_hidden("#zoom-in")
