@@ -29,6 +29,7 @@ _HOMES = {
     "mdl_cuts": "data.mdl",
     "plot_logbook": "plot.logbook",
     "read_table": "data.files",
+    "validate": "estimators.validating",
 }
 __all__ = list(_HOMES)
 
@@ -45,6 +46,7 @@ if TYPE_CHECKING:
     from dgp.estimators.judging import sei_scorer as sei_scorer
     from dgp.estimators.regressor import CompactGraphRegressor as CompactGraphRegressor
     from dgp.estimators.selection import SEISelector as SEISelector
+    from dgp.estimators.validating import validate as validate
     from dgp.evolution.loop import evolve as evolve
     from dgp.graph.policy import Scaling as Scaling
     from dgp.model import Model as Model

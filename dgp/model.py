@@ -16,6 +16,7 @@ from dgp.data.columns import Column, class_places
 from dgp.export import export
 from dgp.graph import deciding, file
 from dgp.graph.atomic import write_atomically
+from dgp.graph.drift import drift
 from dgp.graph.explain import Explanation, explain
 from dgp.graph.nodes import Graph
 from dgp.graph.page import page
@@ -24,6 +25,7 @@ from dgp.graph.reasons import Reasons
 from dgp.graph.record import Record, recounted
 from dgp.graph.rules import headline, rules
 from dgp.graph.sheet import sheet
+from dgp.graph.validation import Validation
 from dgp.graph.wording import has_one_score
 
 if TYPE_CHECKING:
@@ -82,6 +84,19 @@ class Model:
     def importances(self) -> dict[str, float]:
         """For each column read, its share of how far probabilities move when one column is shuffled."""
         return dict(zip((column.name for column in self.columns), self.record.importances, strict=True))
+
+    @property
+    def validation(self) -> Validation | None:
+        """Its figures on rows not trained on, if `dgp fit` or `dgp.validate` measured them."""
+        return self.record.validation
+
+    def drift(self, rows: Any) -> pd.DataFrame:
+        """For each column read, how far these rows are from the training rows.
+
+        `psi` is the population stability index. A column `has_moved` if that is above 0.25 and beyond chance,
+        and `how` then says in what way. `outside` is the share beyond the training range, or unseen.
+        """
+        return drift(self.predictor, self.record, rows)
 
     def predict(self, rows: Any) -> np.ndarray:
         """Each row's label, or for a numeric target its number."""
@@ -198,14 +213,16 @@ class Model:
             picture.save(path)
         return picture
 
-    def report(self, path: Path | None = None, frame: Any = None, labels: Any = None) -> str:
+    def report(
+        self, path: Path | None = None, frame: Any = None, labels: Any = None, *, title: str | None = None
+    ) -> str:
         """One self-contained HTML page, which is also written to `path` if one is given.
 
-        Its confusion matrix is of `frame` and `labels`, or without them of the training rows.
+        It leads with the stored `validation`. With `frame` it shows drift, and with `labels` also accuracy.
         """
         from dgp.plot.report import report
 
-        text = report(self.predictor, self.record, self.rules(), frame, labels)
+        text = report(self.predictor, self.record, self.rules(), frame, labels, title)
         if path is not None:
             write_atomically(path, text.encode())
         return text

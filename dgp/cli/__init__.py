@@ -35,9 +35,9 @@ def _stopped_by_sigterm() -> Iterator[None]:
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
     options = make_parser().parse_args(arguments, Namespace(started=time.monotonic()))
-    if hasattr(sys.stdout, "reconfigure"):
-        sys.stdout.reconfigure(encoding="utf-8")
     try:
+        if hasattr(sys.stdout, "reconfigure"):
+            sys.stdout.reconfigure(encoding="utf-8")
         check_output(options)
         with warnings.catch_warnings(), _stopped_by_sigterm():
             warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {message}")

@@ -138,6 +138,11 @@ def _add_learning(command: ArgumentParser) -> None:
     )
     add("--balanced", action="store_true", help="give each class the same weight, however rare")
     add("--seed", type=int, default=0, metavar="N", help="default: 0")
+    add("--weight", metavar="COLUMN", help="each row's weight")
+    add = command.add_argument_group("testing on unseen rows").add_argument
+    add("--group", metavar="COLUMN", help="rows with one value stay in one fold; default: a repeated ID")
+    add("--time", metavar="COLUMN", help="also test on the latest rows; default: a date that the model reads")
+    add("--test", type=Path, metavar="FILE", help="also test on these labelled rows")
     _add_steering(command)
     add = command.add_argument_group("long runs").add_argument
     add("--generations", type=int, metavar="N")
@@ -171,7 +176,7 @@ def make_parser() -> ArgumentParser:
         "fit", "learning", "learn a model; print its rules and its accuracy on unseen rows", "save the model"
     )
     evaluate = command(
-        "evaluate", "learning", "cross-validate beside a tree, a forest and the majority class", instead
+        "evaluate", "learning", "cross-validate beside a linear model, a tree and a forest", instead
     )
     predict = command("predict", "using", "add a prediction to each row of a file, as CSV", instead)
     command("show", "using", "print a model's rules", f"{picture}, or write its table as .csv")
@@ -224,8 +229,9 @@ def make_parser() -> ArgumentParser:
         "file",
         type=Path,
         nargs="?",
-        help="labelled rows for the confusion matrix; default: the training rows",
+        help="new rows, to show their drift and, if they have labels, the accuracy on them",
     )
+    report.add_argument("--title", help="what is predicted, in your own words")
     for labelled in (report, refit, decide):
         labelled.add_argument(
             "--target", metavar="COLUMN", help="the class column's name; default: as in training"

@@ -3,25 +3,26 @@
 import sys
 import time
 from argparse import Namespace
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 from sklearn import datasets
-from tqdm import tqdm
 
 from dgp.cli.arguments import reading_options
+from dgp.cli.labelled import labelled_rows
 from dgp.cli.output import deliver, results, tell
-from dgp.data.columns import as_text
+from dgp.data.columns import Column, as_text, infer_column
 from dgp.data.files import Problem, make_problem, read_table
-from dgp.estimators import baselines
+from dgp.data.files.names import name_matcher
+from dgp.data.files.problem import target_name
+from dgp.data.identifiers import REPEATED_ID
+from dgp.data.reading import readings_of
 from dgp.estimators.classifiers import CompactGraphClassifier, DecisionGraphClassifier
-from dgp.estimators.holdout import held_out, make_folds, summarise
 from dgp.estimators.regressor import CompactGraphRegressor
+from dgp.estimators.validating import TooFewRows, validate
 from dgp.evolution.cluster import on_cluster
 from dgp.evolution.settings import require_number, require_whole
-from dgp.graph.errors import r_squared
-
-_ONE_FOLD_FROM = 5000  # rows; a fifth of these measures accuracy well enough
 
 
 class _Budget:
@@ -37,106 +38,63 @@ class _Budget:
 
 def fit(options: Namespace) -> None:
     budget, problem = _Budget(options), _read(options)
-    graph = _graph(options, problem)
-    # Slow fits are checked on one fold of the five.
-    is_quick = (
-        options.method == "compact" and options.time_limit is None and len(problem.labels) < _ONE_FOLD_FROM
-    )
-    folds = make_folds(problem.labels, 5, options.seed)[: None if is_quick else 1]
+    graph, testing = _graph(options, problem), _testing(options, problem)
     with on_cluster(options.scheduler):
         tell("Fitting on all rows; Ctrl-C keeps the best model so far.")
         try:
-            graph.set_params(
-                time_limit=budget.share(1 if problem.is_numeric else 2), verbose=sys.stderr.isatty()
-            ).fit(problem.features, problem.labels)
+            graph.set_params(time_limit=budget.share(2))
+            graph.fit(problem.features, problem.labels, testing["sample_weight"])
+            graph.set_params(time_limit=budget.share(1))
+            found = str(validate(graph, problem.features, problem.labels, quick=True, **testing))
+        except TooFewRows as error:
+            found = str(error)
         finally:
             if hasattr(graph, "model_"):
                 deliver(graph.model_, options)
-        if problem.is_numeric:  # its page states its error
-            return None
-        if not folds:
-            return print("\nThere are too few rows to measure accuracy.")
-        outcomes = _cross_validate(
-            "Measuring accuracy", graph.set_params(time_limit=budget.share(1)), problem, folds, options
-        )
-    found, common = summarise(outcomes), outcomes["truth"].value_counts(normalize=True).iloc[0]
-    how = (
-        f"{len(folds)}-fold cross-validation"
-        if len(folds) > 1
-        else f"a second fit, without {len(outcomes):,} rows"
-    )
-    if graph.costs or graph.recall:
-        recalls = outcomes.groupby("truth")["right"].mean()
-        print(
-            "\nFound in rows not trained on: "
-            + ", ".join(f"{share:.1%} of {label}" for label, share in recalls.items())
-            + ".",
-            end="",
-        )
-    return print(
-        f"\nAccuracy on rows not trained on: {found['accuracy']:.1%} ± {found['error']:.1%} ({how}).\n"
-        f"Balanced accuracy: {found['balanced']:.1%}. Always answering the most common class: {common:.1%}."
-    )
+    print(f"\n{found}")
 
 
 def evaluate(options: Namespace) -> None:
     require_whole(2, folds=options.folds)
     budget, problem = _Budget(options), _read(options)
-    graph = _graph(options, problem)
-    folds = make_folds(
-        problem.labels * 0 if problem.is_numeric else problem.labels, options.folds, options.seed
-    )
-    if not folds:
-        raise ValueError("No class has two rows, so there is nothing to test on.")
-    others = {
-        "decision tree": baselines.small_tree(getattr(graph, "max_tests", 100)),
-        "random forest": baselines.forest(options.jobs),
-        "majority class": baselines.majority(),
-    }
-    if problem.is_numeric:
-        others = baselines.regressors(graph.max_tests, options.jobs)
+    graph, testing = _graph(options, problem), _testing(options, problem)
     with on_cluster(options.scheduler):
-        found = {}
-        for name, estimator in others.items():
-            settings = {"random_state": options.seed, "class_weight": getattr(graph, "class_weight", None)}
-            estimator.set_params(
-                **{
-                    key: settings[end]
-                    for key in estimator.get_params()
-                    if (end := key.rpartition("__")[2]) in settings
-                }
-            )
-            found[name] = _cross_validate(name, estimator, problem, folds, options)
-        graph.set_params(time_limit=budget.share(len(folds)))
-        found = {
-            "decision graph": _cross_validate("decision graph", graph, problem, folds, options),
-            **found,
-        }
+        graph.set_params(time_limit=budget.share(1))
+        found = validate(graph, problem.features, problem.labels, folds=options.folds, **testing)
     with results(options) as out:
-        heading = "         R²  mean error" if problem.is_numeric else "   accuracy   balanced"
-        print(f"{len(folds)}-fold cross-validation{heading}      tests", file=out)
-        for name, outcomes in found.items():
-            print(
-                f"{name:<20}{_figures(outcomes, problem.is_numeric)}{outcomes['tests'].mean():>11,.0f}",
-                file=out,
-            )
+        print(found, file=out)
 
 
-def _figures(outcomes: pd.DataFrame, is_numeric: bool) -> str:
-    if is_numeric:
-        predicted, truth = outcomes["predicted"].to_numpy(), outcomes["truth"].to_numpy()
-        return f"{r_squared(predicted, truth):>14.3f}{float(f'{abs(predicted - truth).mean():.3g}'):>12,g}"
-    row = summarise(outcomes)
-    return f"{row['accuracy']:.1%} ± {row['error']:.1%}".rjust(14) + f"{row['balanced']:>11.1%}"
+def _testing(options: Namespace, problem: Problem) -> dict[str, Any]:
+    """The keywords for `validate`, checked before any fit."""
+
+    def cells(name: str | None) -> pd.Series | None:
+        return (
+            None if name is None else (problem.features if name in problem.features else problem.unused)[name]
+        )
+
+    ids = [name for name, reason in problem.left_out.items() if reason == REPEATED_ID]
+    group = options.group or min(ids, key=lambda name: problem.unused[name].nunique(), default=None)
+    times, weights = cells(options.time), cells(options.weight)
+    if times is not None and times.dtype.kind not in "Mfiu":
+        raise ValueError(f"--time needs dates or numbers, but {options.time!r} holds neither.")
+    if weights is not None and (weights.dtype.kind not in "fiu" or weights.isna().any()):
+        raise ValueError(f"--weight needs a number in every row, but {options.weight!r} has none in some.")
+    test = options.test and _test_rows(options, problem)
+    return {"groups": cells(group), "time": times, "sample_weight": weights, "test": test}
 
 
-def _cross_validate(
-    title: str, estimator: Any, problem: Problem, folds: list[Any], options: Namespace
-) -> pd.DataFrame:
-    if "verbose" in estimator.get_params():
-        estimator.set_params(verbose=len(folds) == 1 and sys.stderr.isatty())
-    outcomes = held_out(estimator, problem.features, problem.labels, folds)
-    return pd.concat(tqdm(outcomes, title, len(folds), unit="fold", leave=False, disable=None))
+def _test_rows(options: Namespace, problem: Problem) -> tuple[Any, ...]:
+    """The test file's rows, labels and weights, read as the training file was."""
+    readings = readings_of(problem.features.attrs, list(problem.features))
+    columns = [
+        replace(infer_column(name, cells), reading=reading)
+        for (name, cells), reading in zip(problem.features.items(), readings, strict=True)
+    ]
+    columns += [Column(options.weight, "number")] if options.weight else []
+    classes = () if problem.is_numeric else tuple(problem.labels.drop_duplicates().tolist())
+    frame, labels = labelled_rows(options, options.test, columns, str(problem.labels.name), classes)
+    return frame, labels, frame.pop(options.weight) if options.weight else None
 
 
 def _graph(options: Namespace, problem: Problem) -> Any:
@@ -162,7 +120,9 @@ def _graph(options: Namespace, problem: Problem) -> Any:
         use = "classes" if problem.is_numeric else "--method compact"
         flag = {"monotonic_cst": "monotonic", "class_weight": "balanced"}.get(name, name.replace("_", "-"))
         raise ValueError(f"--{flag} is for {use}.")
-    return graph.set_params(random_state=options.seed, n_jobs=options.jobs, **given)
+    return graph.set_params(
+        random_state=options.seed, n_jobs=options.jobs, verbose=sys.stderr.isatty(), **given
+    )
 
 
 def _ordered(features: pd.DataFrame, name: str, levels: list[str]) -> pd.Categorical:
@@ -180,9 +140,16 @@ def _read(options: Namespace) -> Problem:
         table = example.data.assign(**{"class": pd.Categorical(example.target_names[example.target])})
     else:
         table = read_table(options.file, **reading_options(options))
-    problem = make_problem(
-        table, options.target, [*(options.require or ()), *(options.exclude or ())], options.task
-    )
+    roles: dict[str, str] = {}
+    target = target_name(list(table), options.target)
+    for flag, role in (("group", "the groups"), ("weight", "the weights"), ("time", None)):
+        if (given := getattr(options, flag)) is not None:
+            if (place := name_matcher(list(table))(given)) is None or table.columns[place] == target:
+                raise ValueError(f"--{flag} names {given!r}, which is not a column beside the target.")
+            setattr(options, flag, table.columns[place])
+            roles |= {table.columns[place]: role} if role else {}
+    keep = [*(options.require or ()), *(options.exclude or ())]
+    problem = make_problem(table, options.target, keep, options.task, roles)
     for name, levels in options.order or ():
         problem.features[name] = _ordered(problem.features, name, levels)
     tell(*problem.describe())

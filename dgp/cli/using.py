@@ -2,24 +2,26 @@
 
 from argparse import Namespace
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
 
 from dgp.cli.arguments import LANGUAGES, reading_options
+from dgp.cli.labelled import labelled_rows
 from dgp.cli.output import deliver, results, tell
-from dgp.data.columns import UNSEEN, Column
+from dgp.data.columns import UNSEEN
 from dgp.data.files import Chunk, read_chunks, write_csv
+from dgp.data.files.names import name_matcher
+from dgp.graph.drift import Drift
 from dgp.graph.wording import total_names
 from dgp.model import Model, load
 
 
-def _chunks(model: Model, options: Namespace, more: Sequence[Column] = ()) -> Iterator[Chunk]:
-    columns = [*model.columns, *more]
+def _chunks(model: Model, options: Namespace) -> Iterator[Chunk]:
     return read_chunks(
         options.file,
-        columns,
+        model.columns,
         fitted_on=model.graph.inputs,
         target=model.record.target,
         **reading_options(options),
@@ -41,6 +43,7 @@ def predict(options: Namespace) -> None:
     model = load(options.model)
     unseen: Counter[str] = Counter()
     closing: list[str] = []
+    drift = Drift(model.predictor, model.record) if model.record.profiles else None
 
     def answered(chunk: Chunk) -> pd.DataFrame:
         added = {"prediction": model.predict(chunk.features)}
@@ -61,6 +64,8 @@ def predict(options: Namespace) -> None:
         for column in model.columns:
             if column.kind == "category":
                 unseen[column.name] += int((column.encode(chunk.features[column.name]) == UNSEEN).sum())
+        if drift:
+            drift.add(chunk.features)
         clashes = {name: f"{name} (input)" for name in added if name in chunk.cells}
         closing[:] = [*chunk.notes, *(f"The file's {old!r} is now {new!r}." for old, new in clashes.items())]
         closing.extend([reasons.attrs["meaning"]] if options.reasons else [])
@@ -73,6 +78,8 @@ def predict(options: Namespace) -> None:
         write_csv(map(answered, _chunks(model, options)), out)
         where = ", ".join(f"{count:,} in {name}" for name, count in unseen.most_common() if count)
         tell(*closing, f"Values unseen in training: {where or 0}.")
+        for name, moved in drift.table().query("has_moved").iterrows() if drift else ():
+            tell(f"Warning: {name} has moved far from training (PSI {moved.psi:.2f}): {moved.how}.")
 
 
 def _free(name: str, cells: pd.DataFrame) -> str:
@@ -142,9 +149,18 @@ def export(options: Namespace) -> None:
 
 def report(options: Namespace) -> None:
     model = load(options.model)
-    page = model.report(None, *_labelled(model, options))
+    if options.file and not options.target and not _has_labels(model, options):
+        rows = pd.concat([chunk.features for chunk in _chunks(model, options)]), None
+    else:
+        rows = _labelled(model, options)
+    page = model.report(None, *rows, title=options.title)
     with results(options) as out:
         out.write(page)
+
+
+def _has_labels(model: Model, options: Namespace) -> bool:
+    names, target = list(next(_chunks(model, options)).cells), model.record.target
+    return target is not None and name_matcher(names)(target) is not None
 
 
 def _labelled(model: Model, options: Namespace) -> tuple[Any, Any]:
@@ -154,17 +170,5 @@ def _labelled(model: Model, options: Namespace) -> tuple[Any, Any]:
     target = options.target or model.record.target
     if target is None:
         raise ValueError("The model does not know its class column's name; give --target.")
-    chunks = _chunks(
-        model,
-        options,
-        [
-            Column(target, "number")
-            if model.graph.is_numeric
-            else Column(target, "category", model.graph.classes)
-        ],
-    )
-    frame = pd.concat([chunk.features.astype({target: object}) for chunk in chunks]).dropna(subset=target)
-    if frame.empty:
-        raise ValueError(f"No row of {options.file} has a label in the column {target!r}.")
-    labels = frame.pop(target)
-    return frame, labels
+    classes = () if model.graph.is_numeric else model.graph.classes
+    return labelled_rows(options, options.file, model.columns, target, classes, model.graph.inputs)

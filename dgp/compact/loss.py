@@ -196,6 +196,11 @@ class SquaredLoss(Loss):
         self._amounts, self._weights = ((amounts - self.centre) / spread).round(5), weights
         super().__init__(csr_array(np.array([1 - self._amounts, self._amounts]) * weights))
         self._scatter = scatter / spread**2
+        self.least_support = min(np.clip(self.weight / 100, *_LEAST_SUPPORT), self.weight / 8)
+
+    def by_step(self, steps: np.ndarray, asked: np.ndarray | slice) -> np.ndarray:
+        """The weight of the asked rows on each step of a line."""
+        return np.bincount(steps[asked], self._weights[asked], 1)
 
     def fit(
         self, steps: np.ndarray, voted: Sequence[tuple[int, ...]], start: np.ndarray | None = None
@@ -205,8 +210,7 @@ class SquaredLoss(Loss):
         sizes = targets.sum(axis=0)
         ridges = np.append(_START_RIDGE, RIDGE / 10 * features[1:].max(axis=1) ** 2 + _START_RIDGE)
         # A line must rest on several rows, or it would only be there to excuse a wild one.
-        support, least = np.minimum(features[1:], 1) @ sizes, np.clip(self.weight / 100, *_LEAST_SUPPORT)
-        ridges[1:] += _PINNED * (support < min(least, self.weight / 8))
+        ridges[1:] += _PINNED * (np.minimum(features[1:], 1) @ sizes < self.least_support)
         hessian = (features * sizes) @ features.T
         hessian = hessian + np.diag(ridges + _ROUNDING * hessian.diagonal())
         votes = np.linalg.solve(hessian, features @ targets[1])

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dgp.compact.candidates import Candidates
-from dgp.compact.loss import Loss, Votes
+from dgp.compact.loss import Loss, SquaredLoss, Votes
 from dgp.compact.monotony import opposition
 from dgp.compact.structure import Clause, Structure, ancestors, without
 from dgp.evolution.settings import require_number
@@ -20,8 +20,10 @@ _CLEAR_REVERSAL = 0.5  # log odds; a smaller one pays its part of the price
 _STARTLING_REVERSAL = 2.0  # log odds; a larger one pays more than the price
 _TANGLES = ("nesting", "negation", "shared", "digit", "inversion", "repeat", "reversal")
 _MOST_ROWS = 0.75  # a plus for more than this share of the rows reads better as a minus for the others
+_NEARLY_ALL, _LOPSIDED = 0.85, 4  # the share of a line's rows, and the inversions that it then pays
 FORBIDDEN = 1e20  # nats; no allowed graph costs as much
 LACK = 1e7  # nats, for a required column that is not read; more than any line gains
+_UNSUPPORTED = 1e5  # nats; less than LACK, since a required column comes first
 _CACHED_BYTES = 32 * 2**20
 
 
@@ -119,6 +121,7 @@ class Objective:
         for column in self.required - set(candidates.column[self.question_prices < FORBIDDEN].tolist()):
             raise ValueError(f"require names {names[column]!r}, which has nothing to ask about.")
         self._steps: dict[Clause, np.ndarray] = {}
+        self._lopsided: dict[Clause, float] = {}
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_steps": {}}
@@ -186,7 +189,27 @@ class Objective:
         if clause.after and self.candidates.column[clause.question] in self.columns_asked(clause.after):
             return np.inf
         numbers = self.prices.number * max(len(voted) - 1, 0)
-        return self.question_prices[clause.question] + self.gate_price(clause.after, clause.negated) + numbers
+        reading = self.question_prices[clause.question] + self.gate_price(clause.after, clause.negated)
+        return reading + numbers + self._lopsided_price(clause)
+
+    def is_supported(self, clause: Clause) -> bool:
+        """Whether a line tells enough rows apart, or reads a column that must be read."""
+        return (
+            self._lopsided_price(clause) < _UNSUPPORTED
+            or self.candidates.column[clause.question] in self.required
+        )
+
+    def _lopsided_price(self, clause: Clause) -> float:
+        """A line that counts alike for nearly all its rows excuses a few wild amounts by two huge ones."""
+        if not isinstance(self.loss, SquaredLoss):
+            return 0.0
+        if (price := self._lopsided.get(clause)) is None:
+            asked = self.gate(clause.after) ^ clause.negated if clause.after else slice(None)
+            rows = self.loss.by_step(self.steps(clause), asked)
+            most, others = rows[1:].max(initial=0), rows.sum() - rows[1:].max(initial=0)
+            price = self.prices.inversion * _LOPSIDED * (most > _NEARLY_ALL * rows.sum())
+            price = self._lopsided[clause] = price + _UNSUPPORTED * (others < self.loss.least_support)
+        return price
 
     def lacking(self, structure: Structure) -> set[int]:
         """The required columns that no line reads."""

@@ -20,6 +20,7 @@ from dgp.data.cuts import cut_at
 from dgp.data.frames import as_frame
 from dgp.data.table import check_weights
 from dgp.graph import deciding
+from dgp.graph.drift import make_profile
 from dgp.graph.errors import measure_errors
 from dgp.graph.lines import answer, direction
 from dgp.graph.nodes import Graph, Line
@@ -85,6 +86,7 @@ def refit(
             page, decision=deciding.by_recall(page.decision.recall, chances, weights[is_wanted], False)
         )
     record = make_record(Predictor(page), values, places, copies, model.record.target, truth)
+    record = replace(record, profiles=tuple(map(make_profile, page.columns, values)))
     if truth is not None:
         predictions = page.amounts(Predictor(page).scores(values, len(places))[0])
         record = replace(record, errors=measure_errors(predictions, truth, weights, is_held_out=False))

@@ -64,7 +64,8 @@ class LocalSearch:
     def _add_lines(self) -> bool:
         """Try the most promising new lines. Later ones must promise nearly as much as the first."""
         before, wanted = self.fit, -np.inf
-        for proposal in islice(proposals(self.objective, self.fit, self.rng), _TRIES):
+        found = proposals(self.objective, self.fit, self.rng)
+        for proposal in islice((own for own in found if self.objective.is_supported(own.clause)), _TRIES):
             if proposal.worth < wanted:
                 break
             known = self.fit.structure

@@ -13,6 +13,9 @@ _ID_NAME = re.compile(
     r"(.* )?(id|uuid|guid|ssn)|id .*|index|idx|key|no|nr|#|[pu]id|unnamed 0|index level \d|"
     rf"({_THINGS})( code)? ?(id|no|nr|num|number|#)"
 )
+_OWNER_NAME = re.compile(rf"(.* )?(id|uuid|guid|ssn)|[pu]id|({_THINGS})( code)? ?(id|no|nr|num|number|#)")
+REPEATED_ID = "a repeated ID"
+_MANY_OWNERS = 30  # fewer, such as the IDs of a few shops, are categories
 _COUNTED = re.compile(
     r"\b(age|second|minute|hour|day|week|month|year|time|step|dose|size|count|rank|x\d*|t)s?\b"
 )
@@ -28,8 +31,18 @@ def is_id_name(name: object) -> bool:
     return bool(_ID_NAME.fullmatch(name_words(name)))
 
 
+def is_repeated_id(name: object, cells: pd.Series) -> bool:
+    """Whether a column says whose row this is, where one customer or patient may have several."""
+    if not _OWNER_NAME.fullmatch(name_words(name)) or cells.dtype.kind not in "fiuO":
+        return False
+    is_whole = cells.dtype.kind != "f" or (cells.dropna() % 1 == 0).all()
+    return bool(is_whole and _MANY_OWNERS <= cells.nunique() < cells.count())
+
+
 def identifies_rows(name: str, cells: pd.Series) -> str | None:
     """Why a column is no more than a label for each row, if it is."""
+    if is_repeated_id(name, cells):
+        return REPEATED_ID
     if cells.dtype.kind in "fiu":
         return _identifying_numbers(name, cells)
     if cells.dtype.kind != "O" or cells.head(1000).astype(str).nunique() <= min(len(cells), 1000) / 4:

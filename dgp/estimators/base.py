@@ -7,6 +7,7 @@ import math
 import time
 from collections.abc import Callable, Iterator
 from copy import deepcopy
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -15,10 +16,12 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from dgp.data.frames import as_frame
-from dgp.estimators.holdout import make_folds
+from dgp.data.identifiers import is_repeated_id
+from dgp.estimators.splits import find_units, make_folds
 from dgp.evolution.loop import Models, Result, evolve
 from dgp.evolution.settings import require_number
 from dgp.evolution.toolbox import Toolbox
+from dgp.graph.drift import Profile, make_profile
 from dgp.model import Model
 
 _FOLDS = 5
@@ -113,7 +116,9 @@ class GraphEstimator(BaseEstimator):
     ) -> Iterator[tuple[np.ndarray, Model]]:
         """Folds, each with a model that did not see it; as many as hold enough of the `n_useful` rows."""
         seed = self.random_state if isinstance(self.random_state, int) else 0
-        folds = make_folds(pd.Series(strata), _FOLDS, seed)[
+        ids = [cells for name, cells in frame.items() if is_repeated_id(name, cells)]
+        units = find_units(frame, np.ravel(np.asarray(y)), ids).numbers
+        folds = make_folds(strata, _FOLDS, seed, units)[
             : max(1, _ENOUGH_HELD_OUT * _FOLDS // max(n_useful, 1))
         ]
         share = None if self.time_limit is None else max(deadline - time.monotonic(), 0) / (len(folds) + 1)
@@ -133,6 +138,17 @@ class GraphEstimator(BaseEstimator):
         self._labels_of_columns = frame.columns.tolist()
         self.logbook_, self.hall_of_fame_ = result.logbook, result.hall_of_fame
         self.model_, famous = finish(result.model, True), result.hall_of_fame_models
+        profiles: dict[str, Profile] = {}  # by column
+
+        def profiled(model: Model) -> Model:
+            for column in model.columns:
+                if column.name not in profiles:
+                    cells = frame.iloc[:, model.graph.inputs.index(column.name)]
+                    profiles[column.name] = make_profile(column, column.encode(cells))
+            own = tuple(profiles[column.name] for column in model.columns)
+            return Model(model.graph, replace(model.record, profiles=own))
+
+        self.model_ = self.model_ if self._is_part else profiled(self.model_)
         self.hall_of_fame_models_ = Models(lambda at: finish(famous[at], False), range(len(famous)))
         self.n_tests_ = self.model_.n_tests
         importances = self.model_.importances
@@ -143,7 +159,7 @@ class GraphEstimator(BaseEstimator):
             self.classes_ = toolbox.training.classes
         if self.model_.graph.lines is not None and not self._is_part:
             smaller = toolbox.smaller_models(result.population, self.n_tests_, deadline)
-            self.front_ = [*(finish(model, False) for model in smaller), self.model_]
+            self.front_ = [*(profiled(finish(model, False)) for model in smaller), self.model_]
 
     def _checked(self, X: Any) -> Any:
         """The rows, once their columns are known to be those of training. The usual cases are quick."""

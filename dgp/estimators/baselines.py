@@ -6,8 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.dummy import DummyClassifier
+from sklearn.base import BaseEstimator, TransformerMixin, is_regressor
+from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -18,9 +18,12 @@ from dgp.data.columns import infer_column
 from dgp.data.frames import as_frame, column_names
 from dgp.data.training import MAX_CATEGORIES
 
+_QUICK_ROWS, _QUICK_CELLS, _QUICK_COLUMNS = 20_000, 2_000_000, 1000
 
-def small_tree(max_tests: int) -> Pipeline:
-    return make_pipeline(OneHot(), DecisionTreeClassifier(max_leaf_nodes=max_tests + 1))
+
+def small_tree(max_tests: int, is_numeric: bool = False) -> Pipeline:
+    tree = DecisionTreeRegressor if is_numeric else DecisionTreeClassifier
+    return make_pipeline(OneHot(), tree(max_leaf_nodes=max_tests + 1))
 
 
 def forest(n_jobs: int = 1) -> Pipeline:
@@ -31,17 +34,48 @@ def logistic_regression() -> Pipeline:
     return make_pipeline(OneHot(), StandardScaler(), LogisticRegression(max_iter=1000))
 
 
-def majority() -> DummyClassifier:
-    return DummyClassifier()
-
-
 def regressors(max_tests: int, n_jobs: int = 1) -> dict[str, Any]:
     """The same for a numeric target."""
     return {
         "linear model": make_pipeline(OneHot(), StandardScaler(), Ridge()),
-        "decision tree": make_pipeline(OneHot(), DecisionTreeRegressor(max_leaf_nodes=max_tests + 1)),
+        "decision tree": small_tree(max_tests, is_numeric=True),
         "random forest": make_pipeline(OneHot(), RandomForestRegressor(100, n_jobs=n_jobs)),
     }
+
+
+def beside(graph: Any, seed: int, is_quick: bool, n_columns: int) -> dict[str, Any]:
+    """The baselines for a graph estimator: the linear one first, and the constant one last."""
+    size = getattr(graph, "max_tests", 100)
+    if is_regressor(graph):
+        models = regressors(size, graph.n_jobs) | {"the mean": DummyRegressor()}
+    else:
+        models = {
+            "logistic regression": logistic_regression(),
+            "decision tree": small_tree(size),
+            "random forest": forest(graph.n_jobs),
+            "majority class": DummyClassifier(),
+        }
+    settings = {"random_state": seed, "class_weight": "balanced" if _is_balanced(graph) else None}
+    for model in models.values():
+        last = model[-1] if isinstance(model, Pipeline) else model
+        last.set_params(**{key: settings[key] for key in settings.keys() & last.get_params().keys()})
+    linear, *_, constant = models
+    is_hurried = graph.time_limit is not None or n_columns > _QUICK_COLUMNS
+    kept = models if not is_quick else [constant] if is_hurried else [linear, constant]
+    return {title: models[title] for title in kept}
+
+
+def _is_balanced(graph: Any) -> bool:
+    return getattr(graph, "class_weight", None) == "balanced"
+
+
+def quick_rows(frame: pd.DataFrame) -> int:
+    """How many rows a linear model learns from in a moment."""
+    width = sum(
+        min(cells.head(_QUICK_ROWS).nunique(), MAX_CATEGORIES) if cells.dtype.kind == "O" else 1
+        for _, cells in frame.items()
+    )
+    return int(np.clip(round(_QUICK_CELLS // max(width, 1), -3), 2000, _QUICK_ROWS))
 
 
 def count_tests(estimator: Any) -> int:

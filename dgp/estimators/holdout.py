@@ -1,59 +1,92 @@
-"""Accuracy on rows that a model did not train on."""
+"""Predictions for rows that an estimator did not train on."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from typing import Any
+import warnings
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.pipeline import Pipeline
+from tqdm import tqdm
 
+from dgp.estimators.base import GraphEstimator
 from dgp.estimators.baselines import count_tests
+from dgp.estimators.figures import Outcomes
 from dgp.evolution.cluster import Shared, sent_once
 
+Split = tuple[np.ndarray, np.ndarray]  # the training rows and the test rows
 
-def make_folds(labels: pd.Series, n_folds: int, seed: int) -> list[np.ndarray]:
-    """The test rows of stratified folds. A class's only row is in none, so all folds train on it."""
-    codes = pd.factorize(labels, sort=True)[0]
-    order = np.random.default_rng(seed).permutation(np.flatnonzero(np.bincount(codes)[codes] > 1))
-    order = order[np.argsort(codes[order], kind="stable")]
-    return [np.sort(order[fold::n_folds]) for fold in range(min(n_folds, len(order)))]
+
+class Sample(NamedTuple):
+    """Labelled rows. `truth` is each label's place among `classes`, or without classes its number."""
+
+    frame: pd.DataFrame
+    labels: np.ndarray
+    truth: np.ndarray
+    weights: np.ndarray
+    units: np.ndarray
+    classes: np.ndarray
+    costs: np.ndarray | None
+
+    def take(self, rows: np.ndarray) -> Sample:
+        by_row = (self.labels, self.truth, self.weights, self.units)
+        labels, truth, weights, units = (values[rows] for values in by_row)
+        return Sample(self.frame.iloc[rows], labels, truth, weights, units, self.classes, self.costs)
+
+
+def fitted(estimator: Any, sample: Sample) -> Any:
+    """A clone that is fitted to the sample."""
+    estimator, weights = clone(estimator), None if (sample.weights == 1).all() else sample.weights
+    keyword = f"{estimator.steps[-1][0]}__" if isinstance(estimator, Pipeline) else ""
+    is_graph = isinstance(estimator, GraphEstimator)
+    if is_graph:
+        estimator._is_part = not len(sample.classes)  # nobody reads a fold's intervals
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The column .* is left out")
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        labels = sample.labels if is_graph else sample.truth
+        return estimator.fit(sample.frame, labels, **{f"{keyword}sample_weight": weights})
+
+
+def outcomes_of(estimator: Any, sample: Sample) -> Outcomes:
+    """A baseline decides by the same costs as the graph."""
+    sample = sample if sample.weights.all() else sample.take(np.flatnonzero(sample.weights))
+    n_rows, is_graph = len(sample.truth), isinstance(estimator, GraphEstimator)
+    predictor, chances = estimator.model_ if is_graph else estimator, np.zeros((n_rows, len(sample.classes)))
+    if not len(sample.classes):
+        predicted = predictor.predict(sample.frame)
+    elif is_graph:
+        places = pd.Index(sample.classes).get_indexer(estimator.classes_)
+        chances[:, places] = predictor.predict_proba(sample.frame)
+        predicted = places[predictor.predictor.winners(sample.frame)]
+    else:
+        chances[:, estimator.classes_] = predictor.predict_proba(sample.frame)
+        predicted = (chances if sample.costs is None else chances * sample.costs).argmax(axis=1)
+    tests = np.full(n_rows, count_tests(estimator))
+    return Outcomes(sample.truth, predicted, chances, sample.weights, sample.units, tests)
 
 
 def held_out(
-    estimator: Any, frame: pd.DataFrame, labels: pd.Series, folds: Iterable[np.ndarray]
-) -> Iterator[pd.DataFrame]:
-    """For each fold, its rows' `truth` and `right`, and the `tests` of the model that did not see them.
+    estimator: Any, sample: Sample, splits: Sequence[Split], title: str | None = None
+) -> tuple[Outcomes, list[Any]]:
+    """The outcomes of all splits' test rows, and each split's `Model`, if it has one.
 
-    The folds run one after another, each on the estimator's own threads, unless joblib has a cluster.
+    The splits run one after another, each on the estimator's own threads, unless joblib has a cluster.
     """
-    with sent_once((estimator, frame, labels, list(folds))) as shared:
-        yield from Parallel(return_as="generator")(
-            delayed(_test)(shared, fold) for fold in range(len(shared.thing[-1]))
-        )
+    with sent_once((estimator, sample, splits)) as shared:
+        jobs = Parallel(return_as="generator")(delayed(_test)(shared, at) for at in range(len(splits)))
+        bar = tqdm(jobs, title, len(splits), unit="fold", leave=False, disable=None if title else True)
+        outcomes, models = zip(*bar, strict=True)
+    return Outcomes(*map(np.concatenate, zip(*outcomes, strict=True))), list(models)
 
 
-def _test(shared: Shared, fold: int) -> pd.DataFrame:
-    estimator, frame, labels, folds = shared.thing
-    estimator, rows = clone(estimator), folds[fold]
-    training = np.delete(np.arange(len(frame)), rows)
-    estimator.fit(frame.iloc[training], labels.iloc[training])
-    truth = labels.iloc[rows]
-    predicted = estimator.predict(frame.iloc[rows])
-    return pd.DataFrame(
-        {"truth": truth, "predicted": predicted, "right": truth == predicted, "tests": count_tests(estimator)}
-    )
-
-
-def summarise(outcomes: pd.DataFrame) -> dict[str, float]:
-    """Accuracy with its standard error, the mean of the classes' recalls, and the mean size."""
-    accuracy = outcomes["right"].mean()
-    smoothed = (outcomes["right"].sum() + 1) / (len(outcomes) + 2)  # no few rows prove an error of 0
-    return {
-        "accuracy": accuracy,
-        "error": (smoothed * (1 - smoothed) / len(outcomes)) ** 0.5,
-        "balanced": outcomes.groupby("truth")["right"].mean().mean(),
-        "tests": outcomes["tests"].mean(),
-    }
+def _test(shared: Shared, at: int) -> tuple[Outcomes, Any]:
+    estimator, sample, splits = shared.thing
+    training, test = splits[at]
+    estimator = fitted(estimator, sample.take(training))
+    return outcomes_of(estimator, sample.take(test)), getattr(estimator, "model_", None)

@@ -19,11 +19,13 @@ from dgp.graph import labels
 from dgp.graph.atomic import write_atomically
 from dgp.graph.bands import find_bands
 from dgp.graph.deciding import MOST_ODDS
+from dgp.graph.drift import Profile
 from dgp.graph.errors import Errors
 from dgp.graph.lines import MAX_DEPTH, depths, with_lines
 from dgp.graph.nodes import MAX_SCALE, MAX_START, MIN_SCALE, Graph, Line, Terminal, Test
 from dgp.graph.policy import Decision, Scaling, Steering
 from dgp.graph.record import Record
+from dgp.graph.validation import GRAPH, Validation
 
 FORMAT, VERSION = "dgp-model", 2
 MAX_BYTES = 64 * 2**20
@@ -44,7 +46,7 @@ _AS_IN_GRAPH = (
     "decision",
     "has_floor",
 )
-_AS_IN_RECORD = ("is_current", "means", "r2", "errors")
+_AS_IN_RECORD = ("is_current", "means", "r2", "errors", "validation", "profiles")
 
 _Finite = Annotated[float, Meta(ge=-sys.float_info.max, le=sys.float_info.max)]
 _Share = Annotated[float, Meta(ge=0, le=sys.float_info.max)]
@@ -123,6 +125,8 @@ class _File(_Part, kw_only=True):
     means: tuple[_Finite, ...] = ()
     r2: _Finite | None = None
     errors: Errors | None = None
+    validation: Validation | None = None
+    profiles: tuple[Profile, ...] = ()
     leads: tuple[tuple[Annotated[int, Meta(ge=-(2**31), lt=2**31)], _Count, _Count], ...] = ()
     history: dict[str, tuple[_Finite | None, ...]]
     checksum: str
@@ -230,7 +234,7 @@ def _layout(fields: dict[str, Any]) -> str:
     def spread(key: str, value: Any) -> str:
         if key == "history" and value:
             return "{\n    " + ",\n    ".join(line({name: value[name]})[1:-1] for name in value) + "\n  }"
-        if key in ("columns", "nodes", "lines", "confusion") and value:
+        if key in ("columns", "nodes", "lines", "profiles", "confusion") and value:
             return "[\n    " + ",\n    ".join(map(line, value)) + "\n  ]"
         return line(value)
 
@@ -296,6 +300,7 @@ def _checks(file: _File) -> Iterator[tuple[bool, str]]:
             continue
         yield from _question_checks(node, f"node {number}", columns, node.next, node.rows)
     yield from _policy_checks(file)
+    yield from _held_out_checks(file)
     if file.lines is not None:
         yield from _page_checks(file, file.lines, columns)
     n_tests = sum(len(node.next) - 1 for node in file.nodes if isinstance(node, _Test))
@@ -335,6 +340,21 @@ def _policy_checks(file: _File) -> Iterator[tuple[bool, str]]:
         )
         yield max(weights) <= min(weights) * math.exp(MOST_ODDS + 1), "its decision's weights differ too much"
         yield not decision.recall or 0 <= decision.recall[0] < n_classes, "its decision names no class"
+
+
+def _held_out_checks(file: _File) -> Iterator[tuple[bool, str]]:
+    are_whole = all(len(own.rows) == own.n_bands and min(own.rows) >= 0 for own in file.profiles)
+    yield len(file.profiles) in (0, len(file.columns)) and are_whole, "its profiles do not fit its columns"
+    if found := file.validation:
+        n_classes = len(file.classes)
+        widths = ((found.confusion, n_classes), (found.calibration, 3), (found.roc, 2), (found.cutoffs, 4))
+        yield (
+            {GRAPH in trial.figures for trial in found.trials} == {True}
+            and found.label in (None, *range(n_classes))
+            and len(found.confusion) in (0, n_classes)
+            and all(len(row) == width for table, width in widths for row in table),
+            "its held-out figures are not whole",
+        )
 
 
 def _question_checks(

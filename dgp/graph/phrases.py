@@ -73,7 +73,9 @@ class Phrases:
         self._groups: dict[str, str] = {}
         self._levels: dict[str, str] = {}
         self._letters = letters()
+        self._is_written = False
         self.texts = [self._text(place) for place in range(len(self.lines))]
+        self._is_written = True  # an outcome may now name only the groups that the page spells out
 
     @property
     def notes(self) -> list[str]:
@@ -184,6 +186,8 @@ class Phrases:
         if len(names) == 1 or (len(names) <= _LONGEST_LIST and len(either(names)) <= width):
             return either(names)
         if (members := ", ".join(names)) not in self._groups:
+            if self._is_written:
+                return either(names) if len(names) <= _LONGEST_LIST else "one that the line names"
             self._groups[members] = next(self._letters)
         return f"group {self._groups[members]}"
 

@@ -8,11 +8,14 @@ from typing import Any
 import numpy as np
 
 from dgp.graph.bands import find_bands
+from dgp.graph.drift import Profile
 from dgp.graph.errors import Errors, r_squared
 from dgp.graph.lines import answer
 from dgp.graph.predict import Predictor, Values
+from dgp.graph.validation import Validation
 
 _IMPORTANCE_ROWS = 2048
+_FORMER = "The cut-off has been changed since. Accuracy, cost and the confusion matrix are of the former one."
 
 Counts = tuple[tuple[int, ...], ...]
 
@@ -33,6 +36,8 @@ class Record:
     means: tuple[float, ...] = ()  # of a numeric target: over all rows, then over those of each line
     r2: float | None = None  # on the training rows
     errors: Errors | None = None
+    validation: Validation | None = None
+    profiles: tuple[Profile, ...] = ()  # for each of the graph's columns, if an estimator fitted it
 
 
 def make_record(
@@ -82,6 +87,8 @@ def make_record(
 
 def recounted(record: Record, predictor: Predictor) -> Record:
     """The record of the same graph with another decision."""
+    if record.validation and _FORMER not in (warnings := record.validation.warnings):
+        record = replace(record, validation=replace(record.validation, warnings=(*warnings, _FORMER)))
     if not record.leads:
         return replace(record, is_current=False)
     leads, *rows = np.transpose(record.leads)

@@ -57,15 +57,15 @@ def test_the_printed_accuracy_is_of_unseen_rows(run):
     noise = pd.DataFrame(rng.choice(["up", "down"], (200, 30))).add_prefix("coin ")
     noise.to_csv("noise.csv", index=False)
     out = run("fit noise.csv --method paper --generations 400 -o noise.json").out
-    measured = float(out.split("not trained on: ")[1].split("%")[0])
+    measured = float(out.split("\ndecision graph")[1].split("%")[0])
     assert measured + 10 < 100 * dgp.load("noise.json").record.history["accuracy"][-1]
 
 
-def test_evaluate_sets_the_graph_beside_three_others(run):
-    rows = run("evaluate --example iris --folds 2", *QUICK).out.splitlines()[1:]
+def test_evaluate_sets_the_graph_beside_four_others(run):
+    rows = run("evaluate --example iris --folds 2", *QUICK).out.splitlines()[2:7]
     accuracies = {row[:20].strip(): float(row[20:].split("%")[0]) for row in rows}
     assert accuracies.pop("majority class") == 33.3
-    assert len(accuracies) == 3 and min(accuracies.values()) > 88
+    assert len(accuracies) == 4 and min(accuracies.values()) > 88
 
 
 def test_predict_keeps_rows_and_columns_and_counts_unseen_values(run):

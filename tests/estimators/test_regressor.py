@@ -161,3 +161,11 @@ def test_the_command_line(tmp_path, monkeypatch, capsys):
     rows = capsys.readouterr().out.splitlines()[1:]
     assert len(rows) == 4 and all(float(row[20:].split()[0]) > 0.8 for row in rows)
     assert main(["refit", "model.json", "houses.csv"]) == 0 and main(["fit", "houses.csv", "--balanced"]) == 1
+
+
+def test_no_line_singles_out_a_few_wild_rows_by_leaving_them_out():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"size": rng.integers(100, size=1000), "is_usual": np.arange(1000) >= 2})
+    price = 1000 + 10 * frame["size"] + rng.normal(0, 20, 1000) - 900 * ~frame["is_usual"]
+    model = dgp.CompactGraphRegressor(generations=1, random_state=0).fit(frame, price).model_
+    assert list(model.importances) == ["size"]

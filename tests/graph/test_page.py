@@ -156,3 +156,19 @@ def test_a_page():
 def test_a_cut_that_is_moved_for_float32_reads_as_its_round_number(edge):
     assert spoken_bound(float(cut_at(edge, False, edge, edge + 1))) == (edge, False)
     assert spoken_bound(float(cut_at(edge, True, edge - 1, edge))) == (edge, True)
+
+
+def test_an_explanation_names_no_group_that_the_page_lacks():
+    column = Column("thal", "category", ("fixed_defect", "normal", "reversible_defect"))
+    line = Line(Question(0, (), ((0,), (2,)), 3), (1, 2, 0, 0), (0, 2))
+    blank = Graph(
+        columns=(column,),
+        inputs=("thal",),
+        classes=(0, 1),
+        frequencies=(1, 1),
+        nodes=(),
+        roots=(),
+        base=(0, 0),
+    )
+    said = str(as_model(with_lines(blank, [line])).explain({"thal": "normal"}))
+    assert "thal is not fixed_defect or reversible_defect" in said

@@ -1,6 +1,6 @@
 """From a table to something to learn: features, labels, and what was left out."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,6 +23,7 @@ class Problem:
     left_out: dict[str, str]
     n_unlabelled: int
     notes: tuple[str, ...]
+    unused: pd.DataFrame  # the columns that are left out
 
     @property
     def is_numeric(self) -> bool:
@@ -51,20 +52,25 @@ class Problem:
 
 
 def make_problem(
-    table: pd.DataFrame, target: str | int | None = None, keep: Collection[str] = (), task: str | None = None
+    table: pd.DataFrame,
+    target: str | int | None = None,
+    keep: Collection[str] = (),
+    task: str | None = None,
+    roles: Mapping[str, str] | None = None,
 ) -> Problem:
     """Split a table from `read_table` into features and labels.
 
     `target` is a column's name in any letter case, or its position from 1; by default the last column.
     A column that was given a type other than text in the `types` option is never taken for an ID,
     and one in `keep` is never left out. `task` is "classes", "number", or None to go by the target.
+    `roles` says of further columns why they are left out.
     """
     notes, chosen, answers = (table.attrs.get(key, {}) for key in ("notes", "chosen", "answers"))
     attrs, table = (
         table.attrs,
         pd.DataFrame(dict(table.items()), copy=False),
     )  # pandas would copy `attrs` at every step
-    name = _target_name(list(table.columns), target)
+    name = target_name(list(table.columns), target)
     labels = table.pop(name)
     labelled = labels.notna()
     if task is None and _is_continuous(labels[labelled]):
@@ -72,6 +78,8 @@ def make_problem(
             "number",
             [*notes, f"The target {name!r} is continuous, so a number is predicted; see --task."],
         )
+    elif task is None and labels.dtype.kind in "fiu" and labels.nunique() > 5:
+        notes = [*notes, f"The values of {name!r} are taken as classes; for amounts, give --task number."]
     labels = _amounts(labels[labelled]) if task == "number" else _classes(labels[labelled], answers.get(name))
     left_out = {}
     for other, cells in table.drop(columns=list(keep), errors="ignore").items():
@@ -80,16 +88,18 @@ def make_problem(
         reason = None if trusted else reason or identifies_rows(other, cells) or _unusable_words(cells)
         if reason := _useless(cells[labelled]) or reason:
             left_out[other] = reason
+    left_out |= roles or {}
     features = table.drop(columns=list(left_out))[labelled]
     if features.columns.empty:
         why = "".join(f"; {name!r}: {reason}" for name, reason in list(left_out.items())[:3])
         raise ValueError(f"Besides the target {name!r} the file has no column to learn from{why}.")
     features, labels = features.reset_index(drop=True), labels.reset_index(drop=True)
     features.attrs = attrs | {"screened": True}
-    return Problem(features, labels, left_out, int((~labelled).sum()), tuple(notes))
+    unused = table.loc[labelled, list(left_out)].reset_index(drop=True)
+    return Problem(features, labels, left_out, int((~labelled).sum()), tuple(notes), unused)
 
 
-def _target_name(names: list[str], target: str | int | None) -> str:
+def target_name(names: list[str], target: str | int | None) -> str:
     if target is None:
         return names[-1]
     if isinstance(target, str) and (position := name_matcher(names)(target)) is not None:
@@ -106,9 +116,17 @@ def _is_continuous(labels: pd.Series) -> bool:
     if labels.dtype.kind not in "fiu":
         return False
     distinct = labels.unique()
-    return len(distinct) > min(
+    return _are_counts(labels, distinct) or len(distinct) > min(
         max(5, len(labels) / 2), _MAX_NUMERIC_CLASSES if (distinct % 1 == 0).all() else 10
     )
+
+
+def _are_counts(labels: pd.Series, distinct: np.ndarray) -> bool:
+    """Days or rings thin out to a tail, with each value about as common as the next. Class codes do not."""
+    if not _MAX_NUMERIC_CLASSES / 2 < len(distinct) <= _MAX_NUMERIC_CLASSES:
+        return False
+    commonness = np.log(labels.value_counts().sort_index().to_numpy())
+    return bool(np.ptp(commonness) > np.log(10) and np.diff(commonness).var() < commonness.var() / 2)
 
 
 def _amounts(labels: pd.Series) -> pd.Series:

@@ -111,3 +111,11 @@ def test_a_continuous_target_is_a_number_unless_overruled(cells, is_numeric):
         True,
         False,
     ]
+
+
+def test_counts_with_a_tail_are_numbers_and_codes_are_classes():
+    rng = np.random.default_rng(0)
+    days, codes = rng.negative_binomial(4, 0.35, 3000).clip(0, 27), rng.integers(26, size=3000)
+    uneven_codes = rng.permutation(28)[days]
+    tables = [pd.DataFrame({"x": rng.normal(size=3000), "y": y}) for y in (days, codes, uneven_codes)]
+    assert [make_problem(table).is_numeric for table in tables] == [True, False, False]

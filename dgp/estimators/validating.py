@@ -1,0 +1,284 @@
+"""`dgp.validate`: how a graph's settings do on rows that were not trained on."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone, is_regressor
+
+from dgp.data.amounts import encode_amounts
+from dgp.data.columns import class_places
+from dgp.data.frames import as_frame, column_names
+from dgp.data.identifiers import is_repeated_id
+from dgp.data.table import check_weights
+from dgp.estimators import baselines
+from dgp.estimators.base import GraphEstimator
+from dgp.estimators.figures import Outcomes, figures, tables
+from dgp.estimators.holdout import Sample, Split, fitted, held_out, outcomes_of
+from dgp.estimators.splits import find_units, latest_rows, make_folds, row_hashes
+from dgp.evolution.settings import require_whole
+from dgp.evolution.toolbox import plain_classes
+from dgp.graph.deciding import by_costs
+from dgp.graph.errors import measure_errors
+from dgp.graph.validation import GRAPH, Trial, Validation
+from dgp.graph.wording import count, name
+from dgp.model import Model
+
+_ONE_FOLD_FROM = 10_000  # units; a fifth of these measures accuracy well enough
+_SUSPECTS, _LEAK_ROWS, _FEW_ROWS = 3, 5000, 30
+_GIVES_AWAY = 0.98  # balanced accuracy or R², from one column
+_CLEAR_FALL = 0.05  # of accuracy, AUC or R²
+
+
+class TooFewRows(ValueError):
+    """No row can be held out."""
+
+
+def validate(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    *,
+    groups: Any = None,
+    time: Any = None,
+    test: tuple[Any, ...] | None = None,
+    sample_weight: Any = None,
+    folds: int = 5,
+    quick: bool = False,
+) -> Validation:
+    """Cross-validate a graph estimator beside baselines. If it was fitted, its `model_` keeps the result.
+
+    Copies of a row stay in one fold, and so do rows with the same value of `groups` or of a repeated ID.
+    With `time`, or if the model reads a date, it is also tested on the latest rows. `groups` and `time` are
+    a column's name or a value for each row. `test` is `(frame, labels)`, with weights as a third if any.
+
+    `quick` keeps to the cheap baselines, and to one fold where fits are slow. The estimator's `time_limit`
+    is shared among its fits.
+    """
+    if not isinstance(estimator, GraphEstimator):
+        raise TypeError("validate needs one of dgp's graph estimators.")
+    require_whole(2, folds=folds)
+    sample, notes = _sample(estimator, X, y, sample_weight, groups)
+    times = None if time is None else _by_row("time", time, sample.frame)
+    if times is not None and times.dtype.kind not in "Mmfiu":
+        raise ValueError(f"time must hold dates or numbers, but {times.name!r} does not.")
+    study = _Study(estimator, sample, quick)
+    splits = study.folds(folds)
+    has_dates = any(dtype.kind == "M" for dtype in sample.frame.dtypes)
+    study.share_time(len(splits) + (times is not None or has_dates) + (test is not None))
+
+    method = f"{len(splits)}-fold cross-validation"
+    if len(splits) == 1:
+        method = f"a second fit, without {count(len(splits[0][1]), 'row')}"
+    shuffled, outcomes, models = study.trial(method, splits)
+    results, warnings = [(shuffled, outcomes)], []
+    models_read = [estimator.model_] if hasattr(estimator, "model_") else models
+    read = _columns_read(models_read, sample.frame)
+    if times is None:
+        dates = (cells for cells in read.values() if cells.dtype.kind == "M")
+        times = next(dates, None)
+    if times is not None and study.can_learn(*(latest := latest_rows(times))):
+        method = f"the latest {count(len(latest[1]), 'row')} by {name(str(times.name))}"
+        later, later_outcomes, _ = study.trial(method, [latest])
+        results.insert(time is None, (later, later_outcomes))
+        warnings += _fall(shuffled, later)
+    elif time is not None:
+        raise ValueError("time does not part the rows into earlier ones to learn from and later ones.")
+    if test is not None:
+        given = _given_sample(sample, *test)
+        results.insert(0, study.trial_on(given))
+        warnings += _overlap(sample, given)
+    warnings += _leaks(sample, splits, read)
+
+    outcomes, label = results[0][1], _wanted_class(sample)
+    if getattr(estimator, "costs", None) or getattr(estimator, "recall", None):
+        found = (f"{share:.1%} of {name(sample.classes[at])}" for at, share in outcomes.recalls().items())
+        notes.append(f"Found in rows not trained on: {', '.join(found)}.")
+    readers = Counter(column.name for model in models for column in model.columns)
+    validation = Validation(
+        tuple(trial for trial, _ in results),
+        label,
+        **tables(outcomes, label),
+        stability={column: round(readers[column] / len(models), 4) for column in read if len(models) > 2},
+        notes=(*notes, *study.notes),
+        warnings=tuple(warnings),
+    )
+    if hasattr(estimator, "model_"):
+        _store(estimator, validation, outcomes)
+    return validation
+
+
+class _Study:
+    """The graph and its baselines, put to the same tests."""
+
+    def __init__(self, estimator: Any, sample: Sample, is_quick: bool) -> None:
+        self._given, self._sample, self._is_quick = estimator, sample, is_quick
+        self._graph = clone(estimator).set_params(verbose=False, callback=None)
+        self._seed = estimator.random_state if isinstance(estimator.random_state, int) else 0
+        self._baselines = baselines.beside(estimator, self._seed, is_quick, sample.frame.shape[1])
+        self._most_rows = baselines.quick_rows(sample.frame) if is_quick else len(sample.frame)
+        self.notes: dict[str, None] = {}
+
+    def folds(self, n_folds: int) -> list[Split]:
+        sample, rows = self._sample, np.arange(len(self._sample.frame))
+        strata = sample.truth if len(sample.classes) else np.zeros(len(rows))
+        folds = make_folds(strata, n_folds, self._seed, sample.units)
+        splits = [split for fold in folds if self.can_learn(*(split := (np.delete(rows, fold), fold)))]
+        if not splits:
+            raise TooFewRows("There are too few rows or groups to test on any.")
+        is_slow = (
+            not hasattr(self._graph, "max_tests")
+            or self._graph.time_limit is not None
+            or sample.units.max() >= _ONE_FOLD_FROM
+        )
+        return splits[:1] if self._is_quick and is_slow else splits
+
+    def can_learn(self, training: np.ndarray, test: np.ndarray) -> bool:
+        counts = self._sample.weights > 0
+        return bool(counts[test].any()) and len(np.unique(self._sample.truth[training[counts[training]]])) > 1
+
+    def share_time(self, n_fits: int) -> None:
+        if self._graph.time_limit is not None:
+            self._graph.time_limit /= n_fits
+
+    def _thinned(self, rows: np.ndarray) -> np.ndarray:
+        """The baselines' training rows, with every class among them."""
+        if len(rows) <= self._most_rows:
+            return rows
+        self.notes[f"The baselines learned from about {self._most_rows:,} of the rows."] = None
+        drawn = np.random.default_rng(self._seed).choice(rows, self._most_rows, replace=False)
+        firsts = np.unique(self._sample.truth[rows], return_index=True)[1]
+        return np.union1d(drawn, rows[firsts]) if len(self._sample.classes) else drawn
+
+    def trial(self, method: str, splits: Sequence[Split]) -> tuple[Trial, Outcomes, list[Model]]:
+        def run(title: str, estimator: Any, splits: Sequence[Split]) -> tuple[Outcomes, list[Model]]:
+            return held_out(estimator, self._sample, splits, title if self._given.verbose else None)
+
+        thinned = [(self._thinned(training), test) for training, test in splits]
+        own, models = run(GRAPH, self._graph, splits)
+        others = {title: run(title, estimator, thinned)[0] for title, estimator in self._baselines.items()}
+        return self._summary(method, {GRAPH: own, **others}), own, models
+
+    def trial_on(self, given: Sample) -> tuple[Trial, Outcomes]:
+        graph = self._given if hasattr(self._given, "model_") else fitted(self._graph, self._sample)
+        training = self._sample.take(self._thinned(np.arange(len(self._sample.frame))))
+        found = {GRAPH: outcomes_of(graph, given)}
+        for title, estimator in self._baselines.items():
+            found[title] = outcomes_of(fitted(estimator, training), given)
+        return self._summary(f"the {count(len(given.frame), 'test row')}", found), found[GRAPH]
+
+    def _summary(self, method: str, found: dict[str, Outcomes]) -> Trial:
+        by_model = {title: figures(outcomes, self._sample.costs) for title, outcomes in found.items()}
+        return Trial(method, len(found[GRAPH].truth), by_model)
+
+
+def _by_row(setting: str, given: Any, frame: pd.DataFrame) -> pd.Series:
+    if np.ndim(given) == 0:
+        if given not in frame:
+            raise ValueError(f"{setting} names {given!r}, which is not a column.")
+        return frame[given]
+    if np.shape(given) != (len(frame),):
+        raise ValueError(f"{setting} must be a column's name, or have a value for each of the rows.")
+    cells = pd.Series(given).reset_index(drop=True)
+    return cells.rename(setting) if cells.name is None else cells
+
+
+def _sample(estimator: Any, X: Any, y: Any, sample_weight: Any, groups: Any) -> tuple[Sample, list[str]]:
+    """The rows, and notes on which of them stay together."""
+    frame, labels, costs = as_frame(X), np.ravel(np.asarray(y)), None
+    if is_regressor(estimator):
+        classes, truth = np.empty(0), encode_amounts(y, len(frame))
+    else:
+        truth, classes = pd.factorize(labels, sort=True)
+        if len(truth) != len(frame) or (truth < 0).any():
+            raise ValueError("Each row needs a label.")
+        if estimator.costs is not None:
+            costs = np.array(by_costs(plain_classes(classes), estimator.costs).weights)
+    if groups is None:
+        trusted = {str(column) for column in np.atleast_1d(getattr(estimator, "require", None) or [])}
+        keys = [
+            cells for own, cells in frame.items() if str(own) not in trusted and is_repeated_id(own, cells)
+        ]
+    else:
+        keys = [_by_row("groups", groups, frame)]
+    units, weights = find_units(frame, truth, keys), check_weights(sample_weight, len(frame))[0]
+    notes = [f"Rows with the same {name(str(key.name))} stayed in one fold." for key in keys]
+    if units.n_copies:
+        notes.append(f"Copies of a row stayed in one fold; {units.n_copies:,} of the rows repeat another.")
+    return Sample(frame, labels, truth, weights, units.numbers, classes, costs), notes
+
+
+def _given_sample(like: Sample, X: Any, y: Any, sample_weight: Any = None) -> Sample:
+    frame = as_frame(X)
+    if lacking := [column for column in like.frame if column not in frame]:
+        raise ValueError(f"The test rows lack the column {lacking[0]!r}.")
+    n_rows, classes = len(frame), plain_classes(like.classes)
+    truth = class_places(classes, y, n_rows) if classes else encode_amounts(y, n_rows)
+    weights = check_weights(sample_weight, n_rows)[0]
+    frame = frame[like.frame.columns]
+    return Sample(frame, truth, truth, weights, np.arange(n_rows), like.classes, like.costs)
+
+
+def _columns_read(models: Sequence[Model], frame: pd.DataFrame) -> dict[str, pd.Series]:
+    """By name, the most important first."""
+    importances: Counter[str] = Counter()
+    for model in models:
+        importances.update(model.importances)
+    places = {column: place for place, column in enumerate(column_names(frame))}
+    if lacking := importances.keys() - places.keys():
+        raise ValueError(f"The estimator was fitted on another table, with the column {min(lacking)!r}.")
+    return {column: frame.iloc[:, places[column]] for column, _ in importances.most_common()}
+
+
+def _wanted_class(sample: Sample) -> int | None:
+    """Of two classes, the costlier or else the rarer."""
+    if len(sample.classes) != 2:
+        return None
+    if sample.costs is not None and sample.costs[0] != sample.costs[1]:
+        return int(sample.costs.argmax())
+    return 1 - int(np.bincount(sample.truth, sample.weights).argmax())
+
+
+def _fall(shuffled: Trial, later: Trial) -> list[str]:
+    margin = max(_CLEAR_FALL, 2 * later.own.get("error", 0))
+    keys = {"accuracy", "auc", "r2"} & shuffled.own.keys() & later.own.keys()
+    has_fallen = any(later.own[key] < shuffled.own[key] - margin for key in keys)
+    return ["The model does clearly worse on the latest rows. Expect that figure of new ones."] * has_fallen
+
+
+def _overlap(sample: Sample, given: Sample) -> Iterator[str]:
+    """Rows that recur by nature recur in training too, so only an excess is told."""
+    known, new = (row_hashes(own.frame.astype(object)) for own in (sample, given))
+    share = np.isin(new, known).mean()
+    if share > pd.Series(known).duplicated(keep=False).mean() + 0.1:
+        yield f"{share:.0%} of the test rows are also training rows, so their figures are too good."
+
+
+def _leaks(sample: Sample, splits: Sequence[Split], read: dict[str, pd.Series]) -> Iterator[str]:
+    rng, n_classes = np.random.default_rng(0), len(sample.classes)
+    splits = [(rng.permutation(training)[:_LEAK_ROWS], test) for training, test in splits]
+    tree = baselines.small_tree(max(32, 2 * n_classes), is_numeric=not n_classes)
+    tree[-1].set_params(random_state=0)
+    for column in list(read)[: _SUSPECTS * (len(sample.frame) >= _FEW_ROWS)]:
+        outcomes = held_out(tree, sample._replace(frame=read[column].to_frame(), costs=None), splits)[0]
+        if figures(outcomes, None).get("balanced" if n_classes else "r2", 0) >= _GIVES_AWAY:
+            yield (
+                f"{name(column)} alone gives away the target, so it is a likely leak. "
+                "Leave it out unless it is known before the target is."
+            )
+
+
+def _store(estimator: Any, validation: Validation, outcomes: Outcomes) -> None:
+    model = estimator.model_
+    record = replace(model.record, validation=validation)
+    if record.errors:  # so that the page and the figures are of the same rows
+        errors = measure_errors(outcomes.predicted, outcomes.truth, outcomes.weights, is_held_out=True)
+        record = replace(record, errors=errors)
+    estimator.model_ = Model(model.graph, record)
+    if hasattr(estimator, "front_"):
+        estimator.front_[-1] = estimator.model_
