@@ -158,8 +158,8 @@ def test_the_command_line(tmp_path, monkeypatch, capsys):
     assert scored["prediction"].tolist() == dgp.load("model.json").predict(frame).tolist()
     assert 0.7 < prices.between(scored["low"], scored["high"]).mean() < 0.95
     assert main(["evaluate", "houses.csv", "--generations", "0", "--folds", "2", "--jobs", "1"]) == 0
-    rows = capsys.readouterr().out.splitlines()[1:]
-    assert len(rows) == 4 and all(float(row[20:].split()[0]) > 0.8 for row in rows)
+    rows = capsys.readouterr().out.splitlines()[2:6]
+    assert len(rows) == 4 and all(float(row[14:].split()[0]) > 0.8 for row in rows)
     assert main(["refit", "model.json", "houses.csv"]) == 0 and main(["fit", "houses.csv", "--balanced"]) == 1
 
 
