@@ -77,7 +77,7 @@ def test_typed_values_are_read_marked_or_refused(show):
         (2, "2031-01-01T10:00+02", "4", "Outside the training range"),
     ]:
         page.locator(f"#field-{field}").select_text()
-        page.keyboard.type(text)
+        page.keyboard.insert_text(text)
         said = page.text_content(f"#remark-{field}")
         assert said.startswith(remark) and bool(said) == bool(remark), text
         assert (page.inner_text("#total") if page.is_visible("#prediction") else None) == total, text

@@ -2,7 +2,10 @@
 
 import pytest
 
-from tests.awkward import awkward_model
+from dgp.data.columns import Column
+from dgp.data.questions import Question
+from dgp.graph.nodes import Graph, Terminal, Test
+from tests.awkward import as_model
 from tests.plot.pages import labels, page_model, table, validated
 
 pytest.importorskip("pygraphviz")
@@ -27,12 +30,19 @@ FAULTS = """([width, least]) => [...document.body.querySelectorAll("*")].filter(
 }).map((element) => element.outerHTML)"""
 
 
+def large_published_model(size=16):
+    tests = [Test(Question(0, (float(cut),)), (None, size + cut)) for cut in range(size)]
+    nodes = (*tests, *[Terminal(tuple(range(7)))] * size)
+    columns = (Column(LONG[0], "number"),)
+    return as_model(Graph(LONG[:1], columns, SEVEN, (1.0,) * 7, nodes, tuple(range(size)), (0,) * 7))
+
+
 @pytest.mark.parametrize(
     "classes", [("well", LONG[1]), SEVEN, tuple("abcdefghijklmnop"), ("cost",), None], ids=str
 )
 def test_all_text_is_on_the_page_and_large_enough(show, classes):
     if classes is None:
-        page = show(awkward_model(2), width=390)
+        page = show(large_published_model(), width=390)
     else:
         truth = labels(classes) if len(classes) > 1 else range(300)
         model = validated(page_model(classes, LONG))
