@@ -3,6 +3,7 @@
 Ids are those of the nodes and links that a row passes, as in `dgp.export.dot`; a tilde only keeps them apart.
 """
 
+import math
 from collections.abc import Iterator
 
 from dgp.export import cards
@@ -16,6 +17,7 @@ from dgp.graph.rules import decision, headline
 from dgp.graph.wording import amount, count, name
 
 _QUESTION_WIDTH = 36
+_LADDER_WIDTH = 36  # characters
 
 
 class PageDrawing:
@@ -74,11 +76,20 @@ class PageDrawing:
             share_of_rows(line, self.record.traffic[place], self.record), cards.GREY if is_lit else ink, 9
         )
         question = f"{cards.font(cards.text(said, _QUESTION_WIDTH), ink)}  {share}"
-        rows = [[cards.cell(question, colspan=len(cells), bgcolor=cards.PAPER)], cells]
+        across = self._cells_across(line)
+        rows = [[cards.cell(question, colspan=across, bgcolor=cards.PAPER)]]
+        rows += [cells[first : first + across] for first in range(0, len(cells), across)]
         if line.is_ladder and len(line.points) > 2:
             each = cards.text(f"each time: {votes(self.graph, line.points)}", _QUESTION_WIDTH)
-            rows.append([cards.cell(cards.font(each, ink), colspan=len(cells))])
+            rows.append([cards.cell(cards.font(each, ink), colspan=across)])
         return cards.card(rows, str(place + 1), cards.LINE if line.after else cards.INK, is_lit)
+
+    def _cells_across(self, line: Line) -> int:
+        """A long ladder's steps take several rows, or its card would be as wide as the picture."""
+        top = max(line.steps)
+        widest = len(votes(self.graph, [top * own for own in line.points])) if len(line.points) <= 2 else 2
+        n_rows = math.ceil((top + 1) * (widest + 1) / _LADDER_WIDTH) if line.is_ladder else 1
+        return math.ceil((top + 1) / n_rows)
 
     def _cell(self, place: int, line: Line, steps: int, terminal: int | None) -> str:
         points = [steps * own for own in line.points]

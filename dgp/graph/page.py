@@ -76,10 +76,10 @@ def start(graph: Graph) -> str:
 def share_of_rows(line: Line, traffic: Sequence[int], record: Record) -> str:
     """Of the training rows, those to which a line applies."""
     share = np.dot(np.sign(line.steps), traffic) / max(np.sum(record.confusion), 1)
-    return f"{_percent(share)}%"
+    return f"{percent(share)}%"
 
 
-def _percent(share: float) -> str:
+def percent(share: float) -> str:
     """Whole, but with a digit of what is left where that would hide something."""
     rest = 100 * min(share, 1 - share)
     return f"{100 * share:.{min(1 - math.ceil(math.log10(rest)), 4) if 0 < rest < 0.95 else 0}f}"
@@ -93,7 +93,7 @@ def _wrap(text: str, width: int = WIDTH, indent: str = "") -> list[str]:
 
 def _table(graph: Graph, record: Record, phrases: Phrases) -> Iterator[str]:
     lines, margin = phrases.lines, len(str(len(phrases.lines))) + 2
-    starts = [f"{place + 1}".ljust(margin) + _INDENT * depth for place, depth in enumerate(_indents(lines))]
+    starts = [f"{place + 1}".ljust(margin) + _INDENT * depth for place, depth in enumerate(indents(lines))]
     texts = [
         text if not line.after else f"and {text}" if len(own) > margin else f"{gate(line)}, and {text}"
         for line, own, text in zip(lines, starts, phrases.texts, strict=True)
@@ -103,7 +103,7 @@ def _table(graph: Graph, record: Record, phrases: Phrases) -> Iterator[str]:
     heading = "amount" if graph.is_numeric else heading if len(heading) <= 2 * _WIDEST_LABEL else "points"
     rows = [
         ("", "", heading, "rows"),
-        *zip(starts, texts, (_points(graph, line) for line in lines), shares, strict=True),
+        *zip(starts, texts, (line_points(graph, line) for line in lines), shares, strict=True),
     ]
     share_width = max(len(row[3]) for row in rows) + 2
     width = min(WIDTH - share_width, max(len(own + text + points) for own, text, points, _ in rows) + 3)
@@ -116,7 +116,7 @@ def _table(graph: Graph, record: Record, phrases: Phrases) -> Iterator[str]:
         yield from [*body[:-1], body[-1] + share.rjust(share_width)]
 
 
-def _indents(lines: Sequence[Line]) -> Iterator[int]:
+def indents(lines: Sequence[Line]) -> Iterator[int]:
     """A line is set in if it lies under the yes of just one line, and only that line's own come between."""
     path: list[int] = []
     for place, line in enumerate(lines):
@@ -125,14 +125,14 @@ def _indents(lines: Sequence[Line]) -> Iterator[int]:
         yield len(path) - 1
 
 
-def _points(graph: Graph, line: Line) -> str:
+def line_points(graph: Graph, line: Line) -> str:
     if line.is_ladder and len(line.points) <= 2:
         return f"0 to {votes(graph, [max(line.steps) * own for own in line.points])}"
     return votes(graph, line.points)
 
 
-def _totals(graph: Graph) -> list[str]:
-    """The table from total to probability, with a bar where the prediction changes."""
+def chosen_totals(graph: Graph, most: int) -> list[list[tuple[int, str]]]:
+    """About `most` totals, with the counted class's chance in %: those below the cut-off, and the others."""
     counted, other = graph.counted, 1 - graph.counted
     swings = [max(line.steps) * line.points[counted] for line in graph.lines or ()]
     possible = graph.base[counted] + np.arange(
@@ -146,21 +146,18 @@ def _totals(graph: Graph) -> list[str]:
     turn = int(np.searchsorted(possible, graph.base[other] + graph.cutoff))
     first = max(min(int(np.searchsorted(chances, least[counted])), turn) - 1, 0)
     last = min(max(int(np.searchsorted(chances, 1 - least[other])), turn), len(possible) - 1)
+    stride = max(1, math.ceil((last - first) / (most - 1)))
+    below, above = range(min(turn - 1, last), first - 1, -stride), range(max(turn, first), last + 1, stride)
+    return [[(int(possible[at]), percent(chances[at])) for at in side] for side in (below[::-1], above)]
+
+
+def _totals(graph: Graph) -> list[str]:
+    """The table from total to probability, with a bar where the prediction changes."""
     for most in range(_MOST_TOTALS, 1, -1):
-        stride = max(1, math.ceil((last - first) / (most - 1)))
-        below, above = (
-            range(min(turn - 1, last), first - 1, -stride),
-            range(max(turn, first), last + 1, stride),
-        )
-        totals = [[str(possible[at]) for at in side] for side in (below[::-1], above)]
-        shown = [[_percent(chances[at]) for at in side] for side in (below[::-1], above)]
-        bar = ["|"] * bool(below and above)
-        table = _grid(
-            "total",
-            [*totals[0], *bar, *totals[1]],
-            f"{name(graph.classes[counted])}, %",
-            [*shown[0], *bar, *shown[1]],
-        )
+        below, above = chosen_totals(graph, most)
+        cells = [*below, *[("|", "|")] * bool(below and above), *above]
+        title = f"{name(graph.classes[graph.counted])}, %"
+        table = _grid("total", [str(total) for total, _ in cells], title, [chance for _, chance in cells])
         if len(table[0]) <= WIDTH:
             break
     return table
@@ -170,7 +167,7 @@ def _leads(graph: Graph) -> list[str]:
     """The table from a class's lead over another to its chance between the two."""
     reach = math.log(_SURE / (1 - _SURE)) / graph.scale
     leads = range(0, math.ceil(reach) + 1, math.ceil(reach / 10))
-    chances = [_percent(1 / (1 + math.exp(-graph.scale * lead))) for lead in leads]
+    chances = [percent(1 / (1 + math.exp(-graph.scale * lead))) for lead in leads]
     return _grid("lead over another class", list(map(str, leads)), "chance of the two, about %", chances)
 
 

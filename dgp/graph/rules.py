@@ -91,13 +91,13 @@ def rules(graph: Graph, record: Record) -> str:
     names = rule_names(graph)
     lines = [_Line(0, "start with", graph.base)] if any(graph.base) else []
     for head, rule in names.items():
-        first, *rest = [*_lines(graph, names, head, 0)] or [_Line(0, "always")]
+        first, *rest = [*rule_lines(graph, names, head, 0)] or [_Line(0, "always")]
         lines += [first._replace(rule=f"{rule}."), *rest]
-    before = _paragraph([f"{headline(graph, record)}.", *_instructions(graph, lines)])
-    return "\n\n".join([before, "\n".join(_card(graph, lines)), _paragraph(_notes(graph, record, lines))])
+    before = _paragraph([f"{headline(graph, record)}.", *instructions(graph, lines)])
+    return "\n\n".join([before, "\n".join(_card(graph, lines)), _paragraph(rule_notes(graph, record, lines))])
 
 
-def _lines(graph: Graph, names: dict[int, str], head: int, depth: int) -> Iterator[_Line]:
+def rule_lines(graph: Graph, names: dict[int, str], head: int, depth: int) -> Iterator[_Line]:
     for text, target in _ways(graph, head):
         node = graph.nodes[target]
         points: Points | None = None
@@ -106,7 +106,7 @@ def _lines(graph: Graph, names: dict[int, str], head: int, depth: int) -> Iterat
             points, link = node.points, node.next
         yield _Line(depth, text, points, None if link is None else names.get(link))
         if link is not None and link not in names:
-            yield from _lines(graph, names, link, depth + 1)
+            yield from rule_lines(graph, names, link, depth + 1)
 
 
 def _ways(graph: Graph, head: int) -> list[tuple[str, int]]:
@@ -156,7 +156,7 @@ def _points_format(graph: Graph, votes: list[Points]) -> tuple[str, Callable[[Po
     )
 
 
-def _instructions(graph: Graph, lines: list[_Line]) -> Iterator[str]:
+def instructions(graph: Graph, lines: list[_Line]) -> Iterator[str]:
     whose = f"for {name(graph.classes[1])}" if has_one_score(graph) else "of each class"
     yield f"Take the numbered rules in order, and add up the points {whose}."
     if any(line.go_to for line in lines):
@@ -166,7 +166,7 @@ def _instructions(graph: Graph, lines: list[_Line]) -> Iterator[str]:
     yield decision(graph)
 
 
-def _notes(graph: Graph, record: Record, lines: list[_Line]) -> Iterator[str]:
+def rule_notes(graph: Graph, record: Record, lines: list[_Line]) -> Iterator[str]:
     yield 'A missing value meets an "if" only where it says "is missing" or "or missing".'
     if any(" unseen" in line.condition for line in lines):
         yield '"unseen" is any category that training did not have.'

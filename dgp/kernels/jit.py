@@ -62,7 +62,7 @@ class _CompileNotice(event.Listener):
     shown = False
 
     def on_start(self, happening: Any) -> None:
-        if not self.shown and happening.data["dispatcher"].py_func.__module__.startswith("dgp."):
+        if not self.shown and str(happening.data["dispatcher"].py_func.__module__).startswith("dgp."):
             self.shown = True
             print("dgp: compiling for this processor; later runs reuse the result.", file=sys.stderr)
 

@@ -36,3 +36,13 @@ def test_an_old_processor_and_an_install_with_nowhere_to_cache_give_the_same_res
     environment = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": "", "PYTHONPATH": ""}
     environment |= dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(blocked))
     assert fit_here_and_in_a_new_process(cwd=tmp_path, env=environment).count("compiling") == 1
+
+
+def test_other_peoples_functions_compile_though_they_have_no_module():
+    import numba
+
+    import dgp.kernels.jit  # noqa: F401
+
+    namespace = {}
+    exec("def double(x): return 2 * x", namespace)
+    assert numba.njit(namespace["double"])(2) == 4
