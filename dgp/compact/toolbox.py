@@ -40,6 +40,7 @@ from dgp.structure.leaves import graph_leaves
 
 MAX_TESTS = 128
 MAX_ROWS = 50_000  # more would hardly change so small a graph
+_MAX_NUMERIC_ROWS = 20_000  # a number tells more than a class does
 _FLAT_STARTS = 0.5  # of the first generation
 _COLUMNS_A_SECOND = 100  # so many are prepared in a fraction of a second
 
@@ -92,7 +93,7 @@ def make_compact_toolbox(
         labels,
         sample_weight,
         class_weight,
-        MAX_ROWS,
+        _MAX_NUMERIC_ROWS if task == "number" else MAX_ROWS,
         time_limit,
         steering.exclude,
         steering.require,
