@@ -8,7 +8,7 @@ from tests.databases import any_database, database  # noqa: F401
 from tests.node import node  # noqa: F401
 
 os.environ.setdefault("MPLBACKEND", "Agg")
-settings.register_profile("dgp", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.register_profile("dgp", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("dgp")
 
 

@@ -60,7 +60,7 @@ def identifies_rows(name: str, cells: pd.Series) -> str | None:
 def _identifying_numbers(name: str, cells: pd.Series) -> str | None:
     """Measurements may all differ too, so numbers need the name of an ID, or must run through a range."""
     values = cells.to_numpy(float, na_value=np.nan)
-    if (values[:_MANY_ROWS] % 1 > 0).any():
+    if np.isinf(values).any() or (values[:_MANY_ROWS] % 1 > 0).any():
         return None
     if is_id_name(name) and (cells.dropna() % 1 == 0).all() and cells.nunique() > max(2, cells.count() / 2):
         return "an ID"
