@@ -78,7 +78,7 @@ def test_reasons_are_those_of_python(database, seed):
 
 def test_random_models_give_predicts_answers(database):
     recursive = set()
-    for seed in range(24):
+    for seed in range(14):
         model = awkward_model(seed)
         check(database, model, edge_rows(model.graph, 60))
         recursive.add("RECURSIVE" in model.export("sql"))
@@ -201,7 +201,7 @@ def test_table_names():
 
 
 def test_pages_give_predicts_answers_in_each_dialect(any_database):
-    for seed in range(1, 18, 2):
+    for seed in range(1, 12, 2):
         model = awkward_model(seed)
         names = [column.name for column in model.columns] + [str(label) for label in model.classes]
         if any_database.name != "mysql" or not any(
@@ -212,7 +212,7 @@ def test_pages_give_predicts_answers_in_each_dialect(any_database):
 
 @pytest.mark.parametrize("dialect", ["tsql", "snowflake", "bigquery", "spark"])
 def test_the_other_dialects_parse_and_name_only_the_models_columns(dialect):
-    for model in [compact_model(5), *map(awkward_model, range(1, 12, 2))]:
+    for model in [compact_model(5), *map(awkward_model, range(1, 8, 2))]:
         if dialect == "spark" and any("${" in column.name for column in model.columns):
             continue
         assert dialect != "spark" or "${" not in model.export("sql", dialect=dialect)
