@@ -12,6 +12,7 @@ from scipy.sparse import csr_array
 from dgp.compact.kernels.lanes import LANES, new_floats
 from dgp.compact.kernels.newton import fill_cells, find_cells, fit_votes
 from dgp.compact.kernels.scan import fill_vectors
+from dgp.data.numerals import significant
 
 RIDGE = 0.05  # on the square of the most that a line can add
 _START_RIDGE = 1e-4  # only keeps a class without rows finite
@@ -253,7 +254,7 @@ def make_loss(
     spread = (
         (squares / weights.sum()) ** 0.5 if np.ptp(amounts) or scatter else np.abs(amounts[0]) / 1000 or 1
     )
-    return SquaredLoss(amounts, weights, scatter, float(f"{spread:.3g}"))
+    return SquaredLoss(amounts, weights, scatter, significant(spread, 3))
 
 
 def drop_losses(votes: Votes) -> np.ndarray:

@@ -12,6 +12,7 @@ import numpy as np
 from dgp.compact.loss import Loss, SquaredLoss, Votes
 from dgp.compact.monotony import opposition
 from dgp.compact.rounding import fit_starts, whole_points
+from dgp.data.numerals import significant
 from dgp.graph.lines import direction, with_lines
 from dgp.graph.nodes import MAX_START, Graph, Line
 
@@ -97,7 +98,7 @@ def _with_start(blank: Graph, loss: SquaredLoss, votes: Votes, points: np.ndarra
 def _calibrated(
     blank: Graph, votes: Votes, points: np.ndarray, scale: float, labels: np.ndarray, weights: np.ndarray
 ) -> tuple[Graph, np.ndarray]:
-    scale = scale if blank.scaling else float(f"{scale:.3g}")
+    scale = scale if blank.scaling else significant(scale, 3)
     used, cells = np.unique(votes.cells[: len(labels)], return_inverse=True)
     odds = scale * points.T @ votes.features[1:, used].astype(float)
     wanted = np.bincount(labels, weights, len(blank.classes))

@@ -17,6 +17,7 @@ from dgp.compact.objective import LACK, Objective, Prices, Units
 from dgp.compact.search import LocalSearch
 from dgp.compact.structure import Structure
 from dgp.compact.thresholds import Thresholds
+from dgp.data.numerals import significant
 from dgp.data.training import Training
 from dgp.graph.policy import Steering
 
@@ -108,7 +109,7 @@ def _with_noise_known(
     least = _LEAST_NOISE * loss.spread
     for _ in range(_NOISE_ROUNDS):
         flat = LocalSearch(real.flattened(), flat.structure, max_tests, rng).run()
-        spread = float(f"{max(loss.typical_error(flat.votes), least):.3g}")
+        spread = significant(max(loss.typical_error(flat.votes), least), 3)
         loss = SquaredLoss(training.amounts, weights, _scatter(training, weights), spread)
         units = _units(_NUMERIC_UNIT if flat.structure else real.units.evidence, _NUMERIC_LOSS * loss.weight)
         real = Objective(real.candidates, real.codes, loss, prices, units, real.max_depth)

@@ -46,3 +46,8 @@ def unit_of(word: str) -> str:
 
 def is_money(word: str) -> bool:
     return bool(re.search(f"{_CURRENCY}|USD|EUR|GBP|CHF", word))
+
+
+def significant(value: float, digits: int) -> float:
+    """The value, rounded to so many significant digits."""
+    return float(f"{value:.{digits}g}")

@@ -104,6 +104,10 @@ class GraphEstimator(BaseEstimator):
     ) -> Finish:
         raise NotImplementedError
 
+    @property
+    def _fold_seed(self) -> int:
+        return self.random_state if isinstance(self.random_state, int) else 0
+
     def _held_out_models(
         self,
         frame: pd.DataFrame,
@@ -115,10 +119,9 @@ class GraphEstimator(BaseEstimator):
         **changes: Any,
     ) -> Iterator[tuple[np.ndarray, Model]]:
         """Folds, each with a model that did not see it; as many as hold enough of the `n_useful` rows."""
-        seed = self.random_state if isinstance(self.random_state, int) else 0
         ids = [cells for name, cells in frame.items() if is_repeated_id(name, cells)]
         units = find_units(frame, np.ravel(np.asarray(y)), ids).numbers
-        folds = make_folds(strata, _FOLDS, seed, units)[
+        folds = make_folds(strata, _FOLDS, self._fold_seed, units)[
             : max(1, _ENOUGH_HELD_OUT * _FOLDS // max(n_useful, 1))
         ]
         share = None if self.time_limit is None else max(deadline - time.monotonic(), 0) / (len(folds) + 1)

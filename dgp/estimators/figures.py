@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import roc_auc_score, roc_curve
 
+from dgp.data.numerals import significant
 from dgp.graph.errors import r_squared
 from dgp.graph.validation import Rows
 
@@ -69,7 +70,7 @@ def figures(outcomes: Outcomes, costs: np.ndarray | None) -> dict[str, float]:
 
 
 def _rounded(found: dict[str, float]) -> dict[str, float]:
-    return {key: float(f"{value:.6g}") for key, value in found.items() if np.isfinite(value)}
+    return {key: significant(value, 6) for key, value in found.items() if np.isfinite(value)}
 
 
 def _standard_error(outcomes: Outcomes, is_right: np.ndarray) -> float:
@@ -115,4 +116,4 @@ def tables(outcomes: Outcomes, label: int | None) -> dict[str, Any]:
 
 
 def _rows(columns: Any) -> Rows:
-    return tuple(tuple(float(f"{value:.4g}") for value in row) for row in np.transpose(columns))
+    return tuple(tuple(significant(value, 4) for value in row) for row in np.transpose(columns))

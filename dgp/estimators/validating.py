@@ -119,7 +119,7 @@ class _Study:
     def __init__(self, estimator: Any, sample: Sample, is_quick: bool) -> None:
         self._given, self._sample, self._is_quick = estimator, sample, is_quick
         self._graph = clone(estimator).set_params(verbose=False, callback=None)
-        self._seed = estimator.random_state if isinstance(estimator.random_state, int) else 0
+        self._seed = estimator._fold_seed
         self._baselines = baselines.beside(estimator, self._seed, is_quick, sample.frame.shape[1])
         self._most_rows = baselines.quick_rows(sample.frame) if is_quick else len(sample.frame)
         self.notes: dict[str, None] = {}

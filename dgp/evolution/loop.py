@@ -14,6 +14,7 @@ import numpy as np
 from deap import tools
 from tqdm import tqdm
 
+from dgp.data.numerals import significant
 from dgp.evolution.checkpoint import Checkpoint
 from dgp.evolution.individual import Individual, best_places
 from dgp.evolution.islands import advance_islands
@@ -241,4 +242,4 @@ def _history(entries: list[Entry]) -> dict[str, tuple[float, ...]]:
         for name in (*FIELDS, "validation_accuracy", "r2", "validation_r2")
         if name in entries[0].keys() - {"nevals", "time"}
     ]
-    return {name: tuple(float(f"{entries[number][name]:.6g}") for number in shown) for name in fields}
+    return {name: tuple(significant(entries[number][name], 6) for number in shown) for name in fields}

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from dgp.data.numerals import significant
 from dgp.graph.nodes import MAX_SCALE, MIN_SCALE
 
 
@@ -15,4 +16,4 @@ def fit_scale(scores: np.ndarray, targets: np.ndarray) -> float:
         odds = np.exp(scale * scores)
         expected = weights @ ((odds * scores).sum(axis=0) / odds.sum(axis=0))
         low, high = (scale, high) if expected < wanted else (low, scale)
-    return float(f"{(low * high) ** 0.5:.3g}")
+    return significant((low * high) ** 0.5, 3)

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from dgp.data.numerals import significant
+
 COVERAGE = 0.8
 _MOST_BANDS, _BAND_ROWS = 5, 150
 
@@ -44,7 +46,7 @@ def measure_errors(
         values: np.ndarray, shares: list[float], rows: np.ndarray | slice = slice(None)
     ) -> list[float]:
         found = np.quantile(values[rows], shares, method="inverted_cdf", weights=weights[rows])
-        return [float(f"{value:.2g}") for value in found]
+        return [significant(value, 2) for value in found]
 
     n_bands = int(np.clip(len(truth) // _BAND_ROWS, 1, _MOST_BANDS))
     edges: list[float] = []

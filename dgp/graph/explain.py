@@ -18,7 +18,17 @@ from dgp.graph.phrases import Phrases
 from dgp.graph.predict import Predictor
 from dgp.graph.record import Record
 from dgp.graph.rules import decision
-from dgp.graph.wording import condition, grouped, has_one_score, moment, name, number, vote, wrap
+from dgp.graph.wording import (
+    category_name,
+    condition,
+    grouped,
+    has_one_score,
+    moment,
+    name,
+    number,
+    vote,
+    wrap,
+)
 
 
 class Step(NamedTuple):
@@ -129,9 +139,7 @@ def _shown(column: Column, value: float) -> str | None:
     if math.isnan(value):
         return "missing"
     if column.kind == "category":
-        return (
-            name(column.words[bool(column.categories[int(value)])]) if column.words and value >= 0 else None
-        )
+        return category_name(column, column.categories[int(value)]) if column.words and value >= 0 else None
     return moment(value) if column.kind == "date" else number(value)
 
 

@@ -11,7 +11,7 @@ from dgp.data.columns import Column
 from dgp.data.levels import sorted_ranges
 from dgp.graph.nodes import Graph, Line
 from dgp.graph.outline import letters
-from dgp.graph.wording import name, number, predicate, spoken_bound, vote
+from dgp.graph.wording import category_name, name, number, predicate, spoken_bound, vote
 
 _LONGEST_LIST, _WIDEST_LIST = 8, 56  # categories and characters; more are a named group
 _FEW_LEVELS = 3  # are named one by one, though they have an order
@@ -171,14 +171,7 @@ class Phrases:
     def _members(self, column: Column, places: Sequence[int], width: int) -> str:
         """Some of a column's categories: by name, as a stretch of its levels, or as a named group."""
         categories = column.categories
-        names = [
-            name(
-                column.words[bool(categories[at])]
-                if column.words and isinstance(categories[at], bool)
-                else categories[at]
-            )
-            for at in places
-        ]
+        names = [category_name(column, categories[at]) for at in places]
         is_stretch = column.ordered and len(places) == places[-1] + 1 - places[0]
         if is_stretch and len(places) > _FEW_LEVELS and (places[0] == 0 or places[-1] == len(categories) - 1):
             self._note_levels(column)

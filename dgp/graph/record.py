@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from dgp.data.numerals import significant
 from dgp.graph.bands import find_bands
 from dgp.graph.drift import Profile
 from dgp.graph.errors import Errors, r_squared
@@ -72,7 +73,7 @@ def make_record(
     answers = list(zip(graph.lines, answer(graph.lines, values), strict=True))
     if amounts is not None:
         shares = [copies, *(copies * (steps > 0) for _, (_, steps) in answers)]
-        means = tuple(float(f"{own @ amounts / max(own.sum(), 1):.6g}") for own in shares)
+        means = tuple(significant(own @ amounts / max(own.sum(), 1), 6) for own in shares)
         record = replace(
             record, means=means, r2=round(r_squared(graph.amounts(scores[0]), amounts, copies, scatter), 4)
         )

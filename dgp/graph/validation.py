@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
+from dgp.data.numerals import significant
 from dgp.graph.wording import name, wrap
 
 GRAPH = "decision graph"  # its name among the baselines
@@ -64,7 +65,7 @@ def _shown(key: str, figures: dict[str, float]) -> str:
             f" ± {figures['error']:.1%}" if key == "accuracy" and "error" in figures else ""
         )
     if key == "mean_error":
-        return f"{float(f'{value:.3g}'):,.10g}"
+        return f"{significant(value, 3):,.10g}"
     return f"{value:,.0f}" if key == "tests" else f"{value:z.3f}"
 
 

@@ -143,6 +143,11 @@ def amount(graph: Graph, points: int, sign: str = "") -> str:
     )
 
 
+def category_name(column: Column, category: Any) -> str:
+    """A category as it is shown. Yes and no keep the user's words."""
+    return name(column.words[category] if column.words and isinstance(category, bool) else category)
+
+
 def grouped(value: Decimal | float, sign: str = "") -> str:
     """As in 41,000."""
     return f"{(Decimal(str(value)) + 0).normalize():{sign},f}"

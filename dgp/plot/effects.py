@@ -10,7 +10,7 @@ from dgp.graph.bands import find_bands
 from dgp.graph.nodes import Graph
 from dgp.graph.phrases import either, gate, votes
 from dgp.graph.record import Record
-from dgp.graph.wording import has_one_score, name, predicate
+from dgp.graph.wording import category_name, has_one_score, name, predicate
 
 
 class Band(NamedTuple):
@@ -58,5 +58,5 @@ def _values(column: Column, question: Question, band: int) -> str:
         return predicate(column, question, [band], strict=True).removeprefix("is ")
     if band < len(question.groups):
         members = [column.categories[at] for at in question.groups[band]]
-        return either([name(column.words[bool(own)] if column.words else own) for own in members])
+        return either([category_name(column, own) for own in members])
     return "any other"

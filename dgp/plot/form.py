@@ -10,7 +10,7 @@ from dgp.graph.nodes import Graph, Terminal, Test
 from dgp.graph.outline import forks, rule_names
 from dgp.graph.phrases import Phrases, times, votes
 from dgp.graph.record import Record
-from dgp.graph.wording import condition, moment, name, number, vote
+from dgp.graph.wording import category_name, condition, moment, name, number, vote
 
 _MANY_CATEGORIES = 50  # more may be people's names or numbers, so the form offers only those that tests list
 
@@ -33,7 +33,7 @@ def _field(graph: Graph, place: int, span: tuple[float, float] | None) -> dict[s
         "label": name(column.name),
         "kind": column.kind,
         "categories": [as_text(category) for category in categories],
-        "shown": [name(column.words[bool(own)] if column.words else own) for own in categories],
+        "shown": [category_name(column, own) for own in categories],
         "is_complete": len(categories) == len(column.categories),
         "unit": column.reading.unit or "",
         "gaps": sorted(column.reading.gaps),
