@@ -12,7 +12,18 @@ import numpy as np
 from dgp.kernels.blocks import ROWS, WORDS, fill, has_rows, load, new_blocks, store, tally, total
 from dgp.kernels.index import Parameters, level_factor, measure_leaves
 from dgp.kernels.jit import step, tuple_kernel
-from dgp.kernels.walk import Answers, Shape, Walk, bit_length, forget_graph, new_walk, walk_block
+from dgp.kernels.walk import (
+    FIRST_TEST,
+    N_ROOTS,
+    N_TERMINALS,
+    Answers,
+    Shape,
+    Walk,
+    bit_length,
+    forget_graph,
+    new_walk,
+    walk_block,
+)
 
 MEASURES = ("accuracy", "balanced_accuracy", "sei", "size")
 VOTE, STRUCTURE = 1, 2  # the parts of the work: the first two measures need one, the last two the other
@@ -78,9 +89,9 @@ def _count_classes(shape: Shape, sample: Sample, block: int, walk: Walk, counts:
     for label in range(sample.class_span[block, 0], sample.class_span[block, 1]):
         members, copies, voters = load(sample.classes[block], label), sample.copies[block], fill(0)
         cast = 0
-        for entry in range(walk.extent[1]):
+        for entry in range(walk.extent[N_TERMINALS]):
             node = walk.terminals[entry, 0]
-            rows = load(walk.seen, node) & members
+            rows = load(walk.voted, entry) & members
             count = total(weigh(rows, copies))
             counts[np.uint64(node - shape.n_tests), np.uint64(label)] += count
             cast += count
@@ -105,21 +116,26 @@ def _choose_classes(sample: Sample, details: Details) -> None:
 
 @step
 def _vote(
-    shape: Shape, sample: Sample, block: int, visits: np.ndarray, votes: np.ndarray, details: Details
+    shape: Shape,
+    sample: Sample,
+    block: int,
+    walk: Walk,
+    visits: np.ndarray,
+    votes: np.ndarray,
+    details: Details,
 ) -> None:
     """Add one block to the confusion matrix. `votes` is room for each class's bit planes, and one more."""
     n_classes, n_planes = len(sample.preference), bit_length(shape.n_votes)
     stride = n_planes + 1
     for index in range(len(votes)):
         store(votes, index, fill(0))
-    for terminal in range(shape.n_terminals):
-        label = details.terminal_classes[terminal]
-        if label >= 0:
-            carry = load(visits, terminal)
-            for plane in range(label * stride, label * stride + n_planes):
-                digits = load(votes, plane)
-                store(votes, plane, digits ^ carry)
-                carry &= digits
+    for entry in range(walk.extent[N_TERMINALS]):
+        label = details.terminal_classes[np.uint64(walk.terminals[entry, 0] - shape.n_tests)]
+        carry, first = load(visits, entry), max(label, 0) * stride  # one without a class has no rows
+        for plane in range(first, first + n_planes):
+            digits = load(votes, plane)
+            store(votes, plane, digits ^ carry)
+            carry &= digits
 
     most = n_classes * stride
     for label in sample.preference:
@@ -147,10 +163,10 @@ def _vote(
 @step
 def _mark_links(genes: np.ndarray, shape: Shape, sets: np.ndarray, walk: Walk, used: np.ndarray) -> None:
     """Mark the genes of the roots and links that this block's rows used."""
-    for position in range(walk.extent[2]):
+    for position in range(walk.extent[N_ROOTS]):
         used[position] |= has_rows(load(walk.left_by, shape.n_terminals + position))
-    for entry in range(np.uint64(walk.extent[0]), np.uint64(shape.n_tests)):
-        rest, link = load(walk.seen, walk.tests[entry, 0]), walk.tests[entry, 3]
+    for entry in range(np.uint64(walk.extent[FIRST_TEST]), np.uint64(shape.n_tests)):
+        rest, link = load(walk.reached, walk.tests[entry, 0]), walk.tests[entry, 3]
         used[np.uint32(link - 1)] |= has_rows(rest)
         for index in range(walk.tests[entry, 1], walk.tests[entry, 2]):
             used[link] |= has_rows(rest & load(sets, index))
@@ -169,10 +185,10 @@ def _find_levels(
     for node in range(len(levels)):
         levels[node] = UNREACHED
     levels[-1] = 1  # the votes never cast
-    for position in range(walk.extent[2]):
+    for position in range(walk.extent[N_ROOTS]):
         levels[genes[position]] *= 1 - used[position]
     size, n_links = 0, np.uint64(0)
-    for entry in range(np.uint64(walk.extent[0]), np.uint64(shape.n_tests)):
+    for entry in range(np.uint64(walk.extent[FIRST_TEST]), np.uint64(shape.n_tests)):
         n_sets, link = np.int64(walk.tests[entry, 2] - walk.tests[entry, 1]), walk.tests[entry, 3]
         size += n_sets * used[np.uint32(link - 1)]
         for gene in range(np.uint64(link), np.uint64(link + n_sets + 1)):
@@ -182,7 +198,7 @@ def _find_levels(
                 n_sets > 0,
             )
             n_links += np.uint64(used[gene])
-    for entry in range(walk.extent[1]):
+    for entry in range(walk.extent[N_TERMINALS]):
         node = walk.terminals[entry, 0]
         links[n_links, 0], links[n_links, 1], links[n_links, 2] = node, walk.terminals[entry, 1], 0
         n_links += np.uint64(used[np.uint64(len(genes) - shape.n_terminals - shape.n_tests + node)])
@@ -200,7 +216,7 @@ def _find_levels(
 def _count_splits(genes: np.ndarray, shape: Shape, walk: Walk, used: np.ndarray) -> int:
     """The size, less the tests whose rows all go on to one node."""
     size = 0
-    for entry in range(np.uint64(walk.extent[0]), np.uint64(shape.n_tests)):
+    for entry in range(np.uint64(walk.extent[FIRST_TEST]), np.uint64(shape.n_tests)):
         n_sets, link = np.int64(walk.tests[entry, 2] - walk.tests[entry, 1]), walk.tests[entry, 3]
         least, most = np.int64(UNREACHED), np.int64(-1)
         for gene in range(np.uint64(link), np.uint64(link + n_sets + 1)):
@@ -259,7 +275,7 @@ def score_graphs(
     leaves, sums, factors = np.empty((2, n_terminals + 1)), np.empty((2, 3)), np.empty(shape.n_tests + 1)
     for level in range(len(factors) if work & STRUCTURE else 0):
         factors[level] = level_factor(level, parameters)
-    last_visits, terminal_levels = walk.seen[shape.n_tests :], details.levels[shape.n_tests :]
+    terminal_levels = details.levels[shape.n_tests :]
 
     for graph in range(len(population)):
         genes = population[graph]
@@ -272,14 +288,14 @@ def score_graphs(
             if work & STRUCTURE:
                 _mark_links(genes, shape, answers.sets[block], walk, used)
             if work & VOTE and block < n_blocks - 1:
-                for terminal in range(n_terminals):
-                    store(visits, block * n_terminals + terminal, load(last_visits, terminal))
+                for entry in range(n_terminals):
+                    store(visits, block * n_terminals + entry, load(walk.voted, entry))
         if work & VOTE:
             _choose_classes(sample, details)
             _clear(details.confusion)
             for block in range(n_blocks):
-                seen = visits[block * n_terminals :] if block < n_blocks - 1 else last_visits
-                _vote(shape, sample, block, seen, votes, details)
+                seen = visits[block * n_terminals :] if block < n_blocks - 1 else walk.voted
+                _vote(shape, sample, block, walk, seen, votes, details)
             measures[graph, 0], measures[graph, 1] = _accuracies(details.confusion, sample.class_rows)
             for block in range(n_blocks if len(hits) else 0):
                 store(hits, graph * n_blocks + block, load(details.right, block))

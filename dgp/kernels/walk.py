@@ -1,10 +1,13 @@
 """The walk of section 3.2, for 512 rows at once.
 
-Each node has two blocks: the rows *pending* there, and the rows that have *seen* it. One sweep lets the
-restarting rows fall through the roots to the first that they have not seen, moves all rows through the tests
-in an order where most links point forward, and then through the terminals. A row that arrives at a node it
-has seen restarts. A row meets at most one terminal in a sweep, so its votes are counted down once a sweep,
-in bit planes. Sweeps repeat until no row is left.
+Each node has one block: the rows that have *reached* it so far. One sweep lets the restarting rows fall
+through the roots to the first that they have not reached, passes all rows on through the tests, each before
+those that it leads to, and then through the terminals. A test passes on its old rows too, which changes
+nothing, so it needs no memory of them. A row that comes to a node for the second time thus arrives nowhere
+new, and restarts. A row meets at most one terminal in a sweep, so its votes are counted down once a sweep, in
+bit planes. Sweeps repeat until no row is left.
+
+A link that closes a cycle of tests leads to a *relay*, which hands its rows on for the next sweep.
 
 Genes are one flat array: the roots; then for each test its question and `width` next nodes; then each
 terminal's next node, which must be a test. Tests are numbered before terminals.
@@ -38,30 +41,38 @@ class Answers(NamedTuple):
 
 
 class Walk(NamedTuple):
-    """The state of one graph's walk."""
+    """The state of one graph's walk. Nodes are listed when rows may first come to them."""
 
-    pending: np.ndarray  # (nodes, WORDS)
-    seen: np.ndarray  # (nodes, WORDS)
+    reached: np.ndarray  # (nodes + tests, WORDS) the nodes, and then each test's relay
+    voted: np.ndarray  # (terminals, WORDS) the rows that have voted at each listed terminal
     left_by: np.ndarray  # (terminals + roots, WORDS) rows that went on from a terminal or started at a root
     votes_left: np.ndarray  # (32, WORDS) bit planes
     tests: np.ndarray  # (tests, 4) node, first set, last set + 1 and first link's gene; filled from the end
     terminals: np.ndarray  # (terminals, 2) node and next node; filled from the start
-    extent: np.ndarray  # (3,) the first listed test, the listed terminals, the listed roots
-    listed: np.ndarray  # (nodes,)
+    relays: np.ndarray  # (tests,) the tests that have one
+    links: np.ndarray  # (genes,) where each listed test's links lead: a node or a relay
+    extent: np.ndarray  # (5,) how far the lists are filled; see the constants
+    marks: np.ndarray  # (nodes,) how far the listing has come with each
     stack: np.ndarray  # (tests, 2)
+
+
+FIRST_TEST, N_TERMINALS, N_ROOTS, N_RELAYS, N_FOLLOWED = range(5)  # places in `Walk.extent`
+_UNLISTED, _LISTED, _OPEN, _RELAYED = range(4)  # the last two while a test's own branches are being listed
 
 
 @register_jitable
 def new_walk(shape: Shape) -> Walk:
     n_nodes = shape.n_tests + shape.n_terminals
     return Walk(
-        new_blocks(n_nodes),
-        new_blocks(n_nodes),
+        new_blocks(n_nodes + shape.n_tests),
+        new_blocks(shape.n_terminals),
         new_blocks(shape.n_terminals + shape.n_roots),
         new_blocks(32),
         np.empty((shape.n_tests, 4), np.uint32),
         np.empty((shape.n_terminals, 2), np.uint32),
-        np.empty(3, np.int64),
+        np.empty(shape.n_tests, np.uint32),
+        np.empty(shape.n_roots + shape.n_tests * (1 + shape.width), np.uint32),
+        np.empty(5, np.int64),
         np.empty(n_nodes, np.uint8),
         np.empty((shape.n_tests, 2), np.uint32),
     )
@@ -78,56 +89,51 @@ def bit_length(number: int) -> int:
 @step
 def forget_graph(shape: Shape, walk: Walk) -> None:
     """Make ready for another graph."""
-    walk.extent[0], walk.extent[1], walk.extent[2] = shape.n_tests, 0, 0
-    for node in range(len(walk.listed)):
-        walk.listed[node] = 0
+    for place in range(len(walk.extent)):
+        walk.extent[place] = 0
+    walk.extent[FIRST_TEST] = shape.n_tests
+    for node in range(len(walk.marks)):
+        walk.marks[node] = _UNLISTED
 
 
 @step
-def _list_terminal(genes: np.ndarray, shape: Shape, walk: Walk, node: int) -> None:
-    walk.terminals[walk.extent[1], 0] = node
-    walk.terminals[walk.extent[1], 1] = genes[shape.n_roots + shape.n_tests * shape.width + node]
-    walk.extent[1] += 1
-
-
-@step
-def _list_nodes(genes: np.ndarray, shape: Shape, first_set: np.ndarray, walk: Walk, root: int) -> None:
-    """List the nodes that a root adds, depth first, so that a test stands before those it leads to."""
-    listed, stack = walk.listed, walk.stack
-    start, followed = np.int64(root), walk.extent[1]
+def _list_nodes(genes: np.ndarray, shape: Shape, first_set: np.ndarray, walk: Walk, node: int) -> None:
+    """List an unlisted node and those behind it, as far as the terminals. Depth first, this sorts them."""
+    marks, stack, extent = walk.marks, walk.stack, walk.extent
+    depth = np.uint64(0)
     while True:
-        depth = 0
-        if not listed[start]:
-            listed[start] = 1
-            if start < shape.n_tests:
-                stack[0, 0], stack[0, 1], depth = start, 0, 1
-            else:
-                _list_terminal(genes, shape, walk, start)
-        while depth:
-            top = np.uint64(depth - 1)
-            node, branch = stack[top, 0], stack[top, 1]
-            gene = np.uint32(shape.n_roots + node * (1 + shape.width))
+        if marks[node] == _UNLISTED and node < shape.n_tests:
+            marks[node] = _OPEN
+            stack[depth, 0], stack[depth, 1] = node, 0
+            depth += np.uint64(1)
+        elif marks[node] == _UNLISTED:
+            marks[node], entry = _LISTED, np.uint64(extent[N_TERMINALS])
+            walk.terminals[entry, 0] = node
+            walk.terminals[entry, 1] = genes[np.uint64(shape.n_roots + shape.n_tests * shape.width + node)]
+            extent[N_TERMINALS] += 1
+        while True:
+            if not depth:
+                return
+            top = depth - np.uint64(1)
+            test, branch = stack[top, 0], stack[top, 1]
+            gene = np.uint32(shape.n_roots + test * (1 + shape.width))
             first, stop = first_set[genes[gene]], first_set[genes[gene] + np.uint32(1)]
-            if first + branch > stop:
-                depth -= 1
-                walk.extent[0] -= 1
-                entry = np.uint64(walk.extent[0])
-                walk.tests[entry, 0], walk.tests[entry, 1] = node, first
-                walk.tests[entry, 2], walk.tests[entry, 3] = stop, gene + 1
-                continue
-            stack[top, 1] += 1
-            target = genes[gene + branch + np.uint32(1)]
-            if not listed[target]:
-                listed[target] = 1
-                if target < shape.n_tests:
-                    stack[depth, 0], stack[depth, 1] = target, 0
-                    depth += 1
-                else:
-                    _list_terminal(genes, shape, walk, np.int64(target))
-        if followed == walk.extent[1]:
-            return
-        start = np.int64(walk.terminals[followed, 1])
-        followed += 1
+            if first + branch <= stop:
+                break
+            depth, marks[test] = top, _LISTED
+            extent[FIRST_TEST] -= 1
+            entry = np.uint64(extent[FIRST_TEST])
+            walk.tests[entry, 0], walk.tests[entry, 1] = test, first
+            walk.tests[entry, 2], walk.tests[entry, 3] = stop, gene + 1
+        stack[top, 1] += 1
+        link = gene + branch + np.uint32(1)
+        node = walk.links[link] = genes[link]
+        if marks[node] >= _OPEN:
+            walk.links[link] += len(marks)
+            if marks[node] == _OPEN:
+                marks[node], walk.relays[extent[N_RELAYS]] = _RELAYED, node
+                extent[N_RELAYS] += 1
+                store(walk.reached, len(marks) + node, fill(0))
 
 
 @step
@@ -139,11 +145,21 @@ def _add_rows(blocks: np.ndarray, index: int, rows: Any) -> None:
 def walk_block(
     genes: np.ndarray, shape: Shape, answers: Answers, block: int, walk: Walk, track_links: bool
 ) -> int:
-    """Walk one block, leaving in `walk.seen` the rows that passed each node. Returns the number of sweeps."""
-    pending, seen, tests, terminals = walk.pending, walk.seen, walk.tests, walk.terminals
-    sets, nobody = answers.sets[block], fill(0)
-    for node in range(len(seen)):
-        store(seen, node, nobody)
+    """Walk one block, leaving in `walk.reached` the rows that passed each node. Returns the sweeps."""
+    reached, tests, terminals, links, extent = (
+        walk.reached,
+        walk.tests,
+        walk.terminals,
+        walk.links,
+        walk.extent,
+    )
+    sets, nobody, n_nodes = answers.sets[block], fill(0), len(walk.marks)
+    for node in range(n_nodes):
+        store(reached, node, nobody)
+    for entry in range(extent[N_RELAYS]):
+        store(reached, n_nodes + walk.relays[entry], nobody)
+    for entry in range(shape.n_terminals):
+        store(walk.voted, entry, nobody)
     if track_links:
         for way in range(len(walk.left_by)):
             store(walk.left_by, way, nobody)
@@ -156,56 +172,54 @@ def walk_block(
     n_sweeps = first_root = 0
     while has_rows(walking):
         n_sweeps += 1
-        while first_root < walk.extent[2] and not has_rows(walking & ~load(seen, genes[first_root])):
+        for entry in range(np.uint64(extent[N_FOLLOWED]), np.uint64(extent[N_TERMINALS])):
+            _list_nodes(genes, shape, answers.first_set, walk, terminals[entry, 1])
+            extent[N_FOLLOWED] += 1
+        while first_root < extent[N_ROOTS] and not has_rows(walking & ~load(reached, genes[first_root])):
             first_root += 1  # every row has been there
         for position in range(np.uint64(first_root), np.uint64(shape.n_roots)):
             if not has_rows(restarting):
                 break
             root = genes[position]
-            if np.int64(position) == walk.extent[2]:
-                _list_nodes(genes, shape, answers.first_set, walk, np.int64(root))
-                walk.extent[2] += 1
-            starting = restarting & ~load(seen, root)
+            if np.int64(position) == extent[N_ROOTS]:
+                _list_nodes(genes, shape, answers.first_set, walk, root)
+                extent[N_ROOTS] += 1
+            starting = restarting & ~load(reached, root)
             restarting ^= starting
-            _add_rows(pending, root, starting)
+            _add_rows(reached, root, starting)
             if track_links:
                 _add_rows(walk.left_by, shape.n_terminals + np.int64(position), starting)
         walking &= ~restarting  # their roots have run out
-        restarting = nobody
 
-        for entry in range(np.uint64(walk.extent[0]), np.uint64(shape.n_tests)):
-            node, first, stop, link = tests[entry, 0], tests[entry, 1], tests[entry, 2], tests[entry, 3]
-            arrived, before = load(pending, node), load(seen, node)
-            store(pending, node, nobody)
-            store(seen, node, before | arrived)
-            restarting |= arrived & before
-            rest = arrived & ~before
-            for index in range(first, stop):
+        for entry in range(np.uint64(extent[FIRST_TEST]), np.uint64(shape.n_tests)):
+            rest, index, link = load(reached, tests[entry, 0]), tests[entry, 1], tests[entry, 3]
+            while index != tests[entry, 2]:  # LLVM would unroll a `for`, though most tests have one set
                 taking = rest & load(sets, index)
                 rest ^= taking
-                _add_rows(pending, genes[link], taking)
-                link = np.uint32(link + 1)
-            _add_rows(pending, genes[link], rest)
+                _add_rows(reached, links[link], taking)
+                index, link = np.uint32(index + 1), np.uint32(link + 1)
+            _add_rows(reached, links[link], rest)
 
-        has_more_votes = voted = nobody
+        has_more_votes = voted = moving = nobody
         for plane in range(n_planes):
             has_more_votes |= load(walk.votes_left, plane)
-        for entry in range(np.uint64(walk.extent[1])):
+        for entry in range(np.uint64(extent[N_TERMINALS])):
             node, following = terminals[entry, 0], terminals[entry, 1]
-            arrived, before = load(pending, node), load(seen, node)
-            store(pending, node, nobody)
-            store(seen, node, before | arrived)
-            restarting |= arrived & before
-            voting = arrived & ~before
+            voting = load(reached, node) ^ load(walk.voted, entry)
+            store(walk.voted, entry, load(reached, node))
             voted |= voting
-            going_on = voting & has_more_votes
-            looping = going_on & load(seen, following)  # caught here, they lose no sweep
-            restarting |= looping
-            _add_rows(pending, following, going_on ^ looping)
+            going_on, before = voting & has_more_votes, load(reached, following)
+            moving |= going_on & ~before
+            store(reached, following, before | going_on)
             if track_links:
                 _add_rows(walk.left_by, np.int64(node) - shape.n_tests, going_on)
+        for entry in range(np.uint64(extent[N_RELAYS])):
+            relayed = load(reached, n_nodes + walk.relays[entry])
+            moving |= relayed & ~load(reached, walk.relays[entry])
+            _add_rows(reached, walk.relays[entry], relayed)
 
         walking &= ~voted | has_more_votes
+        restarting = walking & ~moving
         for plane in range(n_planes):  # subtract one, with `voted` as the borrow
             digits = load(walk.votes_left, plane)
             store(walk.votes_left, plane, digits ^ voted)
@@ -231,13 +245,13 @@ def visit(
     n_blocks = len(answers.rows)
     for block in range(n_blocks):
         walk_block(genes, shape, answers, block, walk, np.bool_(False))
-        for entry in range(walk.extent[1]):
+        for entry in range(walk.extent[N_TERMINALS]):
             node = walk.terminals[entry, 0]
             for label in range(len(scores)):
                 amount = points[node - shape.n_tests, label]
                 for lane in range(WORDS if amount else 0):
                     add_to_rows(
-                        scores, (label * n_blocks + block) * WORDS + lane, walk.seen[node, lane], amount
+                        scores, (label * n_blocks + block) * WORDS + lane, walk.reached[node, lane], amount
                     )
-        for node in range(len(walk.seen) if len(seen) else 0):
-            store(seen, block * len(walk.seen) + node, load(walk.seen, node))
+        for node in range(len(walk.marks) if len(seen) else 0):
+            store(seen, block * len(walk.marks) + node, load(walk.reached, node))

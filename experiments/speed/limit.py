@@ -1,6 +1,6 @@
 """How far the walk is from what the processor can do.
 
-Moving a block of rows through a test takes four stores of 64 bytes, and through a terminal three.
+Moving a block of rows through a test or a terminal takes two stores of 64 bytes.
 No sweep is faster than its stores, so the limit is a graph's stores at the processor's best store rate.
 """
 
@@ -13,7 +13,7 @@ from sklearn.datasets import load_breast_cancer
 
 import dgp
 from dgp.kernels.blocks import fill, new_blocks, store
-from dgp.kernels.walk import forget_graph, new_walk, walk_block
+from dgp.kernels.walk import FIRST_TEST, N_TERMINALS, forget_graph, new_walk, walk_block
 from experiments.speed.timing import duration, in_turns
 
 
@@ -26,12 +26,13 @@ def _store_everywhere(blocks: np.ndarray, rounds: int) -> None:
 
 @njit
 def _walk_all(population: np.ndarray, shape: Any, answers: Any) -> int:
-    """Walk one block through each graph, and count the stores."""
+    """Walk one block through each graph, and count the stores as if all nodes were listed at once."""
     walk, stores = new_walk(shape), 0
     for genes in population:
         forget_graph(shape, walk)
         sweeps = walk_block(genes, shape, answers, 0, walk, False)
-        stores += sweeps * (4 * (shape.n_tests - walk.extent[0]) + 3 * walk.extent[1]) + len(walk.seen)
+        stores += 2 * sweeps * (shape.n_tests - walk.extent[FIRST_TEST] + walk.extent[N_TERMINALS])
+        stores += len(walk.marks) + len(walk.voted)
     return stores
 
 
@@ -44,6 +45,6 @@ def limit(quick: bool) -> list[str]:
     taken, least = walking / len(genes), stores * storing / 1000 / len(blocks)
     return [
         "## The walk against the processor's limit",
-        f"One graph on one block takes {duration(taken)} and {stores:,.0f} stores, which alone would take "
-        f"{duration(least)}: the walk runs at {least / taken:.0%} of the store rate.",
+        f"One graph on one block takes {duration(taken)} and at most {stores:,.0f} stores, "
+        f"which alone would take {duration(least)}: the walk runs at {least / taken:.0%} of the store rate.",
     ]
