@@ -62,7 +62,7 @@ class Model:
 
     @cached_property
     def predictor(self) -> Predictor:
-        """The graph, laid out for the kernels."""
+        """What turns rows into points."""
         return Predictor(self.graph)
 
     @cached_property

@@ -137,7 +137,7 @@ def _run_job(number: int, job: Job, tables: Shared | None, describe: Describe) -
     truth, predicted = labels.iloc[test], estimator.predict(frame.iloc[test])
     if is_regressor(estimator):
         row = names | {"r2": r2_score(truth, predicted), "seconds": seconds}
-        if hasattr(estimator, "front_"):
+        if hasattr(estimator, "model_"):
             low, high = estimator.model_.predict_interval(frame.iloc[test]).T
             row["coverage"] = truth.between(low, high).mean()
         return number, row | describe(estimator, frame.iloc[train], labels.iloc[train])

@@ -90,7 +90,7 @@ def size(model: Any) -> dict[str, float]:
     tests = {"tests": baselines.count_tests(model)}
     if isinstance(model, DecisionTreeClassifier | DecisionTreeRegressor):
         return tests | {"lines": len(export_text(model, max_depth=999).splitlines())}
-    return tests | ({"lines": len(str(model.model_).splitlines())} if hasattr(model, "front_") else {})
+    return tests | ({"lines": len(str(model.model_).splitlines())} if hasattr(model, "max_tests") else {})
 
 
 class FasterRisk(ClassifierMixin, BaseEstimator):

@@ -62,7 +62,7 @@ def _nearest(line: Line, column: Column, objective: Objective) -> int | None:
         return None
     place = keys.index((column.name, column.kind))
     values = summary.code_values[place]
-    wanted = np.take(line.steps, line.question.branches(column.recode(summary.columns[place], values)))
+    wanted = line.question.outcomes(column.recode(summary.columns[place], values), line.steps).astype(int)
     numbers = np.flatnonzero((candidates.column == place) & (objective.question_prices < FORBIDDEN))
     alike = numbers[candidates.table.n_steps[numbers] == max(line.steps)]
 

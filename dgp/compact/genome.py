@@ -67,16 +67,17 @@ class Genome(Layout):
         self.max_tests = max_tests
 
     def encode(self, structure: Structure) -> np.ndarray:
-        lines, places = np.zeros(self.shape, np.int32), {own: place for place, own in enumerate(structure)}
-        for line, (own, voted) in zip(lines, structure.items(), strict=False):
+        (n_lines, width), places = self.shape, {own: place for place, own in enumerate(structure)}
+        genes = [0] * (n_lines * width)
+        for start, (own, voted) in zip(range(0, len(genes), width), structure.items(), strict=False):
             gate = (
                 (WHERE_ONE_APPLIES + own.negated, places[own.after[0]], places[own.after[-1]])
                 if own.after
                 else (ALL_ROWS, 0, 0)
             )
-            genes = (own.question, *gate, *(label + 1 for label in voted))[: len(line)]
-            line[: len(genes)] = genes
-        return lines.ravel()
+            line = [own.question, *gate, *[label + 1 for label in voted]][:width]
+            genes[start : start + len(line)] = line
+        return np.array(genes, np.int32)
 
 
 def decode(genes: np.ndarray, genome: Genome, objective: Objective | None) -> Structure:

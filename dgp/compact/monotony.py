@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
+
+_NOTHING = (0.0, 0.0)
 
 
 def opposition(
@@ -15,12 +16,13 @@ def opposition(
     Lines have `after` and `negated`, and name each other by their `keys`. A swing is the most that a line
     itself adds. The bound takes all other answers to be possible, so a line that passes is monotonic.
     """
-    gained: dict[Any, list[float]] = defaultdict(lambda: [0.0, 0.0])  # by a yes: the least and the most
+    gained: dict[Any, tuple[float, float]] = {}  # by a yes: the least and the most
     for place in reversed(range(len(lines))):
-        least, most = (swings[place] + more for more in gained[keys[place]])
+        least, most = gained.get(keys[place], _NOTHING)
+        least, most = least + swings[place], most + swings[place]
         if signs[place] and (against := -least if signs[place] > 0 else most) > 0:
             yield place, against
         least, most = (-most, -least) if lines[place].negated else (least, most)
         for parent in lines[place].after:
-            gained[parent][0] += min(least, 0)
-            gained[parent][1] += max(most, 0)
+            fall, rise = gained.get(parent, _NOTHING)
+            gained[parent] = fall + min(least, 0), rise + max(most, 0)

@@ -24,7 +24,7 @@ _NEARLY_ALL, _LOPSIDED = 0.85, 4  # the share of a line's rows, and the inversio
 FORBIDDEN = 1e20  # nats; no allowed graph costs as much
 LACK = 1e7  # nats, for a required column that is not read; more than any line gains
 _UNSUPPORTED = 1e5  # nats; less than LACK, since a required column comes first
-_CACHED_BYTES = 32 * 2**20
+_CACHED_BYTES, _CACHED_PRICES = 32 * 2**20, 2**14
 
 
 @dataclass(frozen=True)
@@ -121,10 +121,10 @@ class Objective:
         for column in self.required - set(candidates.column[self.question_prices < FORBIDDEN].tolist()):
             raise ValueError(f"require names {names[column]!r}, which has nothing to ask about.")
         self._steps: dict[Clause, np.ndarray] = {}
-        self._lopsided: dict[Clause, float] = {}
+        self._prices: dict[Clause, tuple[float, float]] = {}
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_steps": {}}
+        return vars(self) | {"_steps": {}, "_prices": {}}
 
     def steps(self, clause: Clause) -> np.ndarray:
         """How many steps each row counts on a line."""
@@ -167,7 +167,7 @@ class Objective:
     def flattened(self) -> Objective:
         """The same objective without nested lines."""
         flat = copy(self)
-        flat.max_depth = 1
+        flat.max_depth, flat._prices = 1, {}
         return flat
 
     def gate_price(self, after: tuple[Clause, ...], negated: bool) -> float:
@@ -186,16 +186,24 @@ class Objective:
         }
 
     def line_price(self, clause: Clause, voted: tuple[int, ...]) -> float:
-        if clause.after and self.candidates.column[clause.question] in self.columns_asked(clause.after):
-            return np.inf
-        numbers = self.prices.number * max(len(voted) - 1, 0)
-        reading = self.question_prices[clause.question] + self.gate_price(clause.after, clause.negated)
-        return reading + numbers + self._lopsided_price(clause)
+        reading, lopsided = self._clause_prices(clause)
+        return reading + self.prices.number * (len(voted) - 1 if voted else 0) + lopsided
+
+    def _clause_prices(self, clause: Clause) -> tuple[float, float]:
+        """For reading it, and for being lopsided. Each fit asks for them, so they are remembered."""
+        if (prices := self._prices.get(clause)) is None:
+            reading = self.question_prices[clause.question] + self.gate_price(clause.after, clause.negated)
+            if self.candidates.column[clause.question] in self.columns_asked(clause.after):
+                reading = np.inf
+            if len(self._prices) > _CACHED_PRICES:
+                self._prices.clear()
+            prices = self._prices[clause] = float(reading), self._lopsided_price(clause)
+        return prices
 
     def is_supported(self, clause: Clause) -> bool:
         """Whether a line tells enough rows apart, or reads a column that must be read."""
         return (
-            self._lopsided_price(clause) < _UNSUPPORTED
+            self._clause_prices(clause)[1] < _UNSUPPORTED
             or self.candidates.column[clause.question] in self.required
         )
 
@@ -203,13 +211,11 @@ class Objective:
         """A line that counts alike for nearly all its rows excuses a few wild amounts by two huge ones."""
         if not isinstance(self.loss, SquaredLoss):
             return 0.0
-        if (price := self._lopsided.get(clause)) is None:
-            asked = self.gate(clause.after) ^ clause.negated if clause.after else slice(None)
-            rows = self.loss.by_step(self.steps(clause), asked)
-            most, others = rows[1:].max(initial=0), rows.sum() - rows[1:].max(initial=0)
-            price = self.prices.inversion * _LOPSIDED * (most > _NEARLY_ALL * rows.sum())
-            price = self._lopsided[clause] = price + _UNSUPPORTED * (others < self.loss.least_support)
-        return price
+        asked = self.gate(clause.after) ^ clause.negated if clause.after else slice(None)
+        rows = self.loss.by_step(self.steps(clause), asked)
+        most, others = rows[1:].max(initial=0), rows.sum() - rows[1:].max(initial=0)
+        price = self.prices.inversion * _LOPSIDED * (most > _NEARLY_ALL * rows.sum())
+        return float(price + _UNSUPPORTED * (others < self.loss.least_support))
 
     def lacking(self, structure: Structure) -> set[int]:
         """The required columns that no line reads."""
@@ -229,6 +235,8 @@ class Objective:
 
     def _against_trend(self, structure: Structure, values: np.ndarray) -> list[tuple[Clause, float]]:
         """The lines that push against their leaning, and by what log odds."""
+        if self.loss.n_classes > 2:
+            return []
         clauses, questions = list(structure), [clause.question for clause in structure]
         swings = values[1:, -1] * self.candidates.table.n_steps[questions]
         found = opposition(clauses, clauses, swings.tolist(), self.leanings[questions].tolist())

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dgp.compact.kernels.lanes import new_floats
-from dgp.compact.kernels.scan import scan
+from dgp.compact.kernels.scan import SIDE_BY_SIDE, scan
 from dgp.compact.loss import RIDGE
 from dgp.compact.objective import FORBIDDEN, LACK, Fit, Objective
 from dgp.compact.structure import Clause, Structure, ancestors, clause, joined, parents, replaced
@@ -52,7 +52,8 @@ def proposals(objective: Objective, fit: Fit, rng: np.random.Generator) -> Itera
 
     room = new_floats(7, vectors.shape[1])
     room[0, 2 * len(voters) + 1 :] = 1
-    histograms = new_floats(3, max(table.n_codes.max(), np.diff(table.first_entry).max()), vectors.shape[1])
+    # An odd length keeps the histograms out of each other's places in the cache.
+    histograms = new_floats(2, SIDE_BY_SIDE, int(table.n_codes.max()) | 1, vectors.shape[1])
     best = np.full((len(gates), 2, len(columns)), -1)
     found = np.full((*best.shape, 1 + len(voters)), -np.inf)
     vote_price = objective.prices.number * (n_classes > 2)
@@ -60,7 +61,7 @@ def proposals(objective: Objective, fit: Fit, rng: np.random.Generator) -> Itera
         objective.codes,
         vectors,
         table,
-        columns,
+        np.append(columns, [0] * SIDE_BY_SIDE).astype(np.uint32),
         objective.question_prices,
         objective.leanings,
         np.array([RIDGE, min(vote_price, 1e4)], np.float32),
@@ -69,6 +70,7 @@ def proposals(objective: Objective, fit: Fit, rng: np.random.Generator) -> Itera
         gate_prices,
         is_asked,
         histograms,
+        new_floats(np.diff(table.first_entry).max(), vectors.shape[1]),
         room,
         best,
         found,
@@ -76,7 +78,8 @@ def proposals(objective: Objective, fit: Fit, rng: np.random.Generator) -> Itera
     questions = best.reshape(2 * len(gates), -1)
     scores = found.reshape(*questions.shape, 1 + len(voters))
     sides, worths = scores[:, :, 0].argmax(axis=0), scores[:, :, 0].max(axis=0)
-    worths += LACK * np.isin(columns, list(objective.lacking(fit.structure)))
+    for column in objective.lacking(fit.structure):
+        worths[columns == column] += LACK
     for place in np.argsort(-worths, kind="stable")[: np.count_nonzero(worths > -FORBIDDEN / 2)].tolist():
         side = sides[place]
         gains = scores[side, place, 1:]

@@ -17,14 +17,14 @@ from dgp.compact.steering import make_scaling
 from dgp.data.amounts import encode_amounts, tamed
 from dgp.data.columns import Column, class_places
 from dgp.data.cuts import cut_at
-from dgp.data.frames import as_frame
+from dgp.data.frames import Values, as_frame
 from dgp.data.table import check_weights
 from dgp.graph import deciding
 from dgp.graph.drift import make_profile
 from dgp.graph.errors import measure_errors
-from dgp.graph.lines import answer, direction
+from dgp.graph.lines import count_steps, direction
 from dgp.graph.nodes import Graph, Line
-from dgp.graph.predict import Predictor, Values
+from dgp.graph.predict import Predictor
 from dgp.graph.record import make_record
 from dgp.graph.wording import spoken_bound
 from dgp.model import Model
@@ -58,9 +58,7 @@ def refit(
             lines[number - 1], graph.columns[column], threshold, values[column], number
         )
 
-    draft = Draft(
-        lines, [steps.astype(np.uint8) for _, steps in answer(lines, values)], list(range(1, len(lines) + 1))
-    )
+    draft = Draft(lines, count_steps(lines, values), list(range(1, len(lines) + 1)))
     frequencies = np.bincount(places, weights, len(graph.classes)).tolist()
     blank = replace(
         graph,

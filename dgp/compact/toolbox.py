@@ -22,6 +22,7 @@ from dgp.compact.search import LocalSearch, pruned
 from dgp.compact.steering import make_scaling, make_steering
 from dgp.compact.structure import Structure
 from dgp.compact.thresholds import Thresholds
+from dgp.data.columns import Column
 from dgp.data.frames import as_frame
 from dgp.data.table import ClassWeight, make_table
 from dgp.data.training import Training, whole_numbers
@@ -250,18 +251,20 @@ class CompactToolbox(Toolbox):
                 f"require cannot be met: no line on {unread[0]!r} counts, within the other settings."
             )
 
-    def smaller_models(
-        self, population: Sequence[Any], n_tests: int, deadline: float = math.inf
-    ) -> list[Model]:
+    def columns_read(self, population: Sequence[Any]) -> set[Column]:
+        """The columns that any of these graphs asks about."""
+        questions = [own.question for individual in population for own in self.structure(individual)]
+        return {
+            self.training.columns[place]
+            for place in set(self.objective.candidates.column[questions].tolist())
+        }
+
+    def smaller_models(self, population: Sequence[Any], n_tests: int) -> list[Model]:
         """The population's best model of each size below `n_tests`, the smallest first."""
         models: dict[int, Model] = {}
         for individual in best(population, len(population)):
             structure = self.structure(individual)
-            if (
-                0 < len(structure) < n_tests
-                and not self.objective.lacking(structure)
-                and time.monotonic() < deadline
-            ):
+            if 0 < len(structure) < n_tests and not self.objective.lacking(structure):
                 model = self.freeze(individual)
                 models.setdefault(model.n_tests, model)
         return [models[size] for size in sorted(models) if size]

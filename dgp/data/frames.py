@@ -1,11 +1,15 @@
 """The shapes in which users hand over rows: frames, arrays, lists and dicts."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
+
+_CHUNK = 2**16  # rows at a time: a column's share stays in the cache
+
+Values = Sequence[np.ndarray]  # the encoded cells of each of a graph's columns
 
 
 def as_frame(rows: Any) -> pd.DataFrame:
@@ -62,3 +66,10 @@ def locate(wanted: Sequence[str], frame: pd.DataFrame, trained_on: tuple[str, ..
     elif lacking:
         raise ValueError(f"The model reads columns that the table lacks: {', '.join(map(repr, lacking))}.")
     return [given.index(name) for name in wanted]
+
+
+def chunks(values: Values, n_rows: int) -> Iterator[tuple[Values, int]]:
+    """The rows in parts, each with its length."""
+    for start in range(0, n_rows, _CHUNK):
+        chunk = [np.ascontiguousarray(column[start : start + _CHUNK]) for column in values]
+        yield chunk, min(_CHUNK, n_rows - start)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -42,23 +43,34 @@ class Question:
 
     def branches(self, values: np.ndarray) -> np.ndarray:
         """The branch that each value takes."""
-        taken = np.zeros(len(values), np.intp)
-        for branch in range(self.n_branches - 1):
-            taken += ~self.takes(branch, values)
-        return taken
+        return self.outcomes(values, range(self.n_branches)).astype(np.intp)
+
+    def outcomes(self, values: np.ndarray, by_branch: Sequence[int]) -> np.ndarray:
+        """For each value, its branch's entry. The entries are not negative, and come in the smallest type."""
+        entries = np.array(by_branch, np.min_scalar_type(max(by_branch)))
+        if self.groups:
+            by_category = entries[self._category_branches]
+            later, missing = len(by_category) - 3, len(by_category) - 2
+            return by_category.take(np.fmin(np.minimum(values, later), missing).astype(np.intp))
+        found, rises = np.full(len(values), entries[0]), np.diff(entries)  # a fall wraps round, and back
+        for cut, rise in zip(self.cuts, rises, strict=False):
+            is_above = (values > cut).view(np.uint8)
+            found += is_above if rise == 1 else is_above * rise
+        if entries[self.missing] != entries[0]:
+            found += np.isnan(values) * (entries[[self.missing]] - entries[0])
+        return found
 
     def takes(self, branch: int, values: np.ndarray) -> np.ndarray:
         """Which values take this branch or an earlier one; `branch` is not the last."""
-        missing_does = self.missing <= branch
-        if branch == self.otherwise:
-            return ~np.isnan(values)
-        if self.cuts:
-            return ~(values > self.cuts[branch]) if missing_does else values <= self.cuts[branch]
-        members = [position for group in self.groups[: branch + 1] for position in group]
-        listed = np.zeros(max(members) + 3, bool)  # ends with a place for later categories and one for unseen
-        listed[members] = True
-        taken = listed[np.fmin(values, len(listed) - 2).astype(np.intp)]
-        return taken | np.isnan(values) if missing_does else taken
+        if self.groups or branch == self.otherwise:
+            return self.outcomes(values, [int(own <= branch) for own in range(self.n_branches)]).view(bool)
+        return ~(values > self.cuts[branch]) if self.missing <= branch else values <= self.cuts[branch]
+
+    @cached_property
+    def _category_branches(self) -> np.ndarray:
+        """By position, and then for all later categories, for missing values and for unseen ones (-1)."""
+        listed = [self._group_of.get(place, self.otherwise) for place in range(max(self._group_of) + 1)]
+        return np.array([*listed, self.otherwise, self.missing, self.otherwise])
 
     @cached_property
     def _group_of(self) -> dict[int, int]:

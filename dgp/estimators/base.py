@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from copy import deepcopy
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -21,7 +22,7 @@ from dgp.estimators.splits import find_units, make_folds
 from dgp.evolution.loop import Models, Result, evolve
 from dgp.evolution.settings import require_number
 from dgp.evolution.toolbox import Toolbox
-from dgp.graph.drift import Profile, make_profile
+from dgp.graph.drift import make_profile
 from dgp.model import Model
 
 _FOLDS = 5
@@ -94,9 +95,9 @@ class GraphEstimator(BaseEstimator):
             )
         except KeyboardInterrupt as interruption:
             if hasattr(interruption, "result"):
-                self._keep(frame, toolbox, interruption.result, finish, time.monotonic() + 1)
+                self._keep(frame, toolbox, interruption.result, finish)
             raise
-        self._keep(frame, toolbox, result, finish, deadline)
+        self._keep(frame, toolbox, result, finish)
         return self
 
     def _finish(
@@ -134,24 +135,24 @@ class GraphEstimator(BaseEstimator):
             if weights[rest := np.delete(np.arange(len(frame)), fold)].any():
                 yield fold, plain.fit(frame.iloc[rest], targets[rest], weights[rest]).model_
 
-    def _keep(
-        self, frame: pd.DataFrame, toolbox: Any, result: Result, finish: Finish, deadline: float
-    ) -> None:
+    def _keep(self, frame: pd.DataFrame, toolbox: Any, result: Result, finish: Finish) -> None:
         validate_data(self, frame, skip_check_array=True)
         self._labels_of_columns = frame.columns.tolist()
         self.logbook_, self.hall_of_fame_ = result.logbook, result.hall_of_fame
-        self.model_, famous = finish(result.model, True), result.hall_of_fame_models
-        profiles: dict[str, Profile] = {}  # by column
+        model, famous = finish(result.model, True), result.hall_of_fame_models
+        has_front = model.graph.lines is not None and not self._is_part
+        columns = {*model.columns, *(toolbox.columns_read(result.population) if has_front else ())}
+        profiles = {
+            column: make_profile(column, column.encode(frame.iloc[:, model.graph.inputs.index(column.name)]))
+            for column in (() if self._is_part else columns)
+        }
 
         def profiled(model: Model) -> Model:
-            for column in model.columns:
-                if column.name not in profiles:
-                    cells = frame.iloc[:, model.graph.inputs.index(column.name)]
-                    profiles[column.name] = make_profile(column, column.encode(cells))
-            own = tuple(profiles[column.name] for column in model.columns)
-            return Model(model.graph, replace(model.record, profiles=own))
+            return Model(
+                model.graph, replace(model.record, profiles=tuple(map(profiles.__getitem__, model.columns)))
+            )
 
-        self.model_ = self.model_ if self._is_part else profiled(self.model_)
+        self.model_ = model if self._is_part else profiled(model)
         self.hall_of_fame_models_ = Models(lambda at: finish(famous[at], False), range(len(famous)))
         self.n_tests_ = self.model_.n_tests
         importances = self.model_.importances
@@ -160,9 +161,26 @@ class GraphEstimator(BaseEstimator):
         )
         if not self.model_.graph.is_numeric:
             self.classes_ = toolbox.training.classes
-        if self.model_.graph.lines is not None and not self._is_part:
-            smaller = toolbox.smaller_models(result.population, self.n_tests_, deadline)
-            self.front_ = [*(profiled(finish(model, False)) for model in smaller), self.model_]
+        if has_front:
+            self.__dict__.pop("front_", None)
+            self._smaller_models = lambda: [
+                profiled(finish(smaller, False))
+                for smaller in toolbox.smaller_models(result.population, model.n_tests)
+            ]
+
+    @cached_property
+    def front_(self) -> list[Model]:
+        """Of a compact graph, the best model of each size up to `model_`; made when first asked for."""
+        if "_smaller_models" not in vars(self):
+            raise AttributeError("Only a fitted compact graph has a front_.")
+        return [*self._smaller_models(), self.model_]
+
+    def __getstate__(self) -> dict[str, Any]:
+        """With the front in place of the training rows that it is made from."""
+        front = {"front_": self.front_} if hasattr(self, "front_") else {}
+        return {
+            name: value for name, value in super().__getstate__().items() if name != "_smaller_models"
+        } | front
 
     def _checked(self, X: Any) -> Any:
         """The rows, once their columns are known to be those of training. The usual cases are quick."""

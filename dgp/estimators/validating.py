@@ -280,5 +280,5 @@ def _store(estimator: Any, validation: Validation, outcomes: Outcomes) -> None:
         errors = measure_errors(outcomes.predicted, outcomes.truth, outcomes.weights, is_held_out=True)
         record = replace(record, errors=errors)
     estimator.model_ = Model(model.graph, record)
-    if hasattr(estimator, "front_"):
+    if "front_" in vars(estimator):
         estimator.front_[-1] = estimator.model_

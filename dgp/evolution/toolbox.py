@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from deap import base, tools
 
+from dgp.data.frames import Values
 from dgp.data.labelled import Labelled, label_rows
 from dgp.data.questions import Question
 from dgp.data.training import Training, whole_numbers
@@ -23,7 +24,7 @@ from dgp.evolution.settings import require_choice, require_whole
 from dgp.evolution.workers import Workers
 from dgp.graph.errors import r_squared
 from dgp.graph.nodes import Graph, Node
-from dgp.graph.predict import Predictor, Values
+from dgp.graph.predict import Predictor
 from dgp.graph.record import make_record
 from dgp.kernels.chance import new_stream
 from dgp.model import Model

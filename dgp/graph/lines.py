@@ -56,16 +56,37 @@ def depths(afters: Sequence[Sequence[int]]) -> list[int]:
     return found
 
 
+def count_steps(lines: Sequence[Line], values: Sequence[np.ndarray]) -> list[np.ndarray]:
+    """For each line, how many times each encoded row counts its points."""
+    counted: list[np.ndarray] = []
+    for line in lines:
+        steps = line.question.outcomes(values[line.question.column], line.steps)
+        counted.append(steps * _is_asked(line, counted) if line.after else steps)
+    return counted
+
+
+def _is_asked(line: Line, counted: Sequence[np.ndarray]) -> np.ndarray:
+    applies = counted[line.after[0]] | counted[line.after[-1]]
+    return applies == 0 if line.negated else applies != 0
+
+
 def answer(lines: Sequence[Line], values: Sequence[np.ndarray]) -> list[tuple[np.ndarray, np.ndarray]]:
     """For each line, the branch of each encoded row (-1 where it is not asked) and its steps."""
-    answers: list[tuple[np.ndarray, np.ndarray]] = []
-    for line in lines:
+    counted, answers = count_steps(lines, values), []
+    for line, steps in zip(lines, counted, strict=True):
         branches = line.question.branches(values[line.question.column])
-        if line.after:
-            is_met = np.any([answers[earlier][1] for earlier in line.after], axis=0)
-            branches[is_met == line.negated] = -1
-        answers.append((branches, np.array([*line.steps, 0])[branches]))
+        answers.append((np.where(_is_asked(line, counted), branches, -1) if line.after else branches, steps))
     return answers
+
+
+def add_up(graph: Graph, values: Sequence[np.ndarray], n_rows: int) -> np.ndarray:
+    """A page's points for encoded rows, as (classes, rows)."""
+    scores = np.repeat(np.array(graph.base, np.int32)[:, None], n_rows, axis=1)
+    for line, steps in zip(graph.lines or (), count_steps(graph.lines or (), values), strict=True):
+        for own, amount in zip(scores, line.points, strict=True):
+            if amount:
+                own += steps * np.int32(amount)
+    return scores
 
 
 def direction(line: Line, column: Column) -> int:

@@ -16,11 +16,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from dgp.data.frames import Values
 from dgp.graph.bands import Bands, find_bands
 from dgp.graph.nodes import Graph, Line
 from dgp.graph.phrases import Phrases
 from dgp.graph.policy import find_class
-from dgp.graph.predict import Predictor, Values
+from dgp.graph.predict import Predictor
 from dgp.graph.record import Record
 from dgp.graph.wording import name, predicate
 

@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from dgp.data.frames import Values
 from dgp.data.numerals import significant
 from dgp.graph.bands import find_bands
 from dgp.graph.drift import Profile
 from dgp.graph.errors import Errors, r_squared
 from dgp.graph.lines import answer
-from dgp.graph.predict import Predictor, Values
+from dgp.graph.predict import Predictor
 from dgp.graph.validation import Validation
 
 _IMPORTANCE_ROWS = 2048
@@ -69,7 +70,7 @@ def make_record(
         leads, places = np.unique(scores[1] - scores[0], return_inverse=True)
         record = replace(record, leads=_counts(np.column_stack([leads, cross(places, len(leads))])))
     if graph.lines is None:
-        return replace(record, traffic=predictor.traffic(values, copies))
+        return replace(record, traffic=predictor.walker.traffic(values, copies))
     answers = list(zip(graph.lines, answer(graph.lines, values), strict=True))
     if amounts is not None:
         shares = [copies, *(copies * (steps > 0) for _, (_, steps) in answers)]

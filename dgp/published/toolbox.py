@@ -17,8 +17,9 @@ from dgp.evolution.settings import require_choice, require_number, require_whole
 from dgp.evolution.toolbox import Seed, Toolbox
 from dgp.graph.calibration import fit_scale
 from dgp.graph.nodes import Graph, Node, Terminal, Test, preference
-from dgp.graph.predict import Predictor, ask
+from dgp.graph.predict import Predictor
 from dgp.graph.simplify import simplify, skip_one_way_tests
+from dgp.graph.walker import ask
 from dgp.kernels.blocks import ROWS
 from dgp.kernels.chance import generator
 from dgp.kernels.score import MEASURES, NO_HITS, VOTE

@@ -10,7 +10,9 @@ from dgp.data.cuts import cut_at
 from dgp.data.questions import Question
 from dgp.graph.lines import answer, with_lines
 from dgp.graph.nodes import Graph, Line
+from dgp.graph.predict import Predictor
 from dgp.graph.wording import spoken_bound
+from dgp.structure.leaves import graph_leaves
 from tests.awkward import as_model, as_table, awkward_model, edge_rows
 from tests.strategies import every_row, random_page, seeds
 
@@ -114,6 +116,18 @@ def test_a_pages_nodes_score_as_its_lines_do(seed):
         np.outer(steps, line.points) for line, (_, steps) in zip(graph.lines, answers, strict=True)
     )
     assert totals.tolist() == [graph.score(row) for row in rows.tolist()]
+    for way in (Predictor(graph), Predictor(graph).walker):
+        assert way.scores(list(rows.T), len(rows)).T.tolist() == totals.tolist()
+
+
+@given(seeds)
+def test_a_pages_leaves_are_those_that_the_kernel_finds(seed):
+    graph, rng = random_page(seed), np.random.default_rng(seed)
+    rows = rng.choice(every_row(), 20)
+    labelled = (list(rows.T), rng.integers(3, size=20), rng.integers(1, 4, 20), 3)
+    added, walked = (graph_leaves(Predictor(own), *labelled) for own in (graph, replace(graph, lines=None)))
+    for mine, expected in zip(added, walked, strict=True):
+        assert np.array_equal(mine, expected)
 
 
 @given(seeds)

@@ -36,7 +36,7 @@ def test_traffic_counts_the_rows_on_each_branch(seed):
     for row in ROWS.tolist():
         for node, branch in graph.walk(row):
             expected[node][branch] += 2
-    assert list(map(list, Predictor(graph).traffic(list(ROWS.T), np.full(len(ROWS), 2)))) == expected
+    assert list(map(list, Predictor(graph).walker.traffic(list(ROWS.T), np.full(len(ROWS), 2)))) == expected
 
 
 @pytest.fixture

@@ -14,6 +14,7 @@ from dgp.compact.kernels.lanes import LANES, add_multiple, dot, minus, plus, spr
 from dgp.kernels.blocks import fill, load, store
 from dgp.kernels.jit import kernel, step
 
+SIDE_BY_SIDE = 4  # columns that are counted in one pass over the rows
 _LADDER_HOPE = 4.0  # ladders are tried where this many times a column's best threshold would lead
 
 
@@ -85,21 +86,22 @@ def fill_vectors(
 
 
 @step
-def _count(codes: np.ndarray, rows: np.ndarray, vectors: np.ndarray, n_codes: int, sums: np.ndarray) -> None:
-    """The histogram of some rows' vectors."""
-    width = vectors.shape[1] // LANES
-    for index in range(n_codes * width):
-        store(sums, index, fill(0))
-    if width == 1:
-        for row in rows:
-            store(sums, codes[row], plus(load(sums, codes[row]), load(vectors, row)))
-        return
+def _count(
+    codes: np.ndarray, columns: np.ndarray, rows: np.ndarray, vectors: np.ndarray, histograms: np.ndarray
+) -> None:
+    """Add some rows' vectors to the `histograms` of `SIDE_BY_SIDE` columns.
+
+    An addition must wait for the last one to the same code, so a single column would leave the processor idle.
+    """
+    width, n_codes = np.uint64(vectors.shape[1] // LANES), np.uint64(histograms.shape[1])
     for row in rows:
-        code, source = codes[row] * width, row * width
-        store(sums, code, plus(load(sums, code), load(vectors, source)))
-        store(sums, code + 1, plus(load(sums, code + 1), load(vectors, source + 1)))
-        for part in range(2, width):
-            store(sums, code + part, plus(load(sums, code + part), load(vectors, source + part)))
+        part = np.uint64(0)
+        while part != width:
+            vector = load(vectors, row * width + part)
+            for place in range(np.uint64(SIDE_BY_SIDE)):
+                index = (place * n_codes + codes[columns[place], row]) * width + part
+                store(histograms, index, plus(load(histograms, index), vector))
+            part += np.uint64(1)
 
 
 @step
@@ -196,6 +198,7 @@ def scan(
     gate_prices: np.ndarray,
     is_asked: np.ndarray,
     histograms: np.ndarray,
+    rungs: np.ndarray,
     room: np.ndarray,
     best: np.ndarray,
     found: np.ndarray,
@@ -204,27 +207,27 @@ def scan(
 
     The first gate is all rows. `terms` is the ridge and a vote's price. A side whose price is infinite is
     skipped, and so is a column that `is_asked` on the way to a gate. A vote for the first class that goes
-    against a candidate's leaning pays that leaning's size.
+    against a candidate's leaning pays that leaning's size. `columns` is padded to a multiple of `SIDE_BY_SIDE`.
     """
-    whole, own, rungs, lead = histograms[0], histograms[1], histograms[2], 0.0
-    for place in range(len(columns)):
-        column = columns[place]
-        n_codes = table.n_codes[column]
+    wholes, lead, width = histograms[0], 0.0, vectors.shape[1] // LANES
+    for first in range(0, best.shape[2], SIDE_BY_SIDE):
+        group = columns[first:]
         for gate in range(len(gate_prices)):
-            if is_asked[gate, column]:
-                continue
-            sums = own if gate else whole
-            _count(
-                codes[column], gate_rows[gate_starts[gate] : gate_starts[gate + 1]], vectors, n_codes, sums
-            )
-            for side in range(2):
-                if gate_prices[gate, side] == np.inf:
-                    continue
-                for index in range(side * n_codes * vectors.shape[1] // LANES):
-                    store(sums, index, minus(load(whole, index), load(sums, index)))
-                result = found[gate, side, place]
-                best[gate, side, place] = _best_candidate(
-                    table, column, prices, leanings, terms, lead, sums, rungs, room, result
-                )
-                result[0] -= gate_prices[gate, side]
-                lead = max(lead, result[0])
+            counted = histograms[min(gate, 1)]
+            for place in range(SIDE_BY_SIDE):
+                for index in range(table.n_codes[group[place]] * width):
+                    store(counted[place], index, fill(0))
+            _count(codes, group, gate_rows[gate_starts[gate] : gate_starts[gate + 1]], vectors, counted)
+            for place in range(min(SIDE_BY_SIDE, best.shape[2] - first)):
+                column, sums = group[place], counted[place]
+                for side in range(2):
+                    if is_asked[gate, column] or gate_prices[gate, side] == np.inf:
+                        continue
+                    for index in range(side * table.n_codes[column] * width):
+                        store(sums, index, minus(load(wholes[place], index), load(sums, index)))
+                    result = found[gate, side, first + place]
+                    best[gate, side, first + place] = _best_candidate(
+                        table, column, prices, leanings, terms, lead, sums, rungs, room, result
+                    )
+                    result[0] -= gate_prices[gate, side]
+                    lead = max(lead, result[0])
