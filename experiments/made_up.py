@@ -39,6 +39,11 @@ def clusters(
     return _dataset(*made)
 
 
+def many_classes(n_rows: int, n_classes: int, seed: int) -> Dataset:
+    """One Gaussian blob a class, in 20 columns."""
+    return _dataset(*datasets.make_blobs(n_rows, 20, centers=n_classes, cluster_std=4, random_state=seed))
+
+
 def with_rare_class(dataset: Dataset, label: int, n_rows: int) -> Dataset:
     """The set with only the first few rows of one class."""
     frame, labels = dataset

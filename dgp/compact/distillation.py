@@ -23,8 +23,9 @@ from sklearn.tree import DecisionTreeClassifier
 from dgp.data.training import Training
 
 TEACHERS = {"blend": ("forest", "linear"), "forest": ("forest",), "linear": ("linear",)}
-_N_TREES = 100
+_LEAST_TREES, _N_TREES = 10, 100
 _FOREST_WORK = 2e6  # trees x rows x features tried at a node; a large table gets fewer trees
+_FOREST_SHARES = 2.5e7  # trees x rows x classes; each node keeps a share for every class
 _HELD_OUT = 0.3  # of the rows, for each tree
 _LINEAR_FOLDS = 4
 _NEIGHBOURS = 15
@@ -171,9 +172,11 @@ def _fit_forest(
     def log_odds(votes: np.ndarray) -> np.ndarray:
         return np.log(votes / votes.sum(axis=1, keepdims=True) / priors + 0.02)
 
+    within_work = max(_FOREST_WORK / len(features) / features.shape[1] ** 0.5, 30)
+    within_memory = max(_FOREST_SHARES / len(features) / len(priors), _LEAST_TREES)
     with config_context(skip_parameter_validation=True):
-        for _ in range(int(np.clip(_FOREST_WORK / len(features) / features.shape[1] ** 0.5, 30, _N_TREES))):
-            if len(trees) >= 10 and time.monotonic() > deadline:
+        for _ in range(int(min(within_work, within_memory, _N_TREES))):
+            if len(trees) >= _LEAST_TREES and time.monotonic() > deadline:
                 break
             left_out = (rng.random(len(patterns)) < _HELD_OUT)[patterns]
             if not left_out.all():

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg.lapack import dtrtri
 from scipy.sparse import csr_array
 
 from dgp.compact.kernels.lanes import LANES, new_floats
@@ -31,7 +32,7 @@ class Votes(NamedTuple):
     loss: float
     values: np.ndarray  # (features, classes) log odds for each step
     places: np.ndarray  # (fitted values, 2) their features and groups
-    factor: np.ndarray  # its lower half is the Cholesky factor of their Hessian
+    factor: np.ndarray  # the lower Cholesky factor of their Hessian
     groups: np.ndarray  # (classes,)
     members: np.ndarray  # (groups,) a class of each
     cells: np.ndarray  # (rows,)
@@ -259,7 +260,7 @@ def make_loss(
 
 def drop_losses(votes: Votes) -> np.ndarray:
     """About what the loss would rise by without each fitted value, the others being refitted: Wald's test."""
-    inverse = np.linalg.inv(np.tril(votes.factor))
+    inverse = dtrtri(votes.factor, lower=1)[0]
     losses = np.zeros_like(votes.values)
     fitted = votes.places[:, 0], votes.members[votes.places[:, 1]]
     losses[fitted] = votes.values[fitted] ** 2 / (2 * (inverse**2).sum(axis=0))

@@ -32,8 +32,7 @@ def whole_points(
     points = np.zeros((len(_MOST_POINTS if units is None else units), *votes.values.shape), int)
     if not lines.any():
         return points[0, 1:], 1.0 if units is None else float(units[-1])
-    factor = np.tril(votes.factor)
-    hessian, exact = factor @ factor.T, votes.values[lines, labels]
+    hessian, exact = votes.factor @ votes.factor.T, votes.values[lines, labels]
     order = np.lexsort((-hessian.diagonal().round(6), lines == 0))
     covariance_root = np.linalg.cholesky(np.linalg.inv(hessian[np.ix_(order, order)]))
     if units is None:

@@ -75,7 +75,8 @@ def answer(lines: Sequence[Line], values: Sequence[np.ndarray]) -> list[tuple[np
     counted, answers = count_steps(lines, values), []
     for line, steps in zip(lines, counted, strict=True):
         branches = line.question.branches(values[line.question.column])
-        answers.append((np.where(_is_asked(line, counted), branches, -1) if line.after else branches, steps))
+        branches = np.where(_is_asked(line, counted), branches, -1) if line.after else branches
+        answers.append((branches, steps.astype(np.intp)))
     return answers
 
 

@@ -57,13 +57,18 @@ def sum_of(typing: Any, numbers: Any) -> Any:
 
 
 @step
-def dot(first: np.ndarray, second: np.ndarray) -> float:
-    """Of arrays whose length is a multiple of two blocks."""
+def part_dot(first: np.ndarray, second: np.ndarray, start: int, stop: int) -> float:
+    """The dot product over an even number of blocks."""
     even = odd = fill(0)
-    for index in range(0, len(first) // LANES, 2):
+    for index in range(start, stop, 2):
         even = plus(even, times(load(first, index), load(second, index)))
         odd = plus(odd, times(load(first, index + 1), load(second, index + 1)))
     return sum_of(plus(even, odd))
+
+
+@step
+def dot(first: np.ndarray, second: np.ndarray) -> float:
+    return part_dot(first, second, np.int64(0), len(first) // LANES)
 
 
 @step

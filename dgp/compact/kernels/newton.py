@@ -8,10 +8,12 @@ import math
 
 import numpy as np
 
-from dgp.compact.kernels.lanes import add_multiple, dot
+from dgp.compact.kernels.lanes import LANES, add_multiple, dot, minus, part_dot, spread, times
+from dgp.kernels.blocks import load, store
 from dgp.kernels.jit import kernel, step
 
 _ONE = np.float32(1)
+_TILE = 32  # blocks
 _MOST_ITERATIONS = 40
 _CONVERGED = 0.02  # nats that a further step promises
 _LONGEST_STEP = 6.0  # log odds; a rare class's first step would overshoot
@@ -106,21 +108,25 @@ def _differentiate(
     descent: np.ndarray,
     hessian: np.ndarray,
 ) -> None:
-    """The negative gradient, and the Hessian's lower half."""
-    residuals, weighted = room[0], room[1]
-    for vote in range(len(places)):
-        feature, label = features[places[vote, 0]], places[vote, 1]
-        own = shares[label]
-        if vote == 0 or label != places[vote - 1, 1]:
-            for cell in range(len(sizes)):
-                residuals[cell] = targets[label, cell] - sizes[cell] * own[cell]
-        descent[vote] = dot(residuals, feature)
-        for other in range(vote + 1):
-            if other == 0 or places[other, 1] != places[other - 1, 1]:
-                is_same, theirs = np.float32(places[other, 1] == label), shares[places[other, 1]]
-                for cell in range(len(sizes)):
-                    weighted[cell] = feature[cell] * sizes[cell] * own[cell] * (is_same - theirs[cell])
-            hessian[vote, other] = dot(weighted, features[places[other, 0]])
+    """The negative gradient, and the Hessian's lower half. A tile of cells at a time stays in the cache."""
+    residuals, weighted, n_blocks = room[0], room[1], len(sizes) // LANES
+    for first in range(0, n_blocks, _TILE):
+        stop = min(first + _TILE, n_blocks)
+        for vote in range(len(places)):
+            feature, label = features[places[vote, 0]], places[vote, 1]
+            own = shares[label]
+            if vote == 0 or label != places[vote - 1, 1]:
+                for at in range(first, stop):
+                    store(residuals, at, minus(load(targets[label], at), times(load(sizes, at), load(own, at))))
+            descent[vote] = (descent[vote] if first else 0) + part_dot(residuals, feature, first, stop)
+            for other in range(vote + 1):
+                if other == 0 or places[other, 1] != places[other - 1, 1]:
+                    is_same, theirs = spread(np.float32(places[other, 1] == label)), shares[places[other, 1]]
+                    for at in range(first, stop):
+                        expected = times(times(load(feature, at), load(sizes, at)), load(own, at))
+                        store(weighted, at, times(expected, minus(is_same, load(theirs, at))))
+                so_far = hessian[vote, other] if first else 0
+                hessian[vote, other] = so_far + part_dot(weighted, features[places[other, 0]], first, stop)
 
 
 @step
