@@ -10,9 +10,9 @@ from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
 from dgp.data.columns import Column, class_places
+from dgp.data.extras import pd
 from dgp.export import export
 from dgp.graph import deciding, file
 from dgp.graph.atomic import write_atomically

@@ -1,6 +1,7 @@
 """The command line. Nothing heavy is imported until a command runs, so that `--help` is instant."""
 
 import errno
+import gc
 import os
 import signal
 import sys
@@ -32,6 +33,17 @@ def _stopped_by_sigterm() -> Iterator[None]:
             signal.signal(signal.SIGTERM, usual)
 
 
+@contextmanager
+def _rare_collections() -> Iterator[None]:
+    """Importing and compiling make many lasting objects, in which Python keeps looking for garbage."""
+    usual = gc.get_threshold()
+    gc.set_threshold(100_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
     options = make_parser().parse_args(arguments, Namespace(started=time.monotonic()))
@@ -39,7 +51,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if hasattr(sys.stdout, "reconfigure"):
             sys.stdout.reconfigure(encoding="utf-8")
         check_output(options)
-        with warnings.catch_warnings(), _stopped_by_sigterm():
+        with warnings.catch_warnings(), _stopped_by_sigterm(), _rare_collections():
             warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {message}")
             getattr(import_module(f"dgp.cli.{options.module}"), options.command)(options)
         sys.stdout.flush()

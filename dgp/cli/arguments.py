@@ -166,7 +166,7 @@ def make_parser() -> ArgumentParser:
     def command(name: str, module: str, purpose: str, output: str) -> ArgumentParser:
         made = commands.add_parser(name, help=purpose, description=f"{purpose[0].upper()}{purpose[1:]}.")
         made.set_defaults(module=module)
-        if module == "using":
+        if module != "learning":
             made.add_argument("model", type=Path, help="a file that `dgp fit -o` wrote")
         made.add_argument("-o", "--output", type=Path, metavar="FILE", help=output)
         return made
@@ -179,7 +179,7 @@ def make_parser() -> ArgumentParser:
         "evaluate", "learning", "cross-validate beside a linear model, a tree and a forest", instead
     )
     predict = command("predict", "using", "add a prediction to each row of a file, as CSV", instead)
-    command("show", "using", "print a model's rules", f"{picture}, or write its table as .csv")
+    command("show", "showing", "print a model's rules", f"{picture}, or write its table as .csv")
     refit = command(
         "refit",
         "using",
@@ -190,7 +190,7 @@ def make_parser() -> ArgumentParser:
         "decide", "using", "change a model's cut-off, without fitting again", "save the new model"
     )
     explain = command("explain", "using", "print how one row gets its prediction", picture)
-    export = command("export", "using", "print a model as SQL, Python, JavaScript or DOT", instead)
+    export = command("export", "showing", "print a model as SQL, Python, JavaScript or DOT", instead)
     report = command(
         "report", "using", "make one HTML page with graph, rules and a form to try values", instead
     )

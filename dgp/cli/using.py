@@ -1,4 +1,4 @@
-"""The commands that use a saved model."""
+"""The commands that use a saved model on the rows of a file."""
 
 from argparse import Namespace
 from collections import Counter
@@ -7,9 +7,10 @@ from typing import Any
 
 import pandas as pd
 
-from dgp.cli.arguments import LANGUAGES, reading_options
+from dgp.cli.arguments import reading_options
 from dgp.cli.labelled import labelled_rows
 from dgp.cli.output import deliver, results, tell
+from dgp.cli.showing import draw
 from dgp.data.columns import UNSEEN
 from dgp.data.files import Chunk, read_chunks, write_csv
 from dgp.data.files.names import name_matcher
@@ -104,22 +105,10 @@ def decide(options: Namespace) -> None:
     deliver(model.decide(*_labelled(model, options), **settings), options)
 
 
-def show(options: Namespace) -> None:
-    model = load(options.model)
-    if options.output and options.output.suffix.lower() == ".csv":
-        table = model.to_frame()
-        notes = pd.DataFrame({"condition": table.attrs["notes"]}).reindex(columns=["line", *table])
-        with results(options) as out:
-            write_csv([table.reset_index().round(4), notes], out)
-    else:
-        _draw(model, options)
-    print(model.rules())
-
-
 def explain(options: Namespace) -> None:
     model = load(options.model)
     row = _find_row(model, options)
-    _draw(model, options, row)
+    draw(model, options, row)
     print(model.explain(row))
 
 
@@ -128,23 +117,6 @@ def _find_row(model: Model, options: Namespace) -> pd.DataFrame:
         if options.row - 1 in chunk.features.index:
             return chunk.features.loc[[options.row - 1]]
     raise ValueError(f"There is no row {options.row}; the file has rows 1 to {chunk.features.index.stop}.")
-
-
-def _draw(model: Model, options: Namespace, row: Any = None) -> None:
-    if options.output:
-        model.plot(options.output, row=row)
-        tell(f"Wrote {options.output}.")
-
-
-def export(options: Namespace) -> None:
-    language = options.to or (options.output and LANGUAGES.get(options.output.suffix.lower()))
-    if not language:
-        raise ValueError(f"Name the language: --to {', '.join(LANGUAGES.values())}.")
-    source = load(options.model).export(
-        language, options.table, dialect=options.dialect, reasons=options.reasons, label=options.reasons_for
-    )
-    with results(options) as out:
-        out.write(source)
 
 
 def report(options: Namespace) -> None:

@@ -13,9 +13,8 @@ from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
-import pandas as pd
-from pandas.api import types
 
+from dgp.data.extras import pd
 from dgp.data.reading import KEYS, MISSING, Reading, category_keys
 from dgp.data.words import tidy
 
@@ -152,7 +151,7 @@ def infer_column(name: str, cells: pd.Series) -> Column:
         raise ValueError(f"Complex data not supported: column {name!r}.")
     if cells.dtype.kind == "m":
         raise ValueError(f"Column {name!r} holds durations; give them a unit, as in `.dt.total_seconds()`.")
-    content = types.infer_dtype(cells, skipna=True)
+    content = pd.api.types.infer_dtype(cells, skipna=True)
     if cells.dtype.kind in "fiu" or content in _NUMBER_CELLS:
         return Column(name, "number")
     if cells.dtype.kind == "M" or content in _DATE_CELLS:

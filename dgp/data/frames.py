@@ -1,11 +1,14 @@
 """The shapes in which users hand over rows: frames, arrays, lists and dicts."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
+
+from dgp.data.extras import pd
 
 _CHUNK = 2**16  # rows at a time: a column's share stays in the cache
 

@@ -1,5 +1,7 @@
 """The order of a column's categories: the user's own, or that of ranges such as 735-739."""
 
+from __future__ import annotations
+
 import math
 import re
 from dataclasses import replace
@@ -7,9 +9,8 @@ from decimal import Decimal
 from itertools import pairwise
 from typing import NamedTuple
 
-import pandas as pd
-
 from dgp.data.columns import Column, as_text, typed_categories
+from dgp.data.extras import pd
 
 _NUMBER = r"(?:(?<![\w.%] )(?<![\w.%])-)?\d+(?:,\d{3})*(?:\.\d+)?"
 _UNIT = r"\s*(?:%|[^\W\d_]{1,9})?\s*"

@@ -44,7 +44,7 @@ def mdl_gaps(
         start, stop = intervals.pop(0)
         counts = np.bincount(labels[start:stop], weights[start:stop])
         split = start + least_entropy_split(
-            values[start:stop], labels[start:stop], weights[start:stop], counts
+            values[start:stop], labels[start:stop], weights[start:stop], counts, np.zeros((2, len(counts)))
         )
         halves = [(start, split), (split, stop)]
         if split > start and split_pays(counts, *(np.bincount(labels[a:b], weights[a:b]) for a, b in halves)):

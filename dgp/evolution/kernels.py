@@ -7,16 +7,14 @@ from dgp.kernels.jit import kernel
 
 
 @kernel
-def tournaments(merits: np.ndarray, count: int, size: int, stream: np.ndarray) -> np.ndarray:
-    """The winners of `count` tournaments among `size` entrants drawn with replacement."""
-    winners = np.empty(count, np.int64)
-    for tournament in range(count):
+def tournaments(merits: np.ndarray, size: int, stream: np.ndarray, winners: np.ndarray) -> None:
+    """Fill `winners` by tournaments among `size` entrants drawn with replacement."""
+    for tournament in range(len(winners)):
         winner = below(stream, len(merits))
         for _ in range(size - 1):
             entrant = below(stream, len(merits))
             winner = entrant if merits[entrant] > merits[winner] else winner
         winners[tournament] = winner
-    return winners
 
 
 @kernel

@@ -40,7 +40,8 @@ class Tournament(Selection):
         self.size, self.stream = size, stream
 
     def places(self, individuals: Sequence[Any], k: int) -> np.ndarray:
-        return kernels.tournaments(merits(individuals), k, self.size, self.stream)
+        kernels.tournaments(merits(individuals), self.size, self.stream, winners := np.empty(k, np.int64))
+        return winners
 
 
 class Lexicase(Selection):

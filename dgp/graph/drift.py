@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
 from dgp.data.columns import UNSEEN, Column
+from dgp.data.extras import pd
 
 if TYPE_CHECKING:
     from dgp.graph.predict import Predictor

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from dgp.data.columns import Column
+from dgp.data.extras import pd
 from dgp.graph.lines import landmarks
 from dgp.graph.nodes import Graph, Test
 from dgp.graph.outline import forks, rule_names

@@ -1,5 +1,7 @@
 """Labels that JSON has no type for, as text and back."""
 
+from __future__ import annotations
+
 import datetime
 import json
 from collections.abc import Callable, Sequence
@@ -7,9 +9,9 @@ from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
-import pandas as pd
 
 from dgp.data.columns import Scalar
+from dgp.data.extras import pd
 from dgp.graph.nodes import Graph
 
 Kind = Literal["datetime64", "timestamp", "date", "period", "interval"]
@@ -19,34 +21,36 @@ def _interval_text(label: pd.Interval) -> str:
     return json.dumps([np.asarray(label.left).item(), np.asarray(label.right).item(), label.closed])
 
 
-_KINDS: dict[Kind, tuple[type, Callable[[Any], str], Callable[[str], Any]]] = {
-    "datetime64": (np.datetime64, str, np.datetime64),
-    "timestamp": (datetime.datetime, str, pd.Timestamp),
-    "date": (datetime.date, str, datetime.date.fromisoformat),
-    "period": (
-        pd.Period,
-        lambda label: f"{label.freqstr} {label}",
-        lambda text: pd.Period(*text.split(" ", 1)[::-1]),
-    ),
-    "interval": (pd.Interval, _interval_text, lambda text: pd.Interval(*json.loads(text))),
-}
+def _kinds() -> dict[Kind, tuple[type, Callable[[Any], str], Callable[[str], Any]]]:
+    """Each kind's type, and its ways to and from text."""
+    return {
+        "datetime64": (np.datetime64, str, np.datetime64),
+        "timestamp": (datetime.datetime, str, pd.Timestamp),
+        "date": (datetime.date, str, datetime.date.fromisoformat),
+        "period": (
+            pd.Period,
+            lambda label: f"{label.freqstr} {label}",
+            lambda text: pd.Period(*text.split(" ", 1)[::-1]),
+        ),
+        "interval": (pd.Interval, _interval_text, lambda text: pd.Interval(*json.loads(text))),
+    }
 
 
 def kind_of(classes: Sequence[Any]) -> Kind | None:
     if all(isinstance(label, Scalar) for label in classes):
         return None
-    for kind, (own, _, _) in _KINDS.items():
+    for kind, (own, _, _) in _kinds().items():
         if all(isinstance(label, own) for label in classes):
             return kind
     raise ValueError("its labels are not text, numbers, booleans, dates or intervals")
 
 
 def as_texts(graph: Graph, kind: Kind | None) -> Graph:
-    return graph if kind is None else _relabelled(graph, _KINDS[kind][1], kind)
+    return graph if kind is None else _relabelled(graph, _kinds()[kind][1], kind)
 
 
 def from_texts(graph: Graph, kind: Kind | None) -> Graph:
-    return graph if kind is None else _relabelled(graph, _KINDS[kind][2], kind)
+    return graph if kind is None else _relabelled(graph, _kinds()[kind][2], kind)
 
 
 def _relabelled(graph: Graph, change: Callable[[Any], Any], kind: Kind) -> Graph:

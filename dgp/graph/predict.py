@@ -8,8 +8,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
+from dgp.data.extras import pd
 from dgp.data.frames import Values, as_frame, chunks, locate
 from dgp.graph.lines import add_up
 from dgp.graph.nodes import Graph

@@ -14,8 +14,8 @@ from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
+from dgp.data.extras import pd
 from dgp.data.frames import Values
 from dgp.graph.bands import Bands, find_bands
 from dgp.graph.nodes import Graph, Line

@@ -1,9 +1,11 @@
 """A page as a table, for a spreadsheet."""
 
+from __future__ import annotations
+
 import numpy as np
-import pandas as pd
 
 from dgp.data.columns import as_text
+from dgp.data.extras import pd
 from dgp.graph.nodes import Graph
 from dgp.graph.phrases import Phrases, gate
 from dgp.graph.record import Record

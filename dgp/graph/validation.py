@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-import pandas as pd
-
+from dgp.data.extras import pd
 from dgp.data.numerals import significant
 from dgp.graph.wording import name, wrap
 

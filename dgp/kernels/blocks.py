@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_jitable, register_model, type_callable
 
 WORDS = 8
@@ -61,7 +60,7 @@ def _address(context: Any, builder: Any, signature: Any, args: Any, item: Any = 
 
 
 def _call(builder: Any, name: str, result: Any, value: Any) -> Any:
-    function = cgutils.get_or_insert_function(builder.module, ir.FunctionType(result, [value.type]), name)
+    function = builder.module.declare_intrinsic(name, fnty=ir.FunctionType(result, [value.type]))
     return builder.call(function, [value])
 
 

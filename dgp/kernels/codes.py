@@ -49,14 +49,14 @@ def _x_log_x(count: float) -> float:
 
 @kernel
 def least_entropy_split(
-    values: np.ndarray, labels: np.ndarray, weights: np.ndarray, counts: np.ndarray
+    values: np.ndarray, labels: np.ndarray, weights: np.ndarray, counts: np.ndarray, room: np.ndarray
 ) -> int:
     """Where to split sorted `values` for the least class entropy: the lowest such place, or 0 for none.
 
     `counts` is the weight of each class. A best cut never lies inside a run of one class (Fayyad and Irani's
-    boundary points), so logarithms are taken only where a run ends.
+    boundary points), so logarithms are taken only where a run ends. `room` is zeros, as (2, classes).
     """
-    lower, terms = np.zeros(len(counts)), np.empty(len(counts))
+    lower, terms = room[0], room[1]
     n_rows = n_lower = all_terms = 0.0
     for label in range(len(counts)):
         terms[label] = _x_log_x(counts[label])

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dgp.kernels.jit import step, tuple_kernel
+from dgp.kernels.jit import kernel, step
 
 PURE, LOPSIDED, CONFUSED = range(3)
 
@@ -76,12 +76,16 @@ def measure_leaves(
     return gains / math.exp(sums[0, CONFUSED] * sums[1, CONFUSED])  # (2)
 
 
-@tuple_kernel
+@kernel
 def structural_index(
-    counts: np.ndarray, levels: np.ndarray, class_rows: np.ndarray, parameters: Parameters
-) -> tuple[float, np.ndarray, np.ndarray]:
-    """`measure_leaves`, for Python: the index, `leaves` and `sums`."""
-    leaves, sums = np.empty((2, len(counts))), np.empty((2, 3))
+    counts: np.ndarray,
+    levels: np.ndarray,
+    class_rows: np.ndarray,
+    parameters: Parameters,
+    leaves: np.ndarray,
+    sums: np.ndarray,
+) -> float:
+    """`measure_leaves`, from the leaves' levels."""
     for leaf in range(len(counts)):
         leaves[1, leaf] = level_factor(levels[leaf], parameters)
-    return measure_leaves(counts, class_rows, parameters.lopsided, leaves, sums), leaves, sums
+    return measure_leaves(counts, class_rows, parameters.lopsided, leaves, sums)

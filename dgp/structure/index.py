@@ -109,7 +109,8 @@ def evaluate(
     )
     levels = np.append(leaves.levels, 1).astype(np.int64)
     class_rows = counts.sum(axis=0) if leaves.class_rows is None else leaves.class_rows
-    value, by_leaf, sums = structural_index(np.ascontiguousarray(counts), levels, class_rows, parameters)
+    by_leaf, sums = np.empty((2, len(counts))), np.empty((2, len(KINDS)))
+    value = structural_index(np.ascontiguousarray(counts), levels, class_rows, parameters, by_leaf, sums)
     columns = {"leaf": np.array([*leaves.names, NEVER_CAST], object), "level": levels}
     columns |= {"kind": by_leaf[0].astype(int), "contribution": by_leaf[1] / counts.sum()}
     reached = counts.any(axis=1)

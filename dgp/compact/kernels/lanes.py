@@ -8,7 +8,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from dgp.kernels.blocks import VECTOR, block, fill, load, new_blocks, repeat
+from dgp.kernels.blocks import VECTOR, block, fill, load, new_blocks, repeat, store
 from dgp.kernels.jit import step
 
 LANES = 16
@@ -73,5 +73,5 @@ def dot(first: np.ndarray, second: np.ndarray) -> float:
 
 @step
 def add_multiple(target: np.ndarray, source: np.ndarray, factor: float) -> None:
-    for cell in range(len(target)):
-        target[cell] += source[cell] * np.float32(factor)
+    for at in range(len(target) // LANES):
+        store(target, at, plus(load(target, at), times(load(source, at), spread(factor))))

@@ -77,7 +77,7 @@ def _log_loss(scores: np.ndarray, targets: np.ndarray, sizes: np.ndarray, room: 
             most[cell] = max(most[cell], scores[label, cell])
     for label in range(len(scores)):
         own = scores[label]
-        add_multiple(own, most, -1.0)
+        add_multiple(own, most, -_ONE)
         loss -= dot(own, targets[label])
         for cell in range(len(most)):
             x = max(own[cell], np.float32(-30)) * np.float32(1 / 64)
@@ -117,7 +117,9 @@ def _differentiate(
             own = shares[label]
             if vote == 0 or label != places[vote - 1, 1]:
                 for at in range(first, stop):
-                    store(residuals, at, minus(load(targets[label], at), times(load(sizes, at), load(own, at))))
+                    store(
+                        residuals, at, minus(load(targets[label], at), times(load(sizes, at), load(own, at)))
+                    )
             descent[vote] = (descent[vote] if first else 0) + part_dot(residuals, feature, first, stop)
             for other in range(vote + 1):
                 if other == 0 or places[other, 1] != places[other - 1, 1]:
@@ -171,14 +173,14 @@ def fit_votes(
     """
     sizes, least = room[2], np.inf
     for label in range(len(targets)):
-        add_multiple(sizes, targets[label], 1.0)
+        add_multiple(sizes, targets[label], _ONE)
     for _ in range(_MOST_ITERATIONS):
         for label in range(len(shares)):
             for cell in range(len(sizes)):
                 shares[label, cell] = 0
         loss = 0.0
         for vote in range(len(votes)):
-            add_multiple(shares[places[vote, 1]], features[places[vote, 0]], votes[vote])
+            add_multiple(shares[places[vote, 1]], features[places[vote, 0]], np.float32(votes[vote]))
             loss += ridges[vote] * votes[vote] * votes[vote] / 2
         loss += _log_loss(shares, targets, sizes, room)
         if loss > least + _CONVERGED:  # it overshot: take half of the step back

@@ -55,21 +55,21 @@ def fill_vectors(
     `rates` (2 classes + 1, cells) holds each class's negative prediction, each one's curvature and the common
     weight, all for a row of weight 1. `residuals` (classes, cells) and `row_targets` are of whole weights.
     """
-    n_voters, weights = len(residuals), rates[-1]
+    n_voters, weights, n_blocks = len(residuals), rates[-1], len(sizes) // LANES
     for feature in range(len(features)):  # Gram and Schmidt's process, under the common weight
-        own = features[feature]
+        own, weighted = features[feature], room[feature]
         for earlier in range(feature):
             add_multiple(own, features[earlier], -dot(own, room[earlier]))
-        for cell in range(len(sizes)):
-            room[feature, cell] = own[cell] * weights[cell] * sizes[cell]
-        norm = np.float32(1 / math.sqrt(dot(own, room[feature]) + 1e-2))
-        for cell in range(len(sizes)):
-            own[cell] *= norm
-            room[feature, cell] *= norm
+        for at in range(n_blocks):
+            store(weighted, at, times(times(load(own, at), load(weights, at)), load(sizes, at)))
+        norm = spread(1 / math.sqrt(dot(own, weighted) + 1e-2))
+        for at in range(n_blocks):
+            store(own, at, times(load(own, at), norm))
+            store(weighted, at, times(load(weighted, at), norm))
         for voter in range(n_voters):  # what a present line could gain is no credit to a new one
-            slope = np.float32(dot(residuals[voter], own))
-            for cell in range(len(sizes)):
-                rates[voter, cell] -= slope * own[cell] * weights[cell]
+            slope, rate = spread(dot(residuals[voter], own)), rates[voter]
+            for at in range(n_blocks):
+                store(rate, at, minus(load(rate, at), times(times(slope, load(own, at)), load(weights, at))))
     for cell in range(len(sizes)):
         for lane in range(len(rates)):
             by_cell[cell, lane] = rates[lane, cell]
@@ -78,8 +78,8 @@ def fill_vectors(
     width = vectors.shape[1] // LANES
     for row in range(len(vectors)):
         for part in range(width):
-            rate = load(by_cell, cells[row] * width + part)
-            store(vectors, row * width + part, times(rate, spread(row_sizes[row])))
+            own_rates = load(by_cell, cells[row] * width + part)
+            store(vectors, row * width + part, times(own_rates, spread(row_sizes[row])))
     for row in range(len(vectors)):
         for voter in range(n_voters):
             vectors[row, voter] += row_targets[voter, row]
@@ -91,7 +91,7 @@ def _count(
 ) -> None:
     """Add some rows' vectors to the `histograms` of `SIDE_BY_SIDE` columns.
 
-    An addition must wait for the last one to the same code, so a single column would leave the processor idle.
+    An addition must wait for the last one to the same code, so one column would leave the processor idle.
     """
     width, n_codes = np.uint64(vectors.shape[1] // LANES), np.uint64(histograms.shape[1])
     for row in rows:
@@ -207,7 +207,7 @@ def scan(
 
     The first gate is all rows. `terms` is the ridge and a vote's price. A side whose price is infinite is
     skipped, and so is a column that `is_asked` on the way to a gate. A vote for the first class that goes
-    against a candidate's leaning pays that leaning's size. `columns` is padded to a multiple of `SIDE_BY_SIDE`.
+    against a candidate's leaning pays that leaning's size. `columns` ends with `SIDE_BY_SIDE` of padding.
     """
     wholes, lead, width = histograms[0], 0.0, vectors.shape[1] // LANES
     for first in range(0, best.shape[2], SIDE_BY_SIDE):

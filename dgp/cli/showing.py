@@ -1,0 +1,40 @@
+"""`dgp show` and `dgp export`, which read no rows and so need neither pandas nor numba."""
+
+from argparse import Namespace
+from typing import Any
+
+from dgp.cli.arguments import LANGUAGES
+from dgp.cli.output import results, tell
+from dgp.data.extras import pd
+from dgp.model import Model, load
+
+
+def show(options: Namespace) -> None:
+    model = load(options.model)
+    if options.output and options.output.suffix.lower() == ".csv":
+        from dgp.data.files import write_csv
+
+        table = model.to_frame()
+        notes = pd.DataFrame({"condition": table.attrs["notes"]}).reindex(columns=["line", *table])
+        with results(options) as out:
+            write_csv([table.reset_index().round(4), notes], out)
+    else:
+        draw(model, options)
+    print(model.rules())
+
+
+def draw(model: Model, options: Namespace, row: Any = None) -> None:
+    if options.output:
+        model.plot(options.output, row=row)
+        tell(f"Wrote {options.output}.")
+
+
+def export(options: Namespace) -> None:
+    language = options.to or (options.output and LANGUAGES.get(options.output.suffix.lower()))
+    if not language:
+        raise ValueError(f"Name the language: --to {', '.join(LANGUAGES.values())}.")
+    source = load(options.model).export(
+        language, options.table, dialect=options.dialect, reasons=options.reasons, label=options.reasons_for
+    )
+    with results(options) as out:
+        out.write(source)
