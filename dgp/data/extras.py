@@ -1,19 +1,28 @@
 """Libraries that are imported only when they are used."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 
-def import_extra(module: str, extra: str) -> ModuleType:
-    """Import a module, or say how to install the extra that brings it."""
+@contextmanager
+def from_extra(extra: str) -> Iterator[None]:
+    """Around the imports of libraries that an extra brings. If one is absent, it says how to install it."""
     try:
-        return import_module(module)
+        yield
     except ImportError as error:
         raise ImportError(
-            f"This needs {module}, from dgp's extra `{extra}`: "
-            f'run `pip install ".[{extra}]"` in a clone of dgp, or install `dgp-toolkit[{extra}] @ URL`.'
+            f"This needs {error.name}, from the extra `{extra}`: "
+            f'run `pip install ".[{extra}]"` in a clone of dgp, or install `dgp-toolkit[{extra}] @ git+URL`.'
         ) from error
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """The same for one module."""
+    with from_extra(extra):
+        return import_module(module)
 
 
 class _LazyModule(ModuleType):
@@ -30,4 +39,4 @@ if TYPE_CHECKING:
 else:
     pd = _LazyModule("pandas")
 
-__all__ = ["import_extra", "pd"]
+__all__ = ["from_extra", "import_extra", "pd"]

@@ -21,6 +21,8 @@ def as_frame(rows: Any) -> pd.DataFrame:
         return rows
     if hasattr(rows, "to_pandas"):  # Polars and Arrow
         return rows.to_pandas()
+    if hasattr(rows, "collect"):
+        raise TypeError("A lazy table has no rows yet; call `.collect()` first.")
     if hasattr(rows, "toarray"):
         raise TypeError("Sparse input is not supported; call `.toarray()` first.")
     if isinstance(rows, Mapping):

@@ -101,11 +101,12 @@ class OneHot(TransformerMixin, BaseEstimator):
         self.columns_ = [infer_column(name, frame.iloc[:, i]) for i, name in enumerate(column_names(frame))]
         self.typical_: list[Any] = []
         for place, column in enumerate(self.columns_):
-            values = pd.Series(column.encode(frame.iloc[:, place])).dropna()
+            values = column.encode(frame.iloc[:, place])
+            values = values[~np.isnan(values)]
             if column.kind == "category":
-                self.typical_.append(np.sort(values.value_counts().index[:MAX_CATEGORIES]))
+                self.typical_.append(np.sort(pd.Series(values).value_counts().index[:MAX_CATEGORIES]))
             else:
-                self.typical_.append(values.median() if len(values) else 0.0)
+                self.typical_.append(np.median(values) if len(values) else 0.0)
         return self
 
     def transform(self, X: Any) -> np.ndarray:

@@ -5,12 +5,12 @@ from __future__ import annotations
 from typing import Any, Self
 
 import numpy as np
-from minisom import MiniSom
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.preprocessing import MinMaxScaler
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from dgp.data.extras import import_extra
 from dgp.data.table import encode_labels
 from dgp.evolution.settings import require_choice, require_whole
 from dgp.structure.index import Leaves, evaluate, make_parameters, safe_lopsided
@@ -90,7 +90,7 @@ class HSOMTreeClassifier(ClassifierMixin, BaseEstimator):
 
         most, best = merit([self.counts_[node]], level) + 1e-12, []
         for shape in _MAPS:
-            som = MiniSom(
+            som = import_extra("minisom", "hsom").MiniSom(
                 *shape, points.shape[1], sigma=0.6, learning_rate=0.3, random_seed=rng.randint(1, 2**31 - 1)
             )
             shown = points[rng.randint(len(points), size=_UPDATES)]

@@ -61,7 +61,7 @@ class Predictor:
         """The same of a dict, a Series, a list of cells, or a table of one row."""
         if isinstance(row, tuple) and hasattr(row, "_asdict"):  # from `itertuples`
             row = row._asdict()
-        elif not isinstance(row, Mapping | pd.Series) and np.ndim(row) == 1:
+        elif not isinstance(row, Mapping | pd.Series) and not hasattr(row, "columns") and np.ndim(row) == 1:
             row = row if any(isinstance(cell, Mapping) for cell in row) else [list(row)]
         rows = self.cells(row)
         if len(rows) != 1:

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from importlib.resources import files
 from typing import Any
 
-import jinja2
-
+from dgp.data.extras import from_extra
 from dgp.export.cards import class_colours
 from dgp.export.source import to_javascript
 from dgp.graph.drift import drift
@@ -20,6 +19,9 @@ from dgp.plot.charts import line_chart
 from dgp.plot.effects import effects
 from dgp.plot.given import judge
 from dgp.plot.picture import MAX_NODES, SHEET, Picture, overflow
+
+with from_extra("plot"):
+    import jinja2
 
 _MOST_SHRINKING = 12 / 7  # on paper, a picture's 12-point text may go down to 7
 _CURVES = {

@@ -4,7 +4,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numba
+from numba.core import event
+
 import dgp
+from dgp.kernels.chance import generator, new_stream
 
 FIT = """
 import dgp, sklearn.datasets
@@ -35,14 +39,43 @@ def test_an_old_processor_and_an_install_with_nowhere_to_cache_give_the_same_res
         (blocked := package.parent / "__pycache__").touch()  # a file in a folder's place stops even root
     environment = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": "", "PYTHONPATH": ""}
     environment |= dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(blocked))
-    assert fit_here_and_in_a_new_process(cwd=tmp_path, env=environment).count("compiling") == 1
+    said = fit_here_and_in_a_new_process(cwd=tmp_path, env=environment)
+    assert said.count("compiling") == said.count("set NUMBA_CACHE_DIR") == 1
 
 
-def test_other_peoples_functions_compile_though_they_have_no_module():
-    import numba
+# Root may write anywhere, so the test itself refuses, as a read-only file system would.
+READ_ONLY = """
+import sys, os
+def refuse(event, arguments):
+    if event == "os.mkdir" or (event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)):
+        raise OSError(30, "Read-only file system")
+sys.addaudithook(refuse)
+"""
+DRAW = "from dgp.kernels.chance import generator, new_stream; print(generator(new_stream(0)).integers(99))"
 
-    import dgp.kernels.jit  # noqa: F401
 
+def test_a_warm_cache_serves_a_read_only_install_and_a_damaged_one_is_mended(tmp_path):
+    def compiles(prelude=""):
+        environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+        done = subprocess.run(
+            [sys.executable, "-c", prelude + DRAW], capture_output=True, text=True, env=environment
+        )
+        assert done.stdout == f"{generator(new_stream(0)).integers(99)}\n", done.stderr
+        return done.stderr
+
+    assert "later runs reuse" in compiles()
+    assert not compiles(READ_ONLY)
+    for kind in ("nbi", "nbc"):
+        (path,) = tmp_path.rglob(f"*.{kind}")
+        path.write_bytes(b"")
+        assert "later runs reuse" in compiles()
+    assert not compiles()
+
+
+def test_other_peoples_functions_compile_as_they_would_without_dgp(capsys):
     namespace = {}
-    exec("def double(x): return 2 * x", namespace)
-    assert numba.njit(namespace["double"])(2) == 4
+    exec("def double(x): return 2 * x", namespace)  # it has no module
+    with event.install_recorder("numba:compile") as recorder:
+        assert numba.njit(namespace["double"])(2) == 4
+        assert event._registered["numba:compile"] == [recorder]
+    assert not capsys.readouterr().err

@@ -87,6 +87,13 @@ def _separated_blocks(file: TextIO, separator: str, quote: str, first: int, widt
             first += len(table)
             continue
         stretch = io.StringIO(text).readlines()
+        filled = [at for at, line in enumerate(stretch) if line != "\n"]
+        if width > 1 and 0 < len(filled) < len(stretch):  # some programs leave a blank line after each row
+            table = _plain_table("".join(map(stretch.__getitem__, filled)), separator, quote, width)
+        if table is not None:
+            yield RowBatch(table, first + np.array(filled))
+            first += len(stretch)
+            continue
         rows = list(_separated(separator, quote, chain(stretch, lines), first, len(stretch)))
         yield from gather(_uncommented(rows, width), width)
         first = rows[-1].next_number

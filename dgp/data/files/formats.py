@@ -5,13 +5,12 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
-from dgp.data.files.arff import read_arff
+from dgp.data.extras import from_extra
 from dgp.data.files.delimited import read_delimited
 from dgp.data.files.grid import HEAD_ROWS, Grid
 from dgp.data.files.options import Options
 from dgp.data.files.parquet import read_parquet
 from dgp.data.files.text import Opener, find_encoding, lines_of, open_bytes, open_text
-from dgp.data.files.workbook import read_workbook
 
 _HEAD_CHARACTERS = 1 << 18
 _ARFF = re.compile(r"(?i)\s*(%.*\n\s*)*+(@relation|\Z)")
@@ -27,6 +26,8 @@ def read_grid(path: Path, options: Options) -> Grid:
     if magic == b"PAR1":
         return read_parquet(path)
     if magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
+        with from_extra("excel"):
+            from dgp.data.files.workbook import read_workbook
         return read_workbook(path, options.sheet)
     opener = partial(open_text, path, options.encoding or find_encoding(path))
     head = _head(opener, options.skip or 0)
@@ -35,7 +36,11 @@ def read_grid(path: Path, options: Options) -> Grid:
         raise ValueError("The file has no rows.")
     if _NOT_A_TABLE.match(start):
         raise ValueError("The file is not CSV, ARFF, xlsx or Parquet, or else it needs the encoding option.")
-    return read_arff(opener) if _ARFF.match(start) else read_delimited(opener, head, options)
+    if not _ARFF.match(start):
+        return read_delimited(opener, head, options)
+    with from_extra("arff"):
+        from dgp.data.files.arff import read_arff
+    return read_arff(opener)
 
 
 def _head(opener: Opener, skip: int) -> list[str]:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
 
+from openpyxl import load_workbook
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from dgp.data.files.grid import HEAD_ROWS, Grid, Row, gather
@@ -37,8 +38,6 @@ def read_workbook(path: Path, sheet_name: str | None) -> Grid:
 
 def _formats(path: Path, sheet: CalamineSheet) -> dict[int, str]:
     """How the first rows' numbers are shown, which calamine does not tell."""
-    from openpyxl import load_workbook  # slow to import
-
     with (
         open_bytes(path) as file,
         suppress(OSError, KeyError, BadZipFile),

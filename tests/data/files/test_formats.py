@@ -60,6 +60,7 @@ SAME = {
     "comments": lines("# made by a, b, c, d, e, f, g", HEADER, *ROWS[:2], "# checked, twice", *ROWS[2:]),
     "units": lines(HEADER, "years,EUR,,,,,", *ROWS),
     "empty rows": lines("", HEADER, "", *ROWS[:2], ",,,,,,", "  ", *ROWS[2:], "", ",,,,,,"),
+    "double spacing": lines(HEADER, *(line for row in ROWS for line in ("", row))),
     "empty columns": lines(*(f",{row.replace(',', ',,', 1)},," for row in [HEADER, *ROWS])),
     "separator after data rows": lines(HEADER, *(row + "," for row in ROWS)),
     "joined files": lines(HEADER, *ROWS[:2], HEADER, *ROWS[2:]),

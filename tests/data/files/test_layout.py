@@ -71,3 +71,10 @@ def test_benchmark_files_are_recognised_without_their_headers(shared_data, save)
         header, *rows = content.splitlines(keepends=True)[:1000]
         table = dgp.read_table(save(b"".join(rows)))
         assert (list(table), len(table)) == (positional(header.count(b",") + 1), len(rows)), path
+
+
+def test_blank_lines_count_in_the_row_that_an_error_names(tmp_path):
+    rows = [f"{'many' if row == 70 else row},a" for row in range(100)]
+    (path := tmp_path / "spaced.csv").write_text("\n\n".join(["size,kind", *rows]))
+    with pytest.raises(ValueError, match="Row 143, column 'size'"):
+        dgp.read_table(path)
