@@ -18,7 +18,7 @@ _TRAINING_ROWS, _TEST_ROWS = 250, 2000  # at most
 class HeldOutElite(dgp.DecisionGraphClassifier):
     """The model is the elite that did best on a quarter of the rows, which no sample ever held."""
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, validation: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, *_: Any, **__: Any) -> Self:
         rows, held, labels, held_labels = train_test_split(X, y, stratify=y, random_state=self.random_state)
         elites: list[Any] = []
         self.set_params(callback=lambda generation: elites.append(generation.elite))

@@ -43,7 +43,7 @@ def fit(options: Namespace) -> None:
         tell("Fitting on all rows; Ctrl-C keeps the best model so far.")
         try:
             graph.set_params(time_limit=budget.share(2))
-            graph.fit(problem.features, problem.labels, testing["sample_weight"])
+            graph.fit(problem.features, problem.labels, testing["sample_weight"], groups=testing["groups"])
             graph.set_params(time_limit=budget.share(1))
             found = str(validate(graph, problem.features, problem.labels, quick=True, **testing))
         except TooFewRows as error:

@@ -63,11 +63,11 @@ def distil(
     """Fit the teacher to these columns, make up rows between neighbours, and label them."""
     encode, labels = _encoder(training, weights, columns), training.labels
     priors = np.maximum(np.bincount(labels, weights, len(training.classes)) / weights.sum(), 1e-12)
-    features, patterns = encode(training.codes), training.patterns
-    forest, importances = _fit_forest(features, labels, weights, patterns, priors, rng, deadline)
+    features, clusters = encode(training.codes), training.clusters
+    forest, importances = _fit_forest(features, labels, weights, clusters, priors, rng, deadline)
     members = [forest] * ("forest" in TEACHERS[teacher])
     if "linear" in TEACHERS[teacher] and (not members or time.monotonic() < deadline):
-        members += [_fit_linear(features, labels, weights, patterns, priors, rng, C) for C in _LOOSENESSES]
+        members += [_fit_linear(features, labels, weights, clusters, priors, rng, C) for C in _LOOSENESSES]
     blend, loss = _stack(np.array([member.held_out for member in members]), labels, weights, priors)
 
     sources = np.searchsorted(weights.cumsum(), (np.arange(n_made_up) + 0.5) / n_made_up * weights.sum())
@@ -154,12 +154,12 @@ def _fit_forest(
     features: np.ndarray,
     labels: np.ndarray,
     weights: np.ndarray,
-    patterns: np.ndarray,
+    clusters: np.ndarray,
     priors: np.ndarray,
     rng: np.random.Generator,
     deadline: float,
 ) -> tuple[_Member, np.ndarray]:
-    """The forest and its features' importances. Unlike scikit-learn's, it leaves equal rows out together."""
+    """The forest and its features' importances. Unlike scikit-learn's, it leaves whole clusters out."""
     trees: list[DecisionTreeClassifier] = []
     importances, held_out = np.full(features.shape[1], 1e-9), np.tile(1e-3 * priors, (len(labels), 1))
     state = np.random.RandomState(rng.integers(2**32))
@@ -178,7 +178,7 @@ def _fit_forest(
         for _ in range(int(min(within_work, within_memory, _N_TREES))):
             if len(trees) >= _LEAST_TREES and time.monotonic() > deadline:
                 break
-            left_out = (rng.random(len(patterns)) < _HELD_OUT)[patterns]
+            left_out = (rng.random(len(clusters)) < _HELD_OUT)[clusters]
             if not left_out.all():
                 tree = DecisionTreeClassifier(max_features="sqrt", random_state=state)
                 trees.append(tree.fit(features, labels, weights * ~left_out, check_input=False))
@@ -194,13 +194,13 @@ def _fit_linear(
     features: np.ndarray,
     labels: np.ndarray,
     weights: np.ndarray,
-    patterns: np.ndarray,
+    clusters: np.ndarray,
     priors: np.ndarray,
     rng: np.random.Generator,
     C: float,
 ) -> _Member:
     """The mean of logistic regressions, each fitted without one fold."""
-    folds = (rng.permutation(len(patterns)) % _LINEAR_FOLDS)[patterns]
+    folds = (rng.permutation(len(clusters)) % _LINEAR_FOLDS)[clusters]
     slopes, starts = (
         np.zeros((_LINEAR_FOLDS, features.shape[1], len(priors))),
         np.zeros((_LINEAR_FOLDS, len(priors))),

@@ -64,8 +64,8 @@ class Loss(ABC):
         """The loss's second derivative at these predictions."""
 
     @abstractmethod
-    def squared_residuals(self, patterns: np.ndarray, votes: Votes) -> tuple[float, float]:
-        """The sum of the rows' squared residuals; and the same once those of each pattern are added up."""
+    def squared_residuals(self, clusters: np.ndarray, votes: Votes) -> tuple[float, float]:
+        """The sum of the rows' squared residuals; and the same once those of each cluster are added up."""
 
     def _restrain(self, row_targets: np.ndarray, votes: Votes) -> None:  # noqa: B027
         """Keep wild rows from leading a scan astray. A class's residual is never wild."""
@@ -175,15 +175,15 @@ class LogLoss(Loss):
     def _curvatures(self, shares: np.ndarray) -> np.ndarray:
         return shares * (1 - shares) + np.float32(1e-6)
 
-    def squared_residuals(self, patterns: np.ndarray, votes: Votes) -> tuple[float, float]:
+    def squared_residuals(self, clusters: np.ndarray, votes: Votes) -> tuple[float, float]:
         """Each row has one class, so `targets` has one entry a row, in the rows' order."""
         labels = np.repeat(votes.groups, np.diff(self.targets.indptr))
-        weights, n_patterns = self.targets.data.astype(float), patterns.max() + 1
-        own_share, squares = votes.shares[labels, votes.cells], (votes.shares**2).sum(axis=0)[votes.cells]
-        sizes = np.bincount(patterns, weights)[patterns]
-        alike = np.unique(labels * n_patterns + patterns, return_inverse=True)[1]
-        together = weights @ (np.bincount(alike, weights)[alike] - 2 * sizes * own_share + sizes * squares)
-        return weights @ (1 - 2 * own_share + squares), together
+        weights, apart, together = self.targets.data.astype(float), 0.0, 0.0
+        for label, shares in enumerate(votes.shares):
+            residuals = (labels == label) - shares[votes.cells].astype(float)
+            apart += weights @ residuals**2
+            together += (np.bincount(clusters, weights * residuals) ** 2).sum()
+        return apart, together
 
 
 class SquaredLoss(Loss):
@@ -234,10 +234,10 @@ class SquaredLoss(Loss):
         residuals = self._amounts - votes.shares[1, votes.cells]
         row_targets -= self._weights * (residuals - residuals.clip(-_WILD, _WILD))
 
-    def squared_residuals(self, patterns: np.ndarray, votes: Votes) -> tuple[float, float]:
+    def squared_residuals(self, clusters: np.ndarray, votes: Votes) -> tuple[float, float]:
         residuals = self._amounts - votes.shares[1, votes.cells]
         return self._weights @ residuals**2 + self._scatter, (
-            np.bincount(patterns, self._weights * residuals) ** 2
+            np.bincount(clusters, self._weights * residuals) ** 2
         ).sum()
 
     def typical_error(self, votes: Votes) -> float:

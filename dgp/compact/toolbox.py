@@ -65,6 +65,7 @@ def make_compact_toolbox(
     selection: str = "tournament",
     tournament_size: int = 4,
     sample_weight: Any = None,
+    groups: Any = None,
     class_weight: ClassWeight = None,
     time_limit: float | None = None,
     random_state: Seed = None,
@@ -99,6 +100,7 @@ def make_compact_toolbox(
         steering.exclude,
         steering.require,
         task == "number",
+        groups,
     )
     frequencies = np.bincount(table.labels, table.weights, len(table.classes)).tolist()
     return CompactToolbox(

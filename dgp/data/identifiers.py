@@ -1,6 +1,7 @@
 """Columns that tell rows apart, rather than describe them."""
 
 import re
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -37,6 +38,30 @@ def is_repeated_id(name: object, cells: pd.Series) -> bool:
         return False
     is_whole = cells.dtype.kind != "f" or (cells.dropna() % 1 == 0).all()
     return bool(is_whole and _MANY_OWNERS <= cells.nunique() < cells.count())
+
+
+def by_row(setting: str, given: Any, frame: pd.DataFrame) -> pd.Series:
+    """A setting that names a column, or has a value for each row."""
+    if np.ndim(given) == 0:
+        if given not in frame:
+            raise ValueError(f"{setting} names {given!r}, which is not a column.")
+        return frame[given]
+    if np.shape(given) != (len(frame),):
+        raise ValueError(f"{setting} must be a column's name, or have a value for each of the rows.")
+    cells = pd.Series(given).reset_index(drop=True)
+    return cells.rename(setting) if cells.name is None else cells
+
+
+def group_columns(frame: pd.DataFrame, groups: Any, require: Any) -> list[pd.Series]:
+    """What says whose row each is: the user's `groups`, or else the repeated IDs that are not required."""
+    if groups is not None:
+        return [by_row("groups", groups, frame)]
+    trusted = {str(name) for name in np.atleast_1d([] if require is None else require)}
+    named = (at for at, name in enumerate(frame.columns) if _OWNER_NAME.fullmatch(name_words(name)))
+    columns = (frame.iloc[:, at] for at in named)
+    return [
+        cells for cells in columns if str(cells.name) not in trusted and is_repeated_id(cells.name, cells)
+    ]
 
 
 def identifies_rows(name: str, cells: pd.Series) -> str | None:

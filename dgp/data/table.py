@@ -15,7 +15,7 @@ from sklearn.utils.validation import column_or_1d
 from dgp.data.amounts import encode_amounts, tamed
 from dgp.data.columns import Column, infer_column
 from dgp.data.frames import as_frame, column_names
-from dgp.data.identifiers import identifies_rows
+from dgp.data.identifiers import group_columns, identifies_rows
 from dgp.data.reading import readings_of
 from dgp.data.thinning import thin
 
@@ -41,6 +41,7 @@ class Table:
     chances: np.ndarray  # (rows,) of each row's being kept; the weights make up for them
     inputs: tuple[str, ...]  # the names of all the user's columns
     amounts: np.ndarray | None  # (rows,) a numeric target; the two classes are then its low and high values
+    groups: np.ndarray | None = None  # (rows,) whose row each is, as a number; -1 if that is not known
 
     def values(self, column: int) -> np.ndarray:
         """One column, encoded."""
@@ -64,10 +65,12 @@ def make_table(
     exclude: Collection[str] = (),
     require: Collection[str] = (),
     is_numeric: bool = False,
+    groups: Any = None,
 ) -> Table:
     """Check the training data, and thin it to about `max_rows`, or to what a time limit leaves room for.
 
     A column of IDs is left out, unless it is required or `dgp.data.files` has already judged the columns.
+    A repeated ID stands in for `groups`.
     """
     frame = as_frame(frame)
     for size, things in zip(frame.shape, ("sample(s)", "feature(s)"), strict=True):
@@ -81,6 +84,8 @@ def make_table(
         (np.arange(2), np.zeros(len(frame), np.intp)) if is_numeric else encode_labels(labels, len(frame))
     )
     weights, copies = _weights(classes, codes, sample_weight, class_weight)
+    keys = [pd.factorize(cells, sort=True)[0] for cells in group_columns(frame, groups, list(require))]
+    owners = min(keys, key=np.max, default=None)  # the largest groups
     if not (used := weights > 0).all():
         frame, codes, weights, copies = frame[used], codes[used], weights[used], copies[used]
     if amounts is not None:
@@ -132,6 +137,7 @@ def make_table(
         chances,
         inputs,
         None if amounts is None else amounts[kept],
+        None if owners is None else owners[used][kept],
     )
 
 

@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from dgp.data.columns import Column
 from dgp.data.questions import Question
@@ -18,6 +19,7 @@ from dgp.kernels.codes import CodeSets, fill_sets
 from dgp.kernels.walk import Answers
 
 MAX_CATEGORIES = 255  # rarer ones share a code
+FEW_CLUSTERS = 8  # so few cannot show how alike their rows are
 
 FindCuts = Callable[[Column, np.ndarray, Table], Sequence[float]]
 
@@ -39,6 +41,7 @@ class Training:
     amounts: np.ndarray | None = None  # a numeric target's mean in each row
     scatter: np.ndarray | None = None  # the weighted squares of the merged rows' distances from that mean
     may_be_negative: bool = True
+    groups: np.ndarray | None = None  # the last group that has such a row; -1 if that is not known
 
     @cached_property
     def represented(self) -> np.ndarray:
@@ -50,9 +53,15 @@ class Training:
         return np.bincount(self.labels, self.weights, len(self.classes))
 
     @cached_property
-    def patterns(self) -> np.ndarray:
-        """A number for each row, which the rows that differ only in their class share."""
-        return np.unique(_signatures(self.codes), return_inverse=True)[1]
+    def clusters(self) -> np.ndarray:
+        """A number for each row, which those share that differ only in their class, or are of one group."""
+        patterns = np.unique(_signatures(self.codes), return_inverse=True)[1]
+        if self.groups is None:
+            return patterns
+        owners = -1 - np.arange(patterns.max() + 1)  # each its own, unless its group is known
+        np.maximum.at(owners, patterns[self.groups >= 0], self.groups[self.groups >= 0])
+        numbers, distinct = pd.factorize(owners)
+        return numbers[patterns] if len(distinct) > FEW_CLUSTERS else patterns
 
     def values(self, column: int) -> np.ndarray:
         """Encoded values that answer every question as the real ones do."""
@@ -146,6 +155,7 @@ def make_training(table: Table, find_cuts: FindCuts, max_categories: int = MAX_C
         copies,
         (copies / np.add.reduceat((table.copies / table.chances)[order], starts)).round(12),
         table.inputs,
+        groups=None if table.groups is None else np.maximum.reduceat(table.groups[order], starts),
         **numeric,
     )
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from copy import deepcopy
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,8 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from dgp.data.frames import as_frame
-from dgp.data.identifiers import is_repeated_id
+from dgp.data.identifiers import group_columns
+from dgp.data.table import check_weights
 from dgp.estimators.splits import find_units, make_folds
 from dgp.evolution.loop import Models, Result, evolve
 from dgp.evolution.settings import require_number
@@ -29,6 +30,19 @@ _FOLDS = 5
 _ENOUGH_HELD_OUT = 1000  # rows
 
 Finish = Callable[[Model, bool], Model]  # gives a run's model what lies outside the search; True for the best
+
+
+class Given(NamedTuple):
+    """The arguments of `fit`."""
+
+    frame: pd.DataFrame
+    y: Any
+    sample_weight: Any
+    groups: Any
+
+    @property
+    def weights(self) -> np.ndarray:
+        return check_weights(self.sample_weight, len(self.frame))[0]
 
 
 class GraphEstimator(BaseEstimator):
@@ -48,16 +62,28 @@ class GraphEstimator(BaseEstimator):
         return tags
 
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, validation: tuple[Any, Any] | None = None
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        validation: tuple[Any, Any] | None = None,
+        groups: Any = None,
     ) -> Self:
         """Evolve a graph on a raw table. A row with weight w counts as w rows.
+
+        `groups` says whose row each is, as a column's name or a value for each row; by default it is a
+        repeated ID. A compact graph then asks for more evidence, as one customer's rows are much alike.
 
         With `validation`, a `(frame, labels)` pair, the logbook has the elite's `validation_accuracy`,
         or for a numeric target its `validation_r2`.
 
         Ctrl-C leaves the estimator fitted with the best graph so far, and is then raised as usual.
         """
-        started, frame, settings = time.monotonic(), as_frame(X), self.get_params(deep=False)
+        started, frame, settings = (
+            time.monotonic(),
+            as_frame(X),
+            self.get_params(deep=False) | {"groups": groups},
+        )
         time_limit = math.inf if self.time_limit is None else self.time_limit
         require_number(0, math.inf, time_limit=time_limit)
         if not (self.customize is None or callable(self.customize)):
@@ -74,7 +100,7 @@ class GraphEstimator(BaseEstimator):
             self.customize(toolbox)
         deadline = started + time_limit
         finish = (
-            self._finish(toolbox, frame, y, sample_weight, deadline)
+            self._finish(toolbox, Given(frame, y, sample_weight, groups), deadline)
             if not self._is_part
             else lambda model, _: model
         )
@@ -100,9 +126,7 @@ class GraphEstimator(BaseEstimator):
         self._keep(frame, toolbox, result, finish)
         return self
 
-    def _finish(
-        self, toolbox: Toolbox, frame: pd.DataFrame, y: Any, sample_weight: Any, deadline: float
-    ) -> Finish:
+    def _finish(self, toolbox: Toolbox, given: Given, deadline: float) -> Finish:
         raise NotImplementedError
 
     @property
@@ -111,29 +135,28 @@ class GraphEstimator(BaseEstimator):
 
     def _held_out_models(
         self,
-        frame: pd.DataFrame,
-        y: Any,
-        weights: np.ndarray,
+        given: Given,
         strata: np.ndarray,
         n_useful: int,
         deadline: float,
         **changes: Any,
     ) -> Iterator[tuple[np.ndarray, Model]]:
         """Folds, each with a model that did not see it; as many as hold enough of the `n_useful` rows."""
-        ids = [cells for name, cells in frame.items() if is_repeated_id(name, cells)]
-        units = find_units(frame, np.ravel(np.asarray(y)), ids).numbers
+        frame, targets, weights = given.frame, np.ravel(np.asarray(given.y)), given.weights
+        keys = group_columns(frame, given.groups, getattr(self, "require", None))
+        units = find_units(frame, targets, keys).numbers
         folds = make_folds(strata, _FOLDS, self._fold_seed, units)[
             : max(1, _ENOUGH_HELD_OUT * _FOLDS // max(n_useful, 1))
         ]
         share = None if self.time_limit is None else max(deadline - time.monotonic(), 0) / (len(folds) + 1)
-        plain, targets = (
-            clone(self).set_params(callback=None, time_limit=share, **changes),
-            np.ravel(np.asarray(y)),
-        )
+        plain = clone(self).set_params(callback=None, time_limit=share, **changes)
         plain._is_part = True
         for fold in folds:
             if weights[rest := np.delete(np.arange(len(frame)), fold)].any():
-                yield fold, plain.fit(frame.iloc[rest], targets[rest], weights[rest]).model_
+                yield (
+                    fold,
+                    plain.fit(frame.iloc[rest], targets[rest], weights[rest], groups=units[rest]).model_,
+                )
 
     def _keep(self, frame: pd.DataFrame, toolbox: Any, result: Result, finish: Finish) -> None:
         validate_data(self, frame, skip_check_array=True)

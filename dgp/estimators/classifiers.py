@@ -8,14 +8,13 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from sklearn.base import ClassifierMixin
 
 from dgp.compact.objective import Prices
 from dgp.compact.toolbox import make_compact_toolbox
 from dgp.data.columns import class_places
-from dgp.data.table import ClassWeight, check_weights
-from dgp.estimators.base import Finish, GraphEstimator
+from dgp.data.table import ClassWeight
+from dgp.estimators.base import Finish, Given, GraphEstimator
 from dgp.evolution.loop import Callback
 from dgp.evolution.toolbox import Seed, Toolbox, plain_classes
 from dgp.graph import deciding
@@ -38,10 +37,8 @@ class GraphClassifier(ClassifierMixin, GraphEstimator):
         rows = self._checked(X)
         return self.model_.predict_proba(rows)
 
-    def _finish(
-        self, toolbox: Toolbox, frame: pd.DataFrame, y: Any, sample_weight: Any, deadline: float
-    ) -> Finish:
-        decision = self._decision(frame, y, sample_weight, plain_classes(toolbox.training.classes), deadline)
+    def _finish(self, toolbox: Toolbox, given: Given, deadline: float) -> Finish:
+        decision = self._decision(given, plain_classes(toolbox.training.classes), deadline)
 
         def decided(model: Model, is_best: bool) -> Model:
             if decision is None:
@@ -51,21 +48,19 @@ class GraphClassifier(ClassifierMixin, GraphEstimator):
 
         return decided
 
-    def _decision(
-        self, frame: pd.DataFrame, y: Any, sample_weight: Any, classes: tuple[Any, ...], deadline: float
-    ) -> Decision | None:
+    def _decision(self, given: Given, classes: tuple[Any, ...], deadline: float) -> Decision | None:
         if self.recall is None:
             return None if self.costs is None else deciding.by_costs(classes, self.costs)
         if self.costs is not None:
             raise ValueError("Give costs or recall, not both: each of them sets the cut-off.")
-        wanted, places = deciding.wanted_recall(classes, self.recall), class_places(classes, y, len(frame))
-        weights, is_wanted = check_weights(sample_weight, len(frame))[0], places == wanted[0]
+        wanted, frame = deciding.wanted_recall(classes, self.recall), given.frame
+        is_wanted = (places := class_places(classes, given.y, len(frame))) == wanted[0]
         found, chances = [np.empty(0, np.intp)], [np.empty((0, len(classes)))]
-        for fold, model in self._held_out_models(frame, y, weights, places, is_wanted.sum(), deadline):
+        for fold, model in self._held_out_models(given, places, is_wanted.sum(), deadline):
             found.append(fold[is_wanted[fold]])
             chances.append(model.predict_proba(frame.iloc[found[-1]]))
         return deciding.by_recall(
-            wanted, np.vstack(chances), weights[np.concatenate(found)], is_held_out=True
+            wanted, np.vstack(chances), given.weights[np.concatenate(found)], is_held_out=True
         )
 
 

@@ -49,8 +49,9 @@ def fitted(estimator: Any, sample: Sample) -> Any:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The column .* is left out")
         warnings.simplefilter("ignore", ConvergenceWarning)
-        labels = sample.labels if is_graph else sample.truth
-        return estimator.fit(sample.frame, labels, **{f"{keyword}sample_weight": weights})
+        if is_graph:
+            return estimator.fit(sample.frame, sample.labels, weights, groups=sample.units)
+        return estimator.fit(sample.frame, sample.truth, **{f"{keyword}sample_weight": weights})
 
 
 def outcomes_of(estimator: Any, sample: Sample) -> Outcomes:

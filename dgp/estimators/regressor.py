@@ -9,14 +9,12 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from sklearn.base import RegressorMixin
 
 from dgp.compact.objective import Prices
 from dgp.compact.toolbox import make_compact_toolbox
 from dgp.data.amounts import encode_amounts
-from dgp.data.table import check_weights
-from dgp.estimators.base import Finish, GraphEstimator
+from dgp.estimators.base import Finish, Given, GraphEstimator
 from dgp.evolution.loop import Callback
 from dgp.evolution.toolbox import Seed, Toolbox
 from dgp.graph.errors import measure_errors
@@ -73,10 +71,9 @@ class CompactGraphRegressor(RegressorMixin, GraphEstimator):
         rows = self._checked(X)
         return self.model_.predict(rows)
 
-    def _finish(
-        self, toolbox: Toolbox, frame: pd.DataFrame, y: Any, sample_weight: Any, deadline: float
-    ) -> Finish:
-        truth, weights = encode_amounts(y, len(frame)), check_weights(sample_weight, len(frame))[0]
+    def _finish(self, toolbox: Toolbox, given: Given, deadline: float) -> Finish:
+        frame, weights = given.frame, given.weights
+        truth = encode_amounts(given.y, len(frame))
         predictions = np.full(len(frame), np.nan)
         is_mostly_unseen = (
             len(frame) > _MOSTLY_UNSEEN * toolbox.training.copies.sum() and len(frame) > _ERROR_ROWS
@@ -90,7 +87,7 @@ class CompactGraphRegressor(RegressorMixin, GraphEstimator):
                 "checkpoint": None,
             }
             for fold, model in self._held_out_models(
-                frame, truth, weights, np.zeros(len(frame)), len(frame), deadline, **short
+                given._replace(y=truth), np.zeros(len(frame)), len(frame), deadline, **short
             ):
                 predictions[fold] = model.predict(frame.iloc[fold])
 

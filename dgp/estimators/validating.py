@@ -14,7 +14,7 @@ from sklearn.base import clone, is_regressor
 from dgp.data.amounts import encode_amounts
 from dgp.data.columns import class_places
 from dgp.data.frames import as_frame, column_names
-from dgp.data.identifiers import is_repeated_id
+from dgp.data.identifiers import by_row, group_columns
 from dgp.data.table import check_weights
 from dgp.estimators import baselines
 from dgp.estimators.base import GraphEstimator
@@ -64,7 +64,7 @@ def validate(
         raise TypeError("validate needs one of dgp's graph estimators.")
     require_whole(2, folds=folds)
     sample, notes = _sample(estimator, X, y, sample_weight, groups)
-    times = None if time is None else _by_row("time", time, sample.frame)
+    times = None if time is None else by_row("time", time, sample.frame)
     if times is not None and times.dtype.kind not in "Mmfiu":
         raise ValueError(f"time must hold dates or numbers, but {times.name!r} does not.")
     study = _Study(estimator, sample, quick)
@@ -177,17 +177,6 @@ class _Study:
         return Trial(method, len(found[GRAPH].truth), by_model)
 
 
-def _by_row(setting: str, given: Any, frame: pd.DataFrame) -> pd.Series:
-    if np.ndim(given) == 0:
-        if given not in frame:
-            raise ValueError(f"{setting} names {given!r}, which is not a column.")
-        return frame[given]
-    if np.shape(given) != (len(frame),):
-        raise ValueError(f"{setting} must be a column's name, or have a value for each of the rows.")
-    cells = pd.Series(given).reset_index(drop=True)
-    return cells.rename(setting) if cells.name is None else cells
-
-
 def _sample(estimator: Any, X: Any, y: Any, sample_weight: Any, groups: Any) -> tuple[Sample, list[str]]:
     """The rows, and notes on which of them stay together."""
     frame, labels, costs = as_frame(X), np.ravel(np.asarray(y)), None
@@ -199,13 +188,7 @@ def _sample(estimator: Any, X: Any, y: Any, sample_weight: Any, groups: Any) -> 
             raise ValueError("Each row needs a label.")
         if estimator.costs is not None:
             costs = np.array(by_costs(plain_classes(classes), estimator.costs).weights)
-    if groups is None:
-        trusted = {str(column) for column in np.atleast_1d(getattr(estimator, "require", None) or [])}
-        keys = [
-            cells for own, cells in frame.items() if str(own) not in trusted and is_repeated_id(own, cells)
-        ]
-    else:
-        keys = [_by_row("groups", groups, frame)]
+    keys = group_columns(frame, groups, getattr(estimator, "require", None))
     units, weights = find_units(frame, truth, keys), check_weights(sample_weight, len(frame))[0]
     notes = [f"Rows with the same {name(str(key.name))} stayed in one fold." for key in keys]
     if units.n_copies:

@@ -73,7 +73,9 @@ def plot_logbook(logbooks: Any, fields: Sequence[str] | None = None, *, x: str =
         panel.spines[["top", "right"]].set_visible(False)
         panel.grid(alpha=0.25)
     if any(len(books) > 1 for books in groups.values()):
-        figure.supxlabel("Lines are means of repeated runs, and bands ± one standard deviation.", size=8)
+        figure.supxlabel(
+            "Lines are means of runs; bands are ± one standard deviation, within their range.", size=8
+        )
     if list(groups) != [""]:
         _add_legend(figure, handles)
     return figure
@@ -90,9 +92,8 @@ def _draw(panel: Any, runs: list[tuple[list[Any], list[Any]]], style: dict[str, 
         (line,) = panel.plot(places, mean := values.mean(axis=0), linewidth=1.2, **style)
         if len(runs) > 1:
             spread = values.std(axis=0, ddof=1)
-            panel.fill_between(
-                places, mean - spread, mean + spread, color=style["color"], alpha=0.15, linewidth=0
-            )
+            low, high = np.clip([mean - spread, mean + spread], values.min(axis=0), values.max(axis=0))
+            panel.fill_between(places, low, high, color=style["color"], alpha=0.15, linewidth=0)
     return line
 
 

@@ -125,3 +125,40 @@ def test_rows_that_recur_by_nature_count_in_full():
     rows = np.random.default_rng(0).integers(2, size=(3000, 5))
     labels = (rows[:, 0] & rows[:, 1] & rows[:, 2]) ^ rows[:, 3]
     assert fit(rows, labels).score(rows, labels) == 1
+
+
+def visits(n_customers, n_visits, strength, seed):
+    """Each customer has one label, which only the first column tells anything of."""
+    rng = np.random.default_rng(seed)
+    traits = pd.DataFrame(rng.normal(size=(n_customers, 5))).add_prefix("trait ")
+    labels = strength * traits["trait 0"] + rng.logistic(size=n_customers) > 0
+    owners = np.arange(n_customers).repeat(n_visits)
+    return traits.iloc[owners].assign(spent=rng.normal(size=len(owners))), labels.iloc[owners], owners
+
+
+@pytest.mark.filterwarnings("ignore:The column")
+@pytest.mark.parametrize("strength, read", [(0, set()), (2, {"trait 0"})])
+def test_a_customers_rows_are_not_learned_by_heart(strength, read):
+    frame, labels, owners = visits(200, 6, strength, seed=0)
+    graph = dgp.CompactGraphClassifier(generations=1, random_state=0)
+    assert graph.fit(frame, labels).n_tests_ > 10
+    assert set(graph.fit(frame, labels, groups=owners).model_.importances) == read
+    assert set(graph.fit(frame.assign(customer_id=owners), labels).model_.importances) == read
+
+
+def test_groups_with_their_own_rates_do_not_hide_what_differs_within_them():
+    rng = np.random.default_rng(0)
+    frame, hospitals = pd.DataFrame(rng.normal(size=(3000, 4))).add_prefix("x"), rng.integers(15, size=3000)
+    labels = frame.sum(axis=1) / 2 + rng.normal(size=15)[hospitals] + rng.logistic(size=3000) > 0
+    graph = dgp.CompactGraphClassifier(generations=1, random_state=0).fit(frame, labels, groups=hospitals)
+    assert len(graph.model_.columns) == 4
+
+
+def test_hundreds_of_classes_are_counted_rightly():
+    labels = np.append(np.arange(300), [300, 301] * 150)
+    frame = pd.DataFrame({"x": (labels == 301) * 1.0})
+    model = (
+        dgp.CompactGraphClassifier(2, generations=0, teacher=None, random_state=0).fit(frame, labels).model_
+    )
+    assert model.predict(frame[-2:]).tolist() == [300, 301]
+    assert model.record.outcomes[0][301] in (0, 150) and sum(model.record.outcomes[0]) in (150, 450)

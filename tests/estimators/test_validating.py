@@ -173,3 +173,30 @@ def test_the_command_takes_weights_and_a_test_file(tmp_path, capsys):
     for flag in ("--group", "--time", "--weight"):
         assert main(["fit", str(train), flag, "nowhere"]) == 1
         assert f"{flag} names 'nowhere'" in capsys.readouterr().err
+
+
+def test_groups_reach_every_fit_of_the_command(tmp_path, monkeypatch):
+    customers().rename(columns={"customer_id": "household"}).to_csv(path := tmp_path / "t.csv", index=False)
+    given, fit = [], dgp.CompactGraphClassifier.fit
+
+    def noting_fit(self, *arguments, groups=None):
+        given.append(set(pd.Series(groups).value_counts()))
+        return fit(self.set_params(teacher=None), *arguments, groups=groups)
+
+    monkeypatch.setattr(dgp.CompactGraphClassifier, "fit", noting_fit)
+    flags = [
+        "--target",
+        "y",
+        "--group",
+        "household",
+        "--recall",
+        "yes=0.9",
+        "--generations",
+        "0",
+        "--max-tests",
+        "1",
+    ]
+    assert main(["fit", str(path), *flags]) == 0
+    assert (
+        given == [{8}] * 36
+    )  # whole households in the fit, its five folds, and the five inner folds of each

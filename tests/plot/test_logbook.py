@@ -22,3 +22,9 @@ def test_the_legend_fits(n_names):
     box = figure.legends[0].get_window_extent()
     assert box.x0 >= 0 and box.x1 <= figure.bbox.x1 and box.y1 <= figure.bbox.y1
     assert figure.axes[0].bbox.height > 150
+
+
+def test_a_band_stays_within_the_runs():
+    runs = [[{"gen": gen, "accuracy": value} for gen in (0, 1)] for value in (1.0, 1.0, 0.7)]
+    band = dgp.plot_logbook(runs).axes[0].collections[0].get_paths()[0].vertices[:, 1]
+    assert 0.7 < band.min() < 0.75 and band.max() == 1
