@@ -23,6 +23,7 @@ _ALL_SUBSETS = 5  # a column with up to this many categories gets every subset
 _MANY_CATEGORIES = 12  # a column with more must show by itself that they differ
 _SIGNIFICANT = 3.0  # standard deviations
 _MOST_SETS, _MOST_ORDERS, _LADDER_RUNGS = 32, 8, 6
+_SAME_CUT = 1e-4  # of a ladder's length; "below 20" and "from 20" are one place
 _PRIOR_ROWS = 10.0
 
 _CANDIDATE = np.dtype(
@@ -129,6 +130,14 @@ class Candidates(Sequence[Question]):
     def gist(self, number: int) -> tuple[int, int, int]:
         """What two candidates share if they differ only in the way round, or in what missing values do."""
         return self.column[number], self.table.rung[number], self.table.n_steps[number]
+
+    def overlap(self, first: int, second: int) -> bool:
+        """Whether two ladders of one column climb over some of the same values."""
+        cuts, n_steps = self.facts["cut"], self.table.n_steps
+        (low, high), (other_low, other_high) = (
+            sorted((cuts[own + 1 - int(n_steps[own])], cuts[own])) for own in (first, second)
+        )
+        return bool(min(high, other_high) - max(low, other_low) > _SAME_CUT * (high - low))
 
     def shifted(self, number: int, places: int) -> int | None:
         """The same question at a threshold so many places further on, if there is one."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from copy import copy
 from dataclasses import dataclass, fields
 from typing import Any, NamedTuple
@@ -18,7 +19,7 @@ MAX_VOTES = 3  # classes that one line names
 _LONG_LIST = 8  # categories; more are read as one named group
 _CLEAR_REVERSAL = 0.5  # log odds; a smaller one pays its part of the price
 _STARTLING_REVERSAL = 2.0  # log odds; a larger one pays more than the price
-_TANGLES = ("nesting", "negation", "shared", "digit", "inversion", "repeat", "reversal")
+_TANGLES = ("nesting", "negation", "shared", "digit", "inversion", "repeat", "reversal", "overlap")
 _MOST_ROWS = 0.75  # a plus for more than this share of the rows reads better as a minus for the others
 _NEARLY_ALL, _LOPSIDED = 0.85, 4  # the share of a line's rows, and the inversions that it then pays
 FORBIDDEN = 1e20  # nats; no allowed graph costs as much
@@ -32,7 +33,8 @@ class Prices:
     """What a reader pays for each part of a page, in units of the least evidence that a line must have.
 
     On a large table nearly anything has that much evidence, so there the unit of `nesting`, `negation`,
-    `shared`, `digit`, `inversion`, `repeat` and `reversal` grows with the loss. `math.inf` forbids a part.
+    `shared`, `digit`, `inversion`, `repeat`, `reversal` and `overlap` grows with the loss. `math.inf`
+    forbids a part.
 
     Attributes
     ----------
@@ -47,6 +49,7 @@ class Prices:
     inversion : a question that would read better turned round, with a plus or for fewer rows.
     repeat : a question that another line asks too.
     reversal : a line that pushes against its column's trend in the data.
+    overlap : two ladders that climb over the same values of a column.
     """
 
     line: float = 1.0
@@ -60,6 +63,7 @@ class Prices:
     inversion: float = 0.25
     repeat: float = 2.0
     reversal: float = 1.0
+    overlap: float = 1.0
 
     def __post_init__(self) -> None:
         require_number(
@@ -229,9 +233,21 @@ class Objective:
         repeats = self.prices.repeat * (len(structure) - len(asked))
         return float(
             repeats
+            + self.prices.overlap * self._n_overlaps(structure)
             + LACK * len(self.lacking(structure))
             + sum(self.line_price(*line) for line in structure.items())
         )
+
+    def _n_overlaps(self, structure: Structure) -> int:
+        """The pairs of ladders that are asked of the same rows, and climb over some of the same values."""
+        candidates, found = self.candidates, 0
+        alike: dict[Any, list[int]] = defaultdict(list)
+        for own in structure:
+            if candidates.table.n_steps[own.question] > 1:
+                others = alike[candidates.column[own.question], own.after, own.negated]
+                found += sum(candidates.overlap(own.question, other) for other in others)
+                others.append(own.question)
+        return found
 
     def _against_trend(self, structure: Structure, values: np.ndarray) -> list[tuple[Clause, float]]:
         """The lines that push against their leaning, and by what log odds."""

@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -94,3 +96,17 @@ def test_the_teacher_helps_a_small_table():
 def test_setosa_takes_one_line():
     frame, labels = load_iris(return_X_y=True, as_frame=True)
     assert fit(frame, labels == 0).n_tests_ == 1
+
+
+def test_overlapping_ladders_have_a_price():
+    def n_overlaps(**prices):
+        graph = dgp.CompactGraphRegressor(
+            6, max_depth=1, generations=1, prices=dgp.Prices(**prices), random_state=0
+        )
+        lines = graph.fit(frame, frame["x"] + rng.normal(size=3000) / 3).model_.graph.lines
+        cuts = [line.question.cuts for line in lines if line.is_ladder]
+        return sum(min(a[-1], b[-1]) - max(a[0], b[0]) > 0.01 for a, b in itertools.combinations(cuts, 2))
+
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": rng.normal(size=3000)})
+    assert n_overlaps(overlap=np.inf) == 0 < n_overlaps(overlap=0)

@@ -1,4 +1,3 @@
-import numpy as np
 import pytest
 
 import dgp
@@ -12,7 +11,7 @@ def test_repeated_runs_are_a_mean_in_a_band():
     (panel,) = dgp.plot_logbook([logbook([1, 2, 5]), logbook([3, 4])]).axes
     assert [line.get_ydata().tolist() for line in panel.lines] == [[2, 3, 4.5]]
     (band,) = panel.collections
-    assert band.get_paths()[0].vertices[:, 1].min() == pytest.approx(2 - np.sqrt(2))
+    assert band.get_paths()[0].vertices[:, 1].min() == 1
 
 
 @pytest.mark.parametrize("n_names", [6, 14])
