@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, cached_property
 from itertools import combinations
 from typing import Any, NamedTuple
 
@@ -131,13 +131,23 @@ class Candidates(Sequence[Question]):
         """What two candidates share if they differ only in the way round, or in what missing values do."""
         return self.column[number], self.table.rung[number], self.table.n_steps[number]
 
-    def overlap(self, first: int, second: int) -> bool:
-        """Whether two ladders of one column climb over some of the same values."""
-        cuts, n_steps = self.facts["cut"], self.table.n_steps
-        (low, high), (other_low, other_high) = (
-            sorted((cuts[own + 1 - int(n_steps[own])], cuts[own])) for own in (first, second)
+    def overlap(self, ladder: int, others: Any) -> Any:
+        """Whether other candidates of a ladder's column climb over some of the same values as it does."""
+        lows, highs = self._spans
+        low, high = lows[ladder], highs[ladder]
+        margin, other_lows, other_highs = _SAME_CUT * (high - low), lows[others], highs[others]
+        return (
+            (low < high)
+            & (other_lows < other_highs)
+            & (other_lows < high - margin)
+            & (other_highs > low + margin)
         )
-        return bool(min(high, other_high) - max(low, other_low) > _SAME_CUT * (high - low))
+
+    @cached_property
+    def _spans(self) -> np.ndarray:
+        """Each candidate's lowest and highest cut."""
+        cuts = self.facts["cut"]
+        return np.sort([cuts, cuts[np.arange(len(cuts)) + 1 - self.table.n_steps.clip(1)]], axis=0)
 
     def shifted(self, number: int, places: int) -> int | None:
         """The same question at a threshold so many places further on, if there is one."""

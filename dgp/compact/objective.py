@@ -238,6 +238,16 @@ class Objective:
             + sum(self.line_price(*line) for line in structure.items())
         )
 
+    def prices_beside(self, structure: Structure) -> np.ndarray:
+        """Each question's price as a new line of this structure that is asked of all rows."""
+        prices, table = self.question_prices.copy(), self.candidates.table
+        for own in structure:
+            if table.n_steps[own.question] > 1 and not own.after:
+                column = self.candidates.column[own.question]
+                ladders = slice(table.first_ladder[column], table.first_candidate[column + 1])
+                prices[ladders] += self.prices.overlap * self.candidates.overlap(own.question, ladders)
+        return prices
+
     def _n_overlaps(self, structure: Structure) -> int:
         """The pairs of ladders that are asked of the same rows, and climb over some of the same values."""
         candidates, found = self.candidates, 0
@@ -245,7 +255,7 @@ class Objective:
         for own in structure:
             if candidates.table.n_steps[own.question] > 1:
                 others = alike[candidates.column[own.question], own.after, own.negated]
-                found += sum(candidates.overlap(own.question, other) for other in others)
+                found += sum(bool(candidates.overlap(own.question, other)) for other in others)
                 others.append(own.question)
         return found
 

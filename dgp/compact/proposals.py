@@ -62,7 +62,7 @@ def proposals(objective: Objective, fit: Fit, rng: np.random.Generator) -> Itera
         vectors,
         table,
         np.append(columns, [0] * SIDE_BY_SIDE).astype(np.uint32),
-        objective.question_prices,
+        (objective.prices_beside(fit.structure), objective.question_prices),
         objective.leanings,
         np.array([RIDGE, min(vote_price, 1e4)], np.float32),
         np.concatenate(rows, dtype=np.uint32, casting="unsafe"),

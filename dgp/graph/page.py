@@ -13,7 +13,7 @@ from dgp.graph.nodes import Graph, Line
 from dgp.graph.phrases import Phrases, gate, votes
 from dgp.graph.record import Record
 from dgp.graph.rules import accuracy, constant_note, decision, headline
-from dgp.graph.wording import amount, grouped, name
+from dgp.graph.wording import amount, grouped, has_one_score, name
 
 WIDTH = 100
 _INDENT = "    "
@@ -44,14 +44,24 @@ def page(graph: Graph, record: Record) -> str:
     return "\n".join([*opening_rows, *_table(graph, record, phrases), "", *chances, *closing])
 
 
+def band_titles(errors: Errors) -> list[str]:
+    """The bands of predictions that each have their own interval."""
+    edges = list(map(grouped, errors.edges))
+    return [f"below {edges[0]}", *(f"from {edge}" for edge in edges)] if edges else ["any"]
+
+
+def points_title(graph: Graph) -> str:
+    if graph.is_numeric:
+        return "amount"
+    return f"points for {name(graph.classes[graph.counted])}" if has_one_score(graph) else "points"
+
+
 def _intervals(errors: Errors | None) -> list[str]:
     """The table from a prediction to where the truth mostly lies."""
     if errors is None:
         return []
-    edges = list(map(grouped, errors.edges))
-    bands = [f"< {edges[0]}", *(f"from {edge}" for edge in edges)] if edges else ["any"]
     rows = [
-        ("prediction", *bands),
+        ("prediction", *band_titles(errors)),
         *(
             (title, *(grouped(own[end], "+") for own in errors.intervals))
             for end, title in enumerate((f"{COVERAGE:.0%} lie from", "to"))
@@ -99,8 +109,7 @@ def _table(graph: Graph, record: Record, phrases: Phrases) -> Iterator[str]:
         for line, own, text in zip(lines, starts, phrases.texts, strict=True)
     ]
     shares = [share_of_rows(*pair, record) for pair in zip(lines, record.traffic, strict=True)]
-    heading = f"points for {name(graph.classes[graph.counted])}" if len(graph.classes) == 2 else "points"
-    heading = "amount" if graph.is_numeric else heading if len(heading) <= 2 * _WIDEST_LABEL else "points"
+    heading = title if len(title := points_title(graph)) <= 2 * _WIDEST_LABEL else "points"
     rows = [
         ("", "", heading, "rows"),
         *zip(starts, texts, (line_points(graph, line) for line in lines), shares, strict=True),

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import config, types
 from numba.extending import intrinsic, lower_builtin, models, register_jitable, register_model, type_callable
 
 WORDS = 8
@@ -54,9 +54,15 @@ def unpack(blocks: np.ndarray, n_rows: int) -> np.ndarray:
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any, item: Any = VECTOR) -> Any:
-    data = context.make_array(signature.args[0])(context, builder, args[0]).data
+    array = context.make_array(signature.args[0])(context, builder, args[0])
     index = context.cast(builder, args[1], signature.args[1], types.intp)
-    return builder.gep(builder.bitcast(data, item.as_pointer()), [index])
+    if config.BOUNDSCHECK:
+        length = builder.udiv(
+            builder.mul(array.nitems, array.itemsize), index.type(context.get_abi_sizeof(item))
+        )
+        with builder.if_then(builder.icmp_unsigned(">=", index, length), likely=False):
+            context.call_conv.return_user_exc(builder, IndexError, ("block is out of bounds",))
+    return builder.gep(builder.bitcast(array.data, item.as_pointer()), [index])
 
 
 def _call(builder: Any, name: str, result: Any, value: Any) -> Any:

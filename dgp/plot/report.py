@@ -9,6 +9,7 @@ from dgp.export.cards import class_colours
 from dgp.export.source import to_javascript
 from dgp.graph.drift import drift
 from dgp.graph.nodes import Graph
+from dgp.graph.page import points_title
 from dgp.graph.predict import Predictor
 from dgp.graph.record import Record
 from dgp.graph.rules import headline
@@ -60,7 +61,7 @@ def report(
         validation=record.validation,
         own_name=GRAPH,
         card=scorecard.scorecard(graph, record),
-        points_title=scorecard.points_title(graph),
+        points_title=points_title(graph),
         has_one_score=has_one_score(graph),
         chances=scorecard.chances(graph),
         intervals=scorecard.intervals(record.errors),

@@ -5,11 +5,11 @@ from typing import NamedTuple
 from dgp.graph.errors import COVERAGE, Errors
 from dgp.graph.nodes import Graph
 from dgp.graph.outline import rule_names
-from dgp.graph.page import chosen_totals, indents, line_points, share_of_rows, start
+from dgp.graph.page import band_titles, chosen_totals, indents, line_points, share_of_rows, start
 from dgp.graph.phrases import Phrases, gate
 from dgp.graph.record import Record
 from dgp.graph.rules import accuracy, constant_note, decision, instructions, rule_lines, rule_notes
-from dgp.graph.wording import amount, grouped, has_one_score, name, number, vote
+from dgp.graph.wording import amount, grouped, has_one_score, number, vote
 
 _MOST_TOTALS = 20
 
@@ -26,12 +26,6 @@ class Scorecard(NamedTuple):
     opening: str
     rows: list[Row]
     notes: list[str]
-
-
-def points_title(graph: Graph) -> str:
-    if graph.is_numeric:
-        return "amount"
-    return f"points for {name(graph.classes[graph.counted])}" if has_one_score(graph) else "points"
 
 
 def scorecard(graph: Graph, record: Record) -> Scorecard:
@@ -88,7 +82,7 @@ def intervals(errors: Errors | None) -> tuple[str, list[tuple[str, str]]]:
     """A heading, and for each band of a numeric model's predictions where the truth mostly lies."""
     if errors is None:
         return "", []
-    edges = list(map(grouped, errors.edges))
-    bands = [f"below {edges[0]}", *(f"from {edge}" for edge in edges)] if edges else ["any"]
     spans = (f"{grouped(low, '+')} to {grouped(high, '+')}" for low, high in errors.intervals)
-    return f"{COVERAGE:.0%} of true values differ from it by", list(zip(bands, spans, strict=True))
+    return f"{COVERAGE:.0%} of true values differ from it by", list(
+        zip(band_titles(errors), spans, strict=True)
+    )

@@ -46,6 +46,12 @@ def _calls(frame: pd.DataFrame, labels: pd.Series, folder: Path) -> Iterator[tup
         yield f"{name}: predict_proba", partial(fitted.predict_proba, frame)
         yield f"{name}: one row", partial(fitted.predict, row)
     yield "fit with SEI", partial(published(fitness="sei").fit, frame, labels)
+    yield "fit with lexicase", partial(published(selection="lexicase").fit, frame, labels)
+    yield (
+        "fit with NSGA-II",
+        partial(published(fitness=("accuracy", "size"), selection="nsga2").fit, frame, labels),
+    )
+    yield "fit with validation rows", partial(published().fit, frame, labels, validation=(frame, labels))
     yield "fit with own mutation", partial(own_operator.fit, frame, labels)
     yield (
         "eaSimple",
@@ -56,7 +62,18 @@ def _calls(frame: pd.DataFrame, labels: pd.Series, folder: Path) -> Iterator[tup
         "HSOM tree: fit",
         partial(dgp.HSOMTreeClassifier(random_state=0).fit, OneHot().fit_transform(frame), labels),
     )
+    steered = compact(require=["column 5"], cuts={"column 4": [0, 0.5]}, costs={0: 3})
+    yield "compact: steered fit", partial(steered.fit, frame, labels)
+    yield (
+        "numeric target: fit",
+        partial(dgp.CompactGraphRegressor(random_state=0).fit, frame, labels + frame.iloc[:, 1]),
+    )
     model = fitted.model_
+    yield "reasons", partial(model.reasons, frame)
+    yield "refit", partial(model.refit, frame, labels, drop=[model.n_tests])
+    yield "decide by recall", partial(model.decide, frame, labels, recall={1: 0.9})
+    yield "drift", partial(model.drift, frame)
+    yield "report", partial(model.report, None, frame, labels)
     model.save(folder / "model.json")
     yield "sei", partial(dgp.sei, model, frame, labels)
     yield "explain", lambda: str(model.explain(row))
@@ -72,8 +89,9 @@ def _commands(folder: Path, with_evaluate: bool) -> Iterator[list[str]]:
     data, model = str(folder / "data.csv"), str(folder / "model.json")
     yield from (
         ["--help"],
-        ["fit", data],
+        ["fit", data, "--task", "classes"],
         ["predict", model, data],
+        ["refit", model, data],
         ["show", model],
         ["explain", model, data],
     )

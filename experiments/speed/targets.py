@@ -3,9 +3,10 @@
 import os
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,8 +17,8 @@ from sklearn.tree import DecisionTreeClassifier
 
 import dgp
 from experiments import peers
-from experiments.datasets import Dataset
-from experiments.made_up import clusters, table_of_size
+from experiments.datasets import Dataset, paper_sets
+from experiments.made_up import clusters, many_classes, table_of_size
 from experiments.speed import plain
 from experiments.speed.timing import duration, in_turns, run_python, seconds, seconds_and_bytes
 from experiments.tables import markdown
@@ -29,26 +30,61 @@ def _faster(what: str, ours: float, theirs: float) -> Row:
     return what, duration(ours), duration(theirs), f"{theirs / ours:,.1f}x faster"
 
 
-def _published(name: str, dataset: Dataset, generations: int) -> Iterator[Row]:
-    make = partial(dgp.DecisionGraphClassifier, generations=generations, random_state=0)
-    fits = [partial(make(**more).fit, *dataset) for more in ({}, {"n_jobs": 2}, {"fitness": "sei"})]
-    one, two, sei = (taken / 503 / (generations + 1) for taken in in_turns(*fits))
+def _slower(what: str, ours: float, theirs: float) -> Row:
+    return what, duration(ours), duration(theirs), f"{ours / theirs:.2f}x the time"
 
+
+def _per_offspring(dataset: Dataset, generations: int, *settings: dict[str, Any]) -> list[float]:
+    make = partial(dgp.DecisionGraphClassifier, generations=generations, random_state=0)
+    fits = [partial(make(**own).fit, *dataset) for own in settings]
+    return [taken / 503 / (generations + 1) for taken in in_turns(*fits, rounds=2)]
+
+
+def _plain_ways(dataset: Dataset, generations: int) -> tuple[float, float]:
+    """The time for each graph of a plain numba loop, and of a generation in plain Python and DEAP."""
     toolbox = dgp.make_toolbox(*dataset, random_state=0)
     graphs = dgp.evolve(toolbox, generations // 2).population
     answers, labels = plain.training_rows(toolbox)
     calls = [(*plain.arguments(graph), answers, labels, labels.max() + 1, 10) for graph in graphs[::5]]
-    loop = in_turns(lambda: [plain.compiled_accuracy(*call) for call in calls])[0] / len(calls)
+    (loop,) = in_turns(lambda: [plain.compiled_accuracy(*call) for call in calls])
+    python = seconds(partial(plain.plain_deap_generation, graphs[::10], answers, labels))
+    return loop / len(calls), python / len(graphs[::10])
+
+
+def _published(name: str, dataset: Dataset, generations: int) -> Iterator[Row]:
+    one, two, sei = _per_offspring(dataset, generations, {}, {"n_jobs": 2}, {"fitness": "sei"})
+    loop, python = _plain_ways(dataset, generations)
     yield _faster(f"{name}: whole fit per offspring / plain numba loop per graph", one, loop)
-    yield _faster(
-        f"{name}: the same / plain Python and DEAP",
-        one,
-        seconds(partial(plain.plain_deap_generation, graphs[::10], answers, labels)) / len(graphs[::10]),
-    )
+    yield _faster(f"{name}: the same / plain Python and DEAP", one, python)
     if find_spec("fracnetics"):
         yield _faster(f"{name}: the same / Fracnetics", one, _fracnetics_generation(*dataset) / 503)
     yield _faster(f"{name}: two threads / one", two, one)
-    yield f"{name}: SEI / accuracy as fitness", duration(sei), duration(one), f"{sei / one:.2f}x the time"
+    yield _slower(f"{name}: SEI / accuracy as fitness", sei, one)
+
+
+def _small_sets() -> Iterator[Row]:
+    for name, dataset in paper_sets().items():
+        if name != "breast_cancer":
+            what = f"{name}, {len(dataset[1])} rows: whole fit per offspring / plain numba loop"
+            yield _faster(what, _per_offspring(dataset, 400, {})[0], _plain_ways(dataset, 400)[0])
+
+
+def _many_classes() -> Iterator[Row]:
+    fit = dgp.CompactGraphClassifier(random_state=0).fit
+    (few, _), (many, peak) = (
+        seconds_and_bytes(partial(fit, *many_classes(4000, n, seed=0))) for n in (20, 200)
+    )
+    yield _slower(f"compact fit, 4,000 rows: 200 classes, in {peak / 1e6:.0f} MB / 20 classes", many, few)
+
+
+def _reading() -> Iterator[Row]:
+    frame, labels = table_of_size(1_000_000, 10, 2, n_categories=100)
+    with tempfile.TemporaryDirectory() as folder:
+        paths = {n_rows: Path(folder, f"{n_rows}.csv") for n_rows in (1_000_000, 100_000)}
+        for n_rows, path in paths.items():
+            frame.join(labels)[:n_rows].to_csv(path, index=False)
+        times = in_turns(*(partial(dgp.read_table, path) for path in paths.values()))
+    yield _slower("read_table, 1,000,000 rows / 100,000", *times)
 
 
 def _fracnetics_generation(frame: pd.DataFrame, labels: pd.Series) -> float:
@@ -113,35 +149,22 @@ def _large_table(n_rows: int) -> Iterator[Row]:
     )
 
 
-def _gatree() -> Any:
-    from gatree.methods.gatreeclassifier import GATreeClassifier
-
-    tree = GATreeClassifier(random_state=0)
-    tree.fit = partial(tree.fit, max_iter=200)  # a tenth of its default, which takes too long to wait for
-    return tree
-
-
 def _catching_up(name: str, dataset: Dataset) -> Iterator[Row]:
     """The time of the shortest search that is as accurate as the peer on the same test rows."""
     frame, unseen, labels, truth = train_test_split(
         *dataset, test_size=0.3, stratify=dataset[1], random_state=0
     )
-    rivals: list[tuple[str, str, Callable[[], Any]]] = [
-        ("STreeD", "pystreed", peers.streed),
-        ("GATree", "gatree", _gatree),
-    ]
-    for rival, module, make in rivals:
-        if not find_spec(module) or (rival == "GATree" and len(frame) > 500):
-            continue
-        started, model = time.perf_counter(), make()
-        model.fit(frame.reset_index(drop=True), labels.reset_index(drop=True))
-        theirs, wanted = time.perf_counter() - started, np.mean(model.predict(unseen) == truth)
-        for generations in (0, 3, 10, 30, 100):
-            graph = dgp.CompactGraphClassifier(generations=generations, random_state=0)
-            ours, reached = seconds(partial(graph.fit, frame, labels)), graph.score(unseen, truth)
-            if reached >= wanted:
-                break
-        yield _faster(f"{name}: compact fit to {reached:.1%} / {rival} to {wanted:.1%}", ours, theirs)
+    if not find_spec("pystreed"):
+        return
+    started, model = time.perf_counter(), peers.streed()
+    model.fit(frame.reset_index(drop=True), labels.reset_index(drop=True))
+    theirs, wanted = time.perf_counter() - started, np.mean(model.predict(unseen) == truth)
+    for generations in (0, 3, 10, 30, 100):
+        graph = dgp.CompactGraphClassifier(generations=generations, random_state=0)
+        ours, reached = seconds(partial(graph.fit, frame, labels)), graph.score(unseen, truth)
+        if reached >= wanted:
+            break
+    yield _faster(f"{name}: compact fit to {reached:.1%} / STreeD to {wanted:.1%}", ours, theirs)
 
 
 def _first_fits() -> Iterator[Row]:
@@ -165,8 +188,11 @@ def targets(quick: bool) -> list[str]:
         five = clusters(5000, [0.2] * 5, seed=0)
         rows += [
             *_published("5,000 rows", five, 60),
+            *_small_sets(),
             *_memory_over_generations(cancer),
             *_large_table(1_000_000),
+            *_many_classes(),
+            *_reading(),
         ]
         rows += [*_catching_up("breast cancer", cancer), *_catching_up("5,000 rows", five), *_first_fits()]
     table = pd.DataFrame(rows, columns=["what", "dgp", "yardstick", "ratio"]).set_index("what")

@@ -1,4 +1,5 @@
 import itertools
+import pickle
 
 import numpy as np
 import pandas as pd
@@ -110,3 +111,13 @@ def test_overlapping_ladders_have_a_price():
     rng = np.random.default_rng(0)
     frame = pd.DataFrame({"x": rng.normal(size=3000)})
     assert n_overlaps(overlap=np.inf) == 0 < n_overlaps(overlap=0)
+
+
+def test_the_front_survives_pickling_and_follows_a_new_fit():
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame(rng.random((300, 3)).round(1))
+    graph = dgp.CompactGraphClassifier(3, generations=1, teacher=None, random_state=0)
+    assert not hasattr(graph, "front_")
+    graph.fit(rows, rows.sum(axis=1) > 1.5)
+    assert pickle.loads(pickle.dumps(graph)).front_ == graph.front_ and len(graph.front_) == 3
+    assert graph.fit(rows, rows[0] > 0.5).front_ == [graph.model_]

@@ -193,3 +193,12 @@ def test_a_model_finds_its_columns_in_any_order(names):
     assert model.predict(frame.iloc[7]) == model.predict(frame)[7]
     if names != [1, 0]:  # reversed, these are the labels of a frame that has no names
         assert (model.predict(frame.iloc[:, ::-1]) == model.predict(frame)).all()
+
+
+@pytest.mark.parametrize("generator", [np.random.RandomState, np.random.default_rng])
+def test_a_generator_is_a_seed(generator):
+    first, again, other = (
+        dgp.DecisionGraphClassifier(generations=0, random_state=generator(seed)).fit(*mixed_table(0)).model_
+        for seed in (0, 0, 1)
+    )
+    assert first == again != other

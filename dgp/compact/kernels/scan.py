@@ -190,7 +190,7 @@ def scan(
     vectors: np.ndarray,
     table: QuestionTable,
     columns: np.ndarray,
-    prices: np.ndarray,
+    prices: tuple[np.ndarray, np.ndarray],
     leanings: np.ndarray,
     terms: np.ndarray,
     gate_rows: np.ndarray,
@@ -205,9 +205,10 @@ def scan(
 ) -> None:
     """Find the `best` (gates, 2, columns) question under each gate, and under the rest of the rows.
 
-    The first gate is all rows. `terms` is the ridge and a vote's price. A side whose price is infinite is
-    skipped, and so is a column that `is_asked` on the way to a gate. A vote for the first class that goes
-    against a candidate's leaning pays that leaning's size. `columns` ends with `SIDE_BY_SIDE` of padding.
+    The first gate is all rows; `prices` has the questions' prices there, and under the other gates. `terms`
+    is the ridge and a vote's price. A side whose price is infinite is skipped, and so is a column that
+    `is_asked` on the way to a gate. A vote for the first class that goes against a candidate's leaning pays
+    that leaning's size. `columns` ends with `SIDE_BY_SIDE` of padding.
     """
     wholes, lead, width = histograms[0], 0.0, vectors.shape[1] // LANES
     for first in range(0, best.shape[2], SIDE_BY_SIDE):
@@ -227,7 +228,7 @@ def scan(
                         store(sums, index, minus(load(wholes[place], index), load(sums, index)))
                     result = found[gate, side, first + place]
                     best[gate, side, first + place] = _best_candidate(
-                        table, column, prices, leanings, terms, lead, sums, rungs, room, result
+                        table, column, prices[min(gate, 1)], leanings, terms, lead, sums, rungs, room, result
                     )
                     result[0] -= gate_prices[gate, side]
                     lead = max(lead, result[0])
