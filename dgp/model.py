@@ -118,7 +118,7 @@ class Model:
         """Each row's total, as the printout adds it up. Where each class has its own, (rows, classes)."""
         points = self.predictor.points(rows)
         if self.graph.is_numeric:
-            return points[0] * float(self.graph.unit[0]) / self.graph.unit[1]
+            return self.graph.worth(points[0])
         return points[self.graph.counted] if has_one_score(self.graph) else points.T
 
     def reasons(self, rows: Any, n: int = 3, *, label: Any = None, reference: Any = None) -> pd.DataFrame:

@@ -117,7 +117,11 @@ def _add_learning(command: ArgumentParser) -> None:
     source = command.add_mutually_exclusive_group(required=True)
     source.add_argument("file", type=Path, nargs="?", help="CSV, TSV, aligned text, ARFF, xlsx or Parquet")
     source.add_argument("--example", choices=EXAMPLES, help="a table that needs no file")
-    add("--target", metavar="COLUMN", help="the class column, by name or position from 1; default: the last")
+    add(
+        "--target",
+        metavar="COLUMN",
+        help="the column to predict, by name or position from 1; default: the last",
+    )
     add(
         "--task",
         choices=("classes", "number"),
@@ -140,7 +144,11 @@ def _add_learning(command: ArgumentParser) -> None:
     add("--seed", type=int, default=0, metavar="N", help="default: 0")
     add("--weight", metavar="COLUMN", help="each row's weight")
     add = command.add_argument_group("testing on unseen rows").add_argument
-    add("--group", metavar="COLUMN", help="rows with one value stay in one fold; default: a repeated ID")
+    add(
+        "--group",
+        metavar="COLUMN",
+        help="whose row each is, for the fit and its folds; default: a repeated ID",
+    )
     add("--time", metavar="COLUMN", help="also test on the latest rows; default: a date that the model reads")
     add("--test", type=Path, metavar="FILE", help="also test on these labelled rows")
     _add_steering(command)

@@ -33,8 +33,19 @@ def export(options: Namespace) -> None:
     language = options.to or (options.output and LANGUAGES.get(options.output.suffix.lower()))
     if not language:
         raise ValueError(f"Name the language: --to {', '.join(LANGUAGES.values())}.")
-    source = load(options.model).export(
+    model = load(options.model)
+    source = model.export(
         language, options.table, dialect=options.dialect, reasons=options.reasons, label=options.reasons_for
     )
     with results(options) as out:
         out.write(source)
+    spelled = [
+        own.name
+        for own in model.columns
+        if own.reading.unit or own.reading.dates or own.reading.decimal == ","
+    ]
+    if spelled and language != "dot":
+        tell(
+            "The export takes plain numbers, such as 1234.5, and ISO dates, such as 2024-01-31. "
+            f"Convert what the training file wrote otherwise: {', '.join(spelled)}."
+        )

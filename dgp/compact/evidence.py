@@ -1,5 +1,7 @@
 """How many observations a table is worth, when its weights, copies or groups may overstate that."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from dgp.compact.objective import Objective
@@ -18,6 +20,19 @@ def design_effect(training: Training, objective: Objective, rng: np.random.Gener
     sandwich estimate of that ratio, under a model that is large enough for real effects and too small to
     learn the clusters by heart.
     """
+    if training.groups is None:
+        return _clusters_effect(training, objective, 1.0, rng)
+    ungrouped = replace(training, groups=None)
+    of_copies = _clusters_effect(ungrouped, objective, 1.0, rng)
+    if training.clusters.max() == ungrouped.clusters.max():
+        return of_copies
+    likeness = _likeness(training, objective.loss.targets.sum(axis=0).astype(float))
+    return max(of_copies, _clusters_effect(training, objective, likeness, rng))
+
+
+def _clusters_effect(
+    training: Training, objective: Objective, likeness: float, rng: np.random.Generator
+) -> float:
     n_clusters = int(training.clusters.max()) + 1
     if n_clusters <= FEW_CLUSTERS:
         return 1.0
@@ -27,7 +42,6 @@ def design_effect(training: Training, objective: Objective, rng: np.random.Gener
     least = float(np.gcd.reduce(training.copies)) if n_clusters >= _MANY_CLUSTERS else 1.0
     weights = objective.loss.targets.sum(axis=0).astype(float)
     most, fit = max(least, _unnatural_copies(training, weights)), objective.fit({})
-    likeness = 1.0 if training.groups is None else _likeness(training, weights)
     for max_tests in (most_lines // 3, most_lines, None):
         apart, together = objective.loss.squared_residuals(training.clusters, fit.votes)
         effect = min(most, 1 + likeness * (float(together / max(apart, 1)) - 1))

@@ -260,8 +260,10 @@ def make_loss(
 
 def drop_losses(votes: Votes) -> np.ndarray:
     """About what the loss would rise by without each fitted value, the others being refitted: Wald's test."""
-    inverse = dtrtri(votes.factor, lower=1)[0]
     losses = np.zeros_like(votes.values)
+    if not len(votes.places):  # LAPACK would print a complaint
+        return losses
+    inverse = dtrtri(votes.factor, lower=1)[0]
     fitted = votes.places[:, 0], votes.members[votes.places[:, 1]]
     losses[fitted] = votes.values[fitted] ** 2 / (2 * (inverse**2).sum(axis=0))
     return losses

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import softmax
 
 from dgp.compact.loss import Votes
+from dgp.compact.objective import MAX_VOTES
 from dgp.graph.nodes import MAX_SCALE, MIN_SCALE
 
 _MOST_POINTS = np.unique(np.geomspace(1, 60, 24).round(1))  # of the largest vote
@@ -44,7 +45,7 @@ def whole_points(
         moved -= np.outer(error, covariance_root[:, step])
         added_loss += (error * units) ** 2 / 2
     n_lost = np.count_nonzero(~points[:, 1:][:, needed].any(axis=2), axis=1)
-    n_votes = min(votes.values.shape[1] - 1, 3)  # more numbers to a line must be smaller to be read
+    n_votes = min(votes.values.shape[1] - 1, MAX_VOTES)  # more numbers to a line must be smaller to be read
     tolerance = share * min(ignorance - votes.loss, n_votes * votes.loss)
     excess = np.maximum(added_loss, max(tolerance, _LEAST_TOLERANCE))
     chosen = np.lexsort((excess, n_lost))[0]

@@ -30,6 +30,7 @@ from dgp.evolution.individual import Fitness, best
 from dgp.evolution.settings import require_choice, require_number, require_whole
 from dgp.evolution.toolbox import Seed, Toolbox, plain_classes
 from dgp.graph.errors import r_squared
+from dgp.graph.file import MAX_LINES
 from dgp.graph.lines import MAX_DEPTH
 from dgp.graph.nodes import Graph
 from dgp.graph.predict import Predictor
@@ -39,7 +40,6 @@ from dgp.model import Model
 from dgp.structure.index import evaluate, safe_lopsided
 from dgp.structure.leaves import graph_leaves
 
-MAX_TESTS = 128
 MAX_ROWS = 50_000  # more would hardly change so small a graph
 _MAX_NUMERIC_ROWS = 20_000  # a number tells more than a class does
 _FLAT_STARTS = 0.5  # of the first generation
@@ -76,7 +76,7 @@ def make_compact_toolbox(
     It also holds `improve`, a local search. Fitness is a cost, so its weight is -1. With
     `task="number"` it is the toolbox of `CompactGraphRegressor`.
     """
-    require_whole(1, MAX_TESTS, max_tests=max_tests)
+    require_whole(1, MAX_LINES, max_tests=max_tests)
     require_whole(1, MAX_DEPTH, max_depth=max_depth)
     require_choice(("classes", "number"), task=task)
     if task == "number" and not (scaling is None and class_weight is None):

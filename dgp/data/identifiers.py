@@ -1,6 +1,7 @@
 """Columns that tell rows apart, rather than describe them."""
 
 import re
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -52,16 +53,20 @@ def by_row(setting: str, given: Any, frame: pd.DataFrame) -> pd.Series:
     return cells.rename(setting) if cells.name is None else cells
 
 
-def group_columns(frame: pd.DataFrame, groups: Any, require: Any) -> list[pd.Series]:
+def group_columns(frame: pd.DataFrame, groups: Any, require: Collection[str]) -> list[pd.Series]:
     """What says whose row each is: the user's `groups`, or else the repeated IDs that are not required."""
     if groups is not None:
         return [by_row("groups", groups, frame)]
-    trusted = {str(name) for name in np.atleast_1d([] if require is None else require)}
     named = (at for at, name in enumerate(frame.columns) if _OWNER_NAME.fullmatch(name_words(name)))
     columns = (frame.iloc[:, at] for at in named)
     return [
-        cells for cells in columns if str(cells.name) not in trusted and is_repeated_id(cells.name, cells)
+        cells for cells in columns if str(cells.name) not in require and is_repeated_id(cells.name, cells)
     ]
+
+
+def part_of_groups(groups: Any, rows: np.ndarray) -> Any:
+    """The `groups` of a fit on these rows."""
+    return groups if np.ndim(groups) == 0 else pd.Series(groups).iloc[rows]
 
 
 def identifies_rows(name: str, cells: pd.Series) -> str | None:

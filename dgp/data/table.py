@@ -70,7 +70,7 @@ def make_table(
     """Check the training data, and thin it to about `max_rows`, or to what a time limit leaves room for.
 
     A column of IDs is left out, unless it is required or `dgp.data.files` has already judged the columns.
-    A repeated ID stands in for `groups`.
+    So is a column that `groups` names. Without `groups`, a repeated ID stands in.
     """
     frame = as_frame(frame)
     for size, things in zip(frame.shape, ("sample(s)", "feature(s)"), strict=True):
@@ -84,7 +84,7 @@ def make_table(
         (np.arange(2), np.zeros(len(frame), np.intp)) if is_numeric else encode_labels(labels, len(frame))
     )
     weights, copies = _weights(classes, codes, sample_weight, class_weight)
-    keys = [pd.factorize(cells, sort=True)[0] for cells in group_columns(frame, groups, list(require))]
+    keys = [pd.factorize(cells, sort=True)[0] for cells in group_columns(frame, groups, require)]
     owners = min(keys, key=np.max, default=None)  # the largest groups
     if not (used := weights > 0).all():
         frame, codes, weights, copies = frame[used], codes[used], weights[used], copies[used]
@@ -95,6 +95,12 @@ def make_table(
         raise ValueError(f"The labels hold only one class, {classes.tolist()[codes[0]]!r}; two are needed.")
     inputs, attrs = column_names(frame), frame.attrs
     frame = pd.DataFrame(frame, copy=False)  # without `attrs`, which pandas would copy at every step
+    if (
+        groups is not None
+        and np.ndim(groups) == 0
+        and (own := inputs[frame.columns.get_loc(groups)]) not in require
+    ):
+        exclude = {*exclude, own}
     places, found = [], []
     for place, (name, reading) in enumerate(zip(inputs, readings_of(attrs, inputs), strict=True)):
         if name in exclude:

@@ -83,12 +83,10 @@ class Training:
             size
         )
 
-    def category_question(
-        self, column: int, groups: Sequence[Sequence[int]], missing: int | None = None
-    ) -> Question:
+    def category_question(self, column: int, groups: Sequence[Sequence[int]]) -> Question:
         """The question that splits a column's codes into these groups and the rest.
 
-        Unseen values go with the heaviest group, and so do missing ones, unless `missing` numbers a group.
+        Unseen and missing values go with the heaviest group.
         """
         values, weights = self.code_values[column][:-1].astype(int), self.code_weights[column][:-1]
         members = [values[list(group)] for group in groups]
@@ -103,15 +101,12 @@ class Training:
             members.append(np.setdiff1d(np.arange(n_categories), np.concatenate(members)))
             order = [group for group in order if group != heaviest and len(members[group])] + [heaviest]
         listed = tuple(tuple(sorted(members[group].tolist())) for group in order[:-1])
-        return Question(
-            column, groups=listed, missing=len(listed) if missing is None else order.index(missing)
-        )
+        return Question(column, groups=listed, missing=len(listed))
 
-    def cut_question(self, column: int, codes: Sequence[int], missing: int | None = None) -> Question:
-        """The question that cuts a column after these codes. By default, missing values follow most rows."""
-        if missing is None:
-            weights = np.add.reduceat(self.code_weights[column][:-1], [0, *(code + 1 for code in codes)])
-            missing = int(weights.argmax())
+    def cut_question(self, column: int, codes: Sequence[int]) -> Question:
+        """The question that cuts a column after these codes. Missing values follow most rows."""
+        weights = np.add.reduceat(self.code_weights[column][:-1], [0, *(code + 1 for code in codes)])
+        missing = int(weights.argmax())
         return Question(column, cuts=tuple(self.code_values[column][list(codes)].tolist()), missing=missing)
 
 

@@ -9,15 +9,16 @@ from collections.abc import Callable, Iterator
 from copy import deepcopy
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from dgp.compact.steering import make_steering
 from dgp.data.frames import as_frame
-from dgp.data.identifiers import group_columns
+from dgp.data.identifiers import group_columns, part_of_groups
 from dgp.data.table import check_weights
 from dgp.estimators.splits import find_units, make_folds
 from dgp.evolution.loop import Models, Result, evolve
@@ -49,6 +50,7 @@ class GraphEstimator(BaseEstimator):
     """Builds a toolbox from its parameters, evolves it, and predicts by the resulting `Model`."""
 
     _make_toolbox: Callable[..., Toolbox]
+    __metadata_request__fit: ClassVar = {"groups": True}  # as scikit-learn's splitters by group do
     _is_part = False  # True for the fits on a part of the rows, which serve the real one
     _SEARCH_SHARE = 0.95  # of a time limit; the rest is for finishing the model
 
@@ -71,8 +73,8 @@ class GraphEstimator(BaseEstimator):
     ) -> Self:
         """Evolve a graph on a raw table. A row with weight w counts as w rows.
 
-        `groups` says whose row each is, as a column's name or a value for each row; by default it is a
-        repeated ID. A compact graph then asks for more evidence, as one customer's rows are much alike.
+        `groups` says whose row each is, as a value for each row or as the name of a column, which is then
+        left out. By default it is a repeated ID. A compact graph asks more evidence of such rows.
 
         With `validation`, a `(frame, labels)` pair, the logbook has the elite's `validation_accuracy`,
         or for a numeric target its `validation_r2`.
@@ -133,6 +135,10 @@ class GraphEstimator(BaseEstimator):
     def _fold_seed(self) -> int:
         return self.random_state if isinstance(self.random_state, int) else 0
 
+    def _group_columns(self, frame: pd.DataFrame, groups: Any) -> list[pd.Series]:
+        steering = make_steering(frame, None, getattr(self, "require", None), None, None)
+        return group_columns(frame, groups, steering.require)
+
     def _held_out_models(
         self,
         given: Given,
@@ -143,8 +149,7 @@ class GraphEstimator(BaseEstimator):
     ) -> Iterator[tuple[np.ndarray, Model]]:
         """Folds, each with a model that did not see it; as many as hold enough of the `n_useful` rows."""
         frame, targets, weights = given.frame, np.ravel(np.asarray(given.y)), given.weights
-        keys = group_columns(frame, given.groups, getattr(self, "require", None))
-        units = find_units(frame, targets, keys).numbers
+        units = find_units(frame, targets, self._group_columns(frame, given.groups)).numbers
         folds = make_folds(strata, _FOLDS, self._fold_seed, units)[
             : max(1, _ENOUGH_HELD_OUT * _FOLDS // max(n_useful, 1))
         ]
@@ -153,10 +158,8 @@ class GraphEstimator(BaseEstimator):
         plain._is_part = True
         for fold in folds:
             if weights[rest := np.delete(np.arange(len(frame)), fold)].any():
-                yield (
-                    fold,
-                    plain.fit(frame.iloc[rest], targets[rest], weights[rest], groups=units[rest]).model_,
-                )
+                groups = part_of_groups(given.groups, rest)
+                yield fold, plain.fit(frame.iloc[rest], targets[rest], weights[rest], groups=groups).model_
 
     def _keep(self, frame: pd.DataFrame, toolbox: Any, result: Result, finish: Finish) -> None:
         validate_data(self, frame, skip_check_array=True)

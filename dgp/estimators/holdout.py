@@ -14,6 +14,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.pipeline import Pipeline
 from tqdm import tqdm
 
+from dgp.data.identifiers import part_of_groups
 from dgp.estimators.base import GraphEstimator
 from dgp.estimators.baselines import count_tests
 from dgp.estimators.figures import Outcomes
@@ -32,11 +33,13 @@ class Sample(NamedTuple):
     units: np.ndarray
     classes: np.ndarray
     costs: np.ndarray | None
+    groups: Any = None  # as `fit` takes them
 
     def take(self, rows: np.ndarray) -> Sample:
         by_row = (self.labels, self.truth, self.weights, self.units)
         labels, truth, weights, units = (values[rows] for values in by_row)
-        return Sample(self.frame.iloc[rows], labels, truth, weights, units, self.classes, self.costs)
+        groups = part_of_groups(self.groups, rows)
+        return Sample(self.frame.iloc[rows], labels, truth, weights, units, self.classes, self.costs, groups)
 
 
 def fitted(estimator: Any, sample: Sample) -> Any:
@@ -50,7 +53,7 @@ def fitted(estimator: Any, sample: Sample) -> Any:
         warnings.filterwarnings("ignore", "The column .* is left out")
         warnings.simplefilter("ignore", ConvergenceWarning)
         if is_graph:
-            return estimator.fit(sample.frame, sample.labels, weights, groups=sample.units)
+            return estimator.fit(sample.frame, sample.labels, weights, groups=sample.groups)
         return estimator.fit(sample.frame, sample.truth, **{f"{keyword}sample_weight": weights})
 
 

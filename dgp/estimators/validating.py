@@ -14,7 +14,7 @@ from sklearn.base import clone, is_regressor
 from dgp.data.amounts import encode_amounts
 from dgp.data.columns import class_places
 from dgp.data.frames import as_frame, column_names
-from dgp.data.identifiers import by_row, group_columns
+from dgp.data.identifiers import by_row
 from dgp.data.table import check_weights
 from dgp.estimators import baselines
 from dgp.estimators.base import GraphEstimator
@@ -32,6 +32,7 @@ from dgp.model import Model
 _ONE_FOLD_FROM = 10_000  # units; a fifth of these measures accuracy well enough
 _SUSPECTS, _LEAK_ROWS, _FEW_ROWS = 3, 5000, 30
 _GIVES_AWAY = 0.98  # balanced accuracy or R², from one column
+_FALLEN = {"accuracy": "an accuracy of {:.1%}", "auc": "an AUC of {:.3f}", "r2": "an R² of {:.3f}"}
 _CLEAR_FALL = 0.05  # of accuracy, AUC or R²
 
 
@@ -188,12 +189,12 @@ def _sample(estimator: Any, X: Any, y: Any, sample_weight: Any, groups: Any) -> 
             raise ValueError("Each row needs a label.")
         if estimator.costs is not None:
             costs = np.array(by_costs(plain_classes(classes), estimator.costs).weights)
-    keys = group_columns(frame, groups, getattr(estimator, "require", None))
+    keys = estimator._group_columns(frame, groups)
     units, weights = find_units(frame, truth, keys), check_weights(sample_weight, len(frame))[0]
     notes = [f"Rows with the same {name(str(key.name))} stayed in one fold." for key in keys]
     if units.n_copies:
         notes.append(f"Copies of a row stayed in one fold; {units.n_copies:,} of the rows repeat another.")
-    return Sample(frame, labels, truth, weights, units.numbers, classes, costs), notes
+    return Sample(frame, labels, truth, weights, units.numbers, classes, costs, groups), notes
 
 
 def _given_sample(like: Sample, X: Any, y: Any, sample_weight: Any = None) -> Sample:
@@ -229,9 +230,13 @@ def _wanted_class(sample: Sample) -> int | None:
 
 def _fall(shuffled: Trial, later: Trial) -> list[str]:
     margin = max(_CLEAR_FALL, 2 * later.own.get("error", 0))
-    keys = {"accuracy", "auc", "r2"} & shuffled.own.keys() & later.own.keys()
-    has_fallen = any(later.own[key] < shuffled.own[key] - margin for key in keys)
-    return ["The model does clearly worse on the latest rows. Expect that figure of new ones."] * has_fallen
+    keys = _FALLEN.keys() & shuffled.own.keys() & later.own.keys()
+    fallen = sorted(key for key in keys if later.own[key] < shuffled.own[key] - margin)
+    return [
+        f"The model does clearly worse on the latest rows, with {_FALLEN[key].format(later.own[key])}. "
+        "Expect no more of new rows."
+        for key in fallen[:1]
+    ]
 
 
 def _overlap(sample: Sample, given: Sample) -> Iterator[str]:

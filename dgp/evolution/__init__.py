@@ -1,1 +1,1 @@
-"""The published method as a DEAP toolbox, and the loop that runs any toolbox."""
+"""The engine that both methods share: individuals, selection, the loop, checkpoints and islands."""

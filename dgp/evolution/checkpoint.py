@@ -59,7 +59,7 @@ class Checkpoint:
         if runs[0].number <= self._saved_number:
             return
         started = time.monotonic()
-        arrays: dict[str, Any] = {"n_runs": len(runs)}
+        arrays: dict[str, Any] = {}
         for island, run in enumerate(runs):
             arrays |= {f"{island}/{name}": array for name, array in self._arrays(run).items()}
         buffer = io.BytesIO()

@@ -14,6 +14,7 @@ from dgp.data.extras import pd
 from dgp.graph.lines import landmarks
 from dgp.graph.nodes import Graph, Test
 from dgp.graph.outline import forks, rule_names
+from dgp.graph.page import points_title
 from dgp.graph.phrases import Phrases
 from dgp.graph.predict import Predictor
 from dgp.graph.record import Record
@@ -55,7 +56,7 @@ class Explanation:
         return dict(zip(self.graph.classes, map(self._worth, self.graph.score(self.row)), strict=True))
 
     def _worth(self, points: Any) -> Any:
-        return points * float(self.graph.unit[0]) / self.graph.unit[1] if self.graph.is_numeric else points
+        return self.graph.worth(points) if self.graph.is_numeric else points
 
     @property
     def probabilities(self) -> dict[Any, float]:
@@ -106,7 +107,7 @@ class Explanation:
         return f"<p><b>{html.escape(self.verdict)}</b></p>{table}<p>{html.escape(decision(self.graph))}</p>"
 
     def _table(self) -> list[tuple[str, str, str, str]]:
-        classes, one_score = self.graph.classes, has_one_score(self.graph)
+        one_score = has_one_score(self.graph)
         is_page = self.graph.lines is not None
         values = {
             column.name: _shown(column, value)
@@ -121,16 +122,7 @@ class Explanation:
             )
             for step in self.steps[is_page and one_score and not self.graph.base[self.graph.counted] :]
         ]
-        header = (
-            "line" if is_page else "rule",
-            "condition",
-            "value",
-            "amount"
-            if self.graph.is_numeric
-            else f"points for {name(classes[self.graph.counted])}"
-            if one_score
-            else "points",
-        )
+        header = ("line" if is_page else "rule", "condition", "value", points_title(self.graph))
         return [header, *rows, ("", "total", "", vote(self.graph, self.graph.score(self.row)))]
 
 

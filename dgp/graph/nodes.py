@@ -114,9 +114,11 @@ class Graph:
 
     def amounts(self, totals: Any) -> Any:
         """The numbers that these totals of points predict."""
-        return (
-            (np.maximum(totals, 0) if self.has_floor else totals) * float(self.unit[0]) / float(self.unit[1])
-        )
+        return self.worth(np.maximum(totals, 0) if self.has_floor else totals)
+
+    def worth(self, points: Any) -> Any:
+        """Points in a numeric target's units."""
+        return points * float(self.unit[0]) / float(self.unit[1])
 
     @property
     def counted(self) -> int:

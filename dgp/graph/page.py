@@ -13,7 +13,7 @@ from dgp.graph.nodes import Graph, Line
 from dgp.graph.phrases import Phrases, gate, votes
 from dgp.graph.record import Record
 from dgp.graph.rules import accuracy, constant_note, decision, headline
-from dgp.graph.wording import amount, grouped, has_one_score, name
+from dgp.graph.wording import amount, grouped, has_one_score, name, voted_name
 
 WIDTH = 100
 _INDENT = "    "
@@ -79,7 +79,9 @@ def _verdict(graph: Graph, record: Record) -> str:
 
 def start(graph: Graph) -> str:
     """Each class's points before the first line, in the order in which they win ties."""
-    starts = (f"{name(graph.classes[label])} {graph.base[label]}" for label in graph.preference)
+    starts = (
+        f"{graph.base[label]} for {voted_name(graph, graph.classes[label])}" for label in graph.preference
+    )
     return f"Start with {', '.join(starts)}."
 
 

@@ -11,7 +11,7 @@ from dgp.data.columns import Column
 from dgp.data.levels import sorted_ranges
 from dgp.graph.nodes import Graph, Line
 from dgp.graph.outline import letters
-from dgp.graph.wording import category_name, name, number, predicate, spoken_bound, vote
+from dgp.graph.wording import category_name, name, number, predicate, spoken_bound, vote, voted_name
 
 _LONGEST_LIST, _WIDEST_LIST = 8, 56  # categories and characters; more are a named group
 _FEW_LEVELS = 3  # are named one by one, though they have an order
@@ -31,7 +31,7 @@ def votes(graph: Graph, points: Sequence[int]) -> str:
     if len(points) <= 2 or not any(points):
         return vote(graph, points)
     voted = sorted((label for label, amount in enumerate(points) if amount), key=lambda label: -points[label])
-    return ", ".join(f"{name(graph.classes[label])} {points[label]:+}" for label in voted)
+    return ", ".join(f"{voted_name(graph, graph.classes[label])} {points[label]:+}" for label in voted)
 
 
 def gate(line: Line) -> str:
@@ -124,7 +124,7 @@ class Phrases:
         if not (rungs := self._even_rungs(line)):
             return "; ".join(self._rungs(line))
         if len(line.points) > 2:
-            return f"each {rungs}, up to {top}"
+            return f"each {rungs}, up to {top} times"
         return f"{self._amount(line, 1)} for each {rungs}, up to {top} times"
 
     def _amount(self, line: Line, steps: int) -> str:
@@ -145,7 +145,10 @@ class Phrases:
             and not self._had_gaps[place]
             and line.question.otherwise
         ]
-        exceptions = f", but count line{'s' * (len(counted) > 1)} {either(counted, 'and')}" if counted else ""
+        listed = (
+            f"lines {either(counted, 'and')} count" if len(counted) > 1 else f"line {''.join(counted)} counts"
+        )
+        exceptions = f"; but {listed} even then" if counted else ""
         unless = " unless it says otherwise" * any("missing" in text for text in self.texts)
         return f"Skip a line whose value is missing{unless}{exceptions}."
 

@@ -39,7 +39,9 @@ class Record:
     r2: float | None = None  # on the training rows
     errors: Errors | None = None
     validation: Validation | None = None
-    profiles: tuple[Profile, ...] = ()  # for each of the graph's columns, if an estimator fitted it
+    profiles: tuple[
+        Profile, ...
+    ] = ()  # for each of the graph's columns, unless it is straight from a toolbox
 
 
 def make_record(

@@ -37,7 +37,7 @@ def sheet(graph: Graph, record: Record) -> pd.DataFrame:
         }
     ).rename_axis("line")
     if graph.is_numeric:
-        amounts = points[:, 0] * float(graph.unit[0]) / graph.unit[1]
+        amounts = graph.worth(points[:, 0])
         table.isetitem(1, amounts)
         table.isetitem(5, np.where(rows[:, 0], record.means, np.nan))
         table.columns = ["condition", "amount", *table.columns[2:5], f"mean of {labels[0]}"]

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from dgp.data.columns import Column, as_text
+from dgp.data.numerals import is_number
 from dgp.data.questions import Question
 from dgp.graph.nodes import Graph, Terminal
 
@@ -158,7 +159,12 @@ def vote(graph: Graph, points: Sequence[int]) -> str:
     if has_one_score(graph):
         return amount(graph, points[graph.counted], "+") if points[graph.counted] else "0"
     pairs = zip(graph.classes, points, strict=True)
-    return ", ".join(f"{name(label)} {own:+}" for label, own in pairs if own) or "0"
+    return ", ".join(f"{voted_name(graph, label)} {own:+}" for label, own in pairs if own) or "0"
+
+
+def voted_name(graph: Graph, label: Any) -> str:
+    """A class beside its points. On a page, a label that is a number must not be taken for more of them."""
+    return f"class {name(label)}" if graph.lines is not None and is_number(as_text(label)) else name(label)
 
 
 def total_names(graph: Graph) -> list[str]:

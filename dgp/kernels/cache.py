@@ -13,8 +13,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from tempfile import TemporaryFile
 from typing import Any
+from uuid import uuid4
 
 from numba import config
 from numba.core.caching import CompileResultCacheImpl, FunctionCache
@@ -47,7 +47,8 @@ class _Locator:
         return _SOURCES
 
     def get_disambiguator(self) -> str:
-        return "checked" if config.BOUNDSCHECK else "plain"
+        """In each file's name, so that a write which fails halfway cannot bring an older kernel back."""
+        return f"{_SOURCES:08x}" + "-checked" * bool(config.BOUNDSCHECK)
 
 
 def _cache_in(folder: Path) -> type:
@@ -55,11 +56,10 @@ def _cache_in(folder: Path) -> type:
     return type("Cache", (FunctionCache,), {"_impl_class": files})
 
 
-# Several installs may share a folder that is not their own.
 _FOLDERS = (
-    [Path(config.CACHE_DIR, f"dgp-{_SOURCES:08x}")]
+    [Path(config.CACHE_DIR, "dgp")]
     if config.CACHE_DIR
-    else [_PACKAGE / "kernels" / "__pycache__", user_cache_path("dgp") / f"{_SOURCES:08x}"]
+    else [_PACKAGE / "kernels" / "__pycache__", user_cache_path("dgp")]
 )
 _CACHES = {folder: _cache_in(folder) for folder in _FOLDERS}
 
@@ -70,7 +70,8 @@ def _folder_for_new_code() -> Path | None:
     for folder in _FOLDERS:
         with suppress(OSError):
             folder.mkdir(parents=True, exist_ok=True)
-            TemporaryFile(dir=folder).close()
+            (probe := folder / uuid4().hex).touch()  # on Windows, `tempfile` would try again for hours
+            probe.unlink()
             print("dgp: compiling for this processor; later runs reuse the result.", file=sys.stderr)
             return folder
     print(

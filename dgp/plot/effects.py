@@ -15,7 +15,7 @@ from dgp.graph.wording import category_name, has_one_score, name, predicate
 
 class Band(NamedTuple):
     values: str
-    share: float | None  # of the training rows
+    share: float  # of the training rows
     points: list[str]  # those for every row, then those that depend on other lines
     score: int  # the first of these as one number, where there is one
 
@@ -44,7 +44,7 @@ def _bands(graph: Graph, record: Record, column: int) -> list[Band]:
             proviso = f" if {gate(line)}" if line.after else ""
             sums[proviso] = sums.get(proviso, 0) + np.multiply(line.points, line.steps[taken[band]])
         points = [votes(graph, own.tolist()) + proviso for proviso, own in sums.items() if own.any()]
-        share = record.bands[column][band] / max(sum(record.bands[column]), 1) if record.bands else None
+        share = record.bands[column][band] / max(sum(record.bands[column]), 1)
         if band != question.missing or share or points:
             score = int(sums[""][graph.counted]) if has_one_score(graph) else 0
             bands.append(Band(_values(graph.columns[column], question, band), share, points or ["0"], score))

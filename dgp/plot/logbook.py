@@ -31,9 +31,9 @@ _TITLES = {
 def plot_logbook(logbooks: Any, fields: Sequence[str] | None = None, *, x: str = "gen") -> Figure:
     """Draw a logbook, a list of repeated runs' logbooks, or a dict of either by name; a panel for each field.
 
-    Repeated runs are drawn as their mean, in a band of one standard deviation each way. `fields` defaults to
-    the elite's fitness, accuracies, SEI and size, and for a logbook of a stock DEAP loop to its statistics.
-    `x` may be "time".
+    Repeated runs are drawn as their mean, in a band of one standard deviation each way that is kept within
+    their range. `fields` defaults to the elite's fitness, accuracies, SEI and size, and for a logbook of a
+    stock DEAP loop to its statistics. `x` may be "time".
     """
     logbooks = logbooks if isinstance(logbooks, Mapping) else {"": logbooks}
     if not logbooks or not all(len(books) for books in logbooks.values()):

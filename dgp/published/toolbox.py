@@ -63,6 +63,7 @@ def make_toolbox(
     selection: str = "tournament",
     tournament_size: int = 7,
     sample_weight: Any = None,
+    groups: Any = None,
     class_weight: ClassWeight = None,
     time_limit: float | None = None,
     random_state: Seed = None,
@@ -92,7 +93,9 @@ def make_toolbox(
     require_choice(("binary", "multiway"), branching=branching)
     require_choice((True, False), resample=resample)
     return PublishedToolbox(
-        discretise(make_table(frame, labels, sample_weight, class_weight, time_limit=time_limit)),
+        discretise(
+            make_table(frame, labels, sample_weight, class_weight, time_limit=time_limit, groups=groups)
+        ),
         random_state,
         n_jobs,
         selection,

@@ -63,3 +63,11 @@ def test_a_saved_model_is_edited(loans):
         assert dgp.load("new.json") == expected != model
     assert main(["show", "model.json", "-o", "page.csv"]) == 0
     assert pd.read_csv("page.csv")["rows"].dropna().tolist() == model.to_frame()["rows"].tolist()
+
+
+def test_export_names_the_columns_that_need_converting(tmp_path, capsys):
+    rows = "".join(f"${row}.50,{row % 2},{row > 30 and row % 2 > 0}\n" for row in range(100))
+    (table := tmp_path / "t.csv").write_text(f"price,odd,class\n{rows}")
+    assert main(["fit", str(table), "--generations", "0", "-o", model := str(tmp_path / "m.json")]) == 0
+    assert main(["export", model, "--to", "sql"]) == 0
+    assert capsys.readouterr().err.endswith("wrote otherwise: price.\n")

@@ -5,8 +5,10 @@ import tracemalloc
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn import config_context
 from sklearn.datasets import load_iris
 from sklearn.metrics import log_loss
+from sklearn.model_selection import GroupKFold, cross_validate
 
 import dgp
 
@@ -144,6 +146,30 @@ def test_a_customers_rows_are_not_learned_by_heart(strength, read):
     assert graph.fit(frame, labels).n_tests_ > 10
     assert set(graph.fit(frame, labels, groups=owners).model_.importances) == read
     assert set(graph.fit(frame.assign(customer_id=owners), labels).model_.importances) == read
+
+
+def test_a_column_that_names_the_groups_is_left_out_and_routing_brings_them():
+    frame, labels, owners = visits(40, 12, 0, seed=0)
+    graph = dgp.CompactGraphClassifier(generations=0, teacher=None, random_state=0)
+    assert not graph.fit(frame.assign(home=owners.astype(str)), labels, groups="home").n_tests_
+    assert (
+        "home"
+        not in dgp.make_toolbox(frame.assign(home=owners), labels, groups="home").training.columns[-1].name
+    )
+    with config_context(enable_metadata_routing=True):
+        found = cross_validate(
+            graph, frame, labels, cv=GroupKFold(2), params={"groups": owners}, return_estimator=True
+        )
+    assert max(fitted.n_tests_ for fitted in found["estimator"]) <= 1
+
+
+def test_groups_do_not_undo_the_correction_for_heavy_weights():
+    rng = np.random.default_rng(0)
+    noise, graph = (
+        (rng.normal(size=(400, 5)), rng.integers(2, size=400)),
+        dgp.CompactGraphClassifier(generations=0, random_state=0),
+    )
+    assert graph.fit(*noise, rng.integers(1, 40, 400), groups=rng.integers(30, size=400)).n_tests_ <= 1
 
 
 def test_groups_with_their_own_rates_do_not_hide_what_differs_within_them():

@@ -90,7 +90,10 @@ def test_a_model_that_reads_a_date_is_tested_on_the_latest_rows():
     found = dgp.validate(quick(), frame, np.arange(600) >= 480 - 400 * (frame["a"] > 1), quick=True)
     shuffled, later = found.trials
     assert shuffled.own["accuracy"] > 0.9 > 0.5 > later.own["accuracy"]
-    assert later.n_rows == 120 and "worse on the latest rows" in str(found)
+    assert (
+        later.n_rows == 120
+        and f"latest rows, with an accuracy of {later.own['accuracy']:.1%}" in found.warnings[0]
+    )
 
 
 def test_no_moment_is_both_earlier_and_later():

@@ -61,11 +61,12 @@ def with_a_pencil(printout, row, classes):
     table, notes = printout.split("rows\n", 1)[1].split("\n\n")
     notes = " ".join(notes.split())
     groups = dict(re.findall(r"Group (\w): (.*?)\.", notes))
-    footnote = re.findall(r"(\d+)(?: \((.*?)\))?", notes.partition("but count")[2])
+    footnote = re.findall(r"(\d+)(?: \((.*?)\))?", notes.partition("; but line")[2])
     if_missing = {number: re.sub(r"×(\d+)", r"\1 times", amount) for number, amount in footnote}
     starts = re.search(r"Start with (.*?)\.", " ".join(printout.split()))
     totals = {
-        label: int(start) for label, start in re.findall(r"(\w+) (\d+)", starts[1] if starts else "yes 0")
+        label: int(start)
+        for start, label in re.findall(r"(\d+) for (\w+)", starts[1] if starts else "0 for yes")
     }
     applies, path = {}, []
     for entry in re.findall(r"^\d.*?%$", table, re.MULTILINE | re.DOTALL):
@@ -162,7 +163,7 @@ def test_a_page():
         "ill, %   1   3   8  18  38   |  62  82  92  97",
         "A total of 5 or more predicts ill; less predicts well.",
         "The levels of grade, from the lowest: F, E, D, C, B, A.",
-        "Skip a line whose value is missing, but count line 3 (+1).",
+        "Skip a line whose value is missing; but line 3 (+1) counts even then.",
     ]
 
 
@@ -186,3 +187,8 @@ def test_an_explanation_names_no_group_that_the_page_lacks():
     )
     said = str(as_model(with_lines(blank, [line])).explain({"thal": "normal"}))
     assert "thal is not fixed_defect or reversible_defect" in said
+
+
+def test_labels_that_are_numbers_stand_apart_from_points():
+    printout = " ".join(as_model(random_page(1, classes=(10, 20, 30))).rules().split())
+    assert re.search(r"Start with \d+ for class \d0, ", printout) and re.search(r"class \d0 [+-]\d", printout)
