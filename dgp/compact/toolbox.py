@@ -40,7 +40,7 @@ from dgp.model import Model
 from dgp.structure.index import evaluate, safe_lopsided
 from dgp.structure.leaves import graph_leaves
 
-MAX_ROWS = 50_000  # more would hardly change so small a graph
+MAX_ROWS = 30_000  # more would hardly change so small a graph
 _MAX_NUMERIC_ROWS = 20_000  # a number tells more than a class does
 _FLAT_STARTS = 0.5  # of the first generation
 _COLUMNS_A_SECOND = 100  # so many are prepared in a fraction of a second

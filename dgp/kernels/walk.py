@@ -169,19 +169,17 @@ def walk_block(
         store(walk.votes_left, plane, fill(-(later_votes >> plane & 1)))
 
     restarting = walking = load(answers.rows, block)
-    n_sweeps = first_root = 0
+    n_sweeps = 0
     while has_rows(walking):
         n_sweeps += 1
         for entry in range(np.uint64(extent[N_FOLLOWED]), np.uint64(extent[N_TERMINALS])):
             _list_nodes(genes, shape, answers.first_set, walk, terminals[entry, 1])
             extent[N_FOLLOWED] += 1
-        while first_root < extent[N_ROOTS] and not has_rows(walking & ~load(reached, genes[first_root])):
-            first_root += 1  # every row has been there
-        for position in range(np.uint64(first_root), np.uint64(shape.n_roots)):
-            if not has_rows(restarting):
-                break
+        for position in range(np.uint64(shape.n_roots)):
             root = genes[position]
-            if np.int64(position) == extent[N_ROOTS]:
+            if np.int64(position) == extent[N_ROOTS]:  # to ask at each root would cost more than it saves
+                if not has_rows(restarting):
+                    break
                 _list_nodes(genes, shape, answers.first_set, walk, root)
                 extent[N_ROOTS] += 1
             starting = restarting & ~load(reached, root)

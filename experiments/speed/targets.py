@@ -126,13 +126,12 @@ def _large_table(n_rows: int) -> Iterator[Row]:
         DecisionTreeClassifier(max_leaf_nodes=17).fit(frame, labels),
     )
     graph.fit(frame, labels)
-    taken, peak = seconds_and_bytes(partial(graph.fit, frame, labels))
+    peak = seconds_and_bytes(partial(graph.fit, frame, labels))[1]
     size = frame.memory_usage().sum()
     if find_spec("lightgbm"):
         yield _faster(
             f"compact fit, {n_rows:,} rows / LightGBM",
-            taken,
-            seconds(partial(peers.lightgbm()[-1].fit, frame, labels)),
+            *in_turns(*(partial(own.fit, frame, labels) for own in (graph, peers.lightgbm()[-1])), rounds=2),
         )
     yield "its test accuracy / a 16-test CART's", f"{graph.score(*test):.1%}", f"{tree.score(*test):.1%}", ""
     yield "its memory / the table's", f"{peak / 1e6:.0f} MB", f"{size / 1e6:.0f} MB", f"{peak / size:.1f}x"
@@ -196,7 +195,7 @@ def targets(quick: bool) -> list[str]:
         ]
         rows += [*_catching_up("breast cancer", cancer), *_catching_up("5,000 rows", five), *_first_fits()]
     table = pd.DataFrame(rows, columns=["what", "dgp", "yardstick", "ratio"]).set_index("what")
-    absent = [module for module in ("fracnetics", "gatree", "lightgbm", "pystreed") if not find_spec(module)]
+    absent = [module for module in ("fracnetics", "lightgbm", "pystreed") if not find_spec(module)]
     return [
         "## Ratios",
         markdown(table),
