@@ -24,7 +24,7 @@ from dgp.data.training import Training
 
 TEACHERS = {"blend": ("forest", "linear"), "forest": ("forest",), "linear": ("linear",)}
 _LEAST_TREES, _N_TREES = 10, 100
-_FOREST_WORK = 2e6  # trees x rows x features tried at a node; a large table gets fewer trees
+_FOREST_WORK = 6e5  # trees x rows x features tried at a node; a large table gets fewer trees
 _FOREST_SHARES = 2.5e7  # trees x rows x classes; each node keeps a share for every class
 _HELD_OUT = 0.3  # of the rows, for each tree
 _LINEAR_FOLDS = 4

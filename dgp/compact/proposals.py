@@ -15,6 +15,7 @@ from dgp.compact.structure import Clause, Structure, ancestors, clause, joined, 
 
 _MOST_VOTERS = 7  # classes in one scan
 _PRESENT_GATES, _SHARED_GATES, _NEW_GATES = 8, 1, 1
+_FLAT_GATES = 3  # of the present ones, while no nesting has paid
 
 
 class Proposal(NamedTuple):
@@ -125,7 +126,7 @@ def _gates(
     # A line that no other names can be turned round, so that its no reads as a yes.
     turned = [_opposite(objective, own) for own in open_lines if own not in named and own.after]
     present = open_lines + turned
-    for place in rng.permutation(len(present))[:_PRESENT_GATES].tolist():
+    for place in rng.permutation(len(present))[: _PRESENT_GATES if named else _FLAT_GATES].tolist():
         own = present[place]
         other = _Gate((own,), True) if own in named or own.after else _Gate((_opposite(objective, own),))
         yield _Gate((own,)), other
