@@ -79,9 +79,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser.add_argument(
         "--models", nargs="+", choices=MODELS | REGRESSORS, metavar="MODEL", help=", ".join(MODELS)
     )
-    parser.add_argument(
-        "--hard-cases", action="store_true", help="run on many classes, rare classes, XOR and noise"
-    )
+    parser.add_argument("--hard-cases", action="store_true", help="run on many classes and rare classes")
     parser.add_argument(
         "--regression", action="store_true", help=f"numeric targets, with the models {', '.join(REGRESSORS)}"
     )
@@ -115,7 +113,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     summary = pd.DataFrame({title: table.loc["mean"] for title, table in tables.items()})
     if "forest" in models:
         seconds = results.pivot_table("seconds", "dataset", "model")
-        summary["time / forest's"] = seconds.div(seconds["forest"], axis=0).mean().round(1)
+        summary["total time / forest's"] = (seconds.mean(skipna=False) / seconds["forest"].mean()).round(2)
+        summary["mean of each set's ratio"] = seconds.div(seconds["forest"], axis=0).mean().round(1)
     sections = [
         f"## Means over {len(datasets)} sets: {n_folds} folds, seed {options.seed}",
         markdown(summary),
