@@ -42,7 +42,7 @@ def aligned(justify):
 
 SAME = {
     "clean": CLEAN,
-    "gzip": gzip.compress(CLEAN.encode()),
+    "gzip": gzip.compress(CLEAN.encode(), mtime=0),
     "bom": CLEAN.encode("utf-8-sig"),
     "windows": CLEAN.replace("\n", "\r\n").encode("cp1252"),
     "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
@@ -156,7 +156,7 @@ def test_encoding_is_judged_where_ascii_ends_and_can_be_named(read):
         (bytes(range(256)), "encoding option"),
         (b"PK\x03\x04 not a workbook", "damaged"),
         (b"PAR1 not Parquet", "damaged"),
-        (gzip.compress(CLEAN.encode())[:-20], "damaged"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-20], "damaged"),
         ("a,b\n1,x\n2,x\n3,x,y\n4,x\n", "Row 4 has 3 cells"),
         ('a,b\n1,x\n2,"y\n3,x\n4,x\n', "Row 3 has a quote"),
         ("a,b\n" + "1,x\n" * 600 + '2,"y\n3,x\n4,"z"\n', "Row 602 has a quote"),
