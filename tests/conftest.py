@@ -1,6 +1,8 @@
 import os
+import random
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import settings
 
@@ -10,6 +12,13 @@ from tests.node import node  # noqa: F401
 os.environ.setdefault("MPLBACKEND", "Agg")
 settings.register_profile("dgp", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("dgp")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup():
+    """A fit without a seed follows the global generators."""
+    random.seed(0)
+    np.random.seed(0)
 
 
 @pytest.fixture(scope="session")

@@ -20,7 +20,9 @@ from tests.strategies import mixed_table, seeds
 
 @pytest.fixture(scope="module", params=[2, 4, 10])
 def toolbox(request):
-    return dgp.make_compact_toolbox(*mixed_table(0, 600, request.param), max_tests=7, teacher=None)
+    return dgp.make_compact_toolbox(
+        *mixed_table(0, 600, request.param), max_tests=7, teacher=None, random_state=0
+    )
 
 
 def random_structure(toolbox, seed):
@@ -93,6 +95,7 @@ def test_a_small_votes_worth_is_foreseen():
 
 
 def test_whole_points_keep_the_loss(toolbox):
+    toolbox.stream[0] = 0  # whichever tests have drawn from it
     objective, structure = toolbox.objective, toolbox.structure(toolbox.individual())
     votes, (loss, _) = objective.fit(structure).votes, plain_loss(toolbox, structure)
     needed = np.array([own not in parents(structure) for own in structure])

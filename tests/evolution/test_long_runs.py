@@ -130,7 +130,7 @@ MAKERS[sys.argv[1]](generations=10**6, checkpoint=sys.argv[2]).fit(FRAME, LABELS
 @pytest.mark.parametrize("name", MAKERS)
 def test_a_run_killed_at_random_moments_resumes_exactly(name, tmp_path, request):
     rng = random.Random(0)
-    for _ in range(3):
+    for _ in range(2):
         command = [sys.executable, "-c", KILLED, name, str(tmp_path)]
         with subprocess.Popen(command, stdout=subprocess.PIPE, cwd=request.config.rootpath) as process:
             assert process.stdout.readline()

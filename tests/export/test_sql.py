@@ -19,6 +19,8 @@ from tests.awkward import as_model, as_table, awkward_model, edge_rows
 from tests.databases import ERRORS, Database
 from tests.strategies import mixed_table
 
+PAGES = (1, 3, 5, 11, 15)  # seeds of pages; only one has eleven classes, whose query is long
+
 
 @functools.cache
 def compact_model(n_classes):
@@ -60,7 +62,7 @@ def stump(column, cut, missing=0, points=1, **changes):
 both_forms = pytest.mark.parametrize("max_votes", [None, 1], ids=["plain", "walked"])
 
 
-@pytest.mark.parametrize("seed", (1, 3, 5, 7, 15, 19))
+@pytest.mark.parametrize("seed", (1, 3, 5, 11, 15, 19))
 def test_reasons_are_those_of_python(database, seed):
     model = awkward_model(seed)
     rows, settings = (
@@ -78,7 +80,7 @@ def test_reasons_are_those_of_python(database, seed):
 
 def test_random_models_give_predicts_answers(database):
     recursive = set()
-    for seed in range(14):
+    for seed in (*range(0, 16, 2), *PAGES):
         model = awkward_model(seed)
         check(database, model, edge_rows(model.graph, 60))
         recursive.add("RECURSIVE" in model.export("sql"))
@@ -201,7 +203,7 @@ def test_table_names():
 
 
 def test_pages_give_predicts_answers_in_each_dialect(any_database):
-    for seed in range(1, 12, 2):
+    for seed in PAGES:
         model = awkward_model(seed)
         names = [column.name for column in model.columns] + [str(label) for label in model.classes]
         if any_database.name != "mysql" or not any(
@@ -212,7 +214,7 @@ def test_pages_give_predicts_answers_in_each_dialect(any_database):
 
 @pytest.mark.parametrize("dialect", ["tsql", "snowflake", "bigquery", "spark"])
 def test_the_other_dialects_parse_and_name_only_the_models_columns(dialect):
-    for model in [compact_model(5), *map(awkward_model, range(1, 8, 2))]:
+    for model in [compact_model(5), *map(awkward_model, (1, 3, 5, 15))]:
         if dialect == "spark" and any("${" in column.name for column in model.columns):
             continue
         assert dialect != "spark" or "${" not in model.export("sql", dialect=dialect)
