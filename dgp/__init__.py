@@ -11,11 +11,11 @@ _HOMES = {
     "plot_leaves": "plot.leaves",
     "HSOMTreeClassifier": "estimators.hsom",
     "SEISelector": "estimators.selection",
-    "sei_scorer": "estimators.judging",
-    "sei": "estimators.judging",
+    "sei_scorer": "estimators.sei_scorer",
+    "sei": "estimators.sei_scorer",
     "sei_from_leaves": "structure.index",
     "make_compact_toolbox": "compact.toolbox",
-    "Scaling": "graph.policy",
+    "Scaling": "data.target",
     "Prices": "compact.objective",
     "CompactGraph": "compact.genome",
     "CompactGraphClassifier": "estimators.classifiers",
@@ -39,16 +39,16 @@ if TYPE_CHECKING:
     from dgp.compact.toolbox import make_compact_toolbox as make_compact_toolbox
     from dgp.data.files import read_table as read_table
     from dgp.data.mdl import mdl_cuts as mdl_cuts
+    from dgp.data.target import Scaling as Scaling
     from dgp.estimators.classifiers import CompactGraphClassifier as CompactGraphClassifier
     from dgp.estimators.classifiers import DecisionGraphClassifier as DecisionGraphClassifier
     from dgp.estimators.hsom import HSOMTreeClassifier as HSOMTreeClassifier
-    from dgp.estimators.judging import sei as sei
-    from dgp.estimators.judging import sei_scorer as sei_scorer
     from dgp.estimators.regressor import CompactGraphRegressor as CompactGraphRegressor
+    from dgp.estimators.sei_scorer import sei as sei
+    from dgp.estimators.sei_scorer import sei_scorer as sei_scorer
     from dgp.estimators.selection import SEISelector as SEISelector
     from dgp.estimators.validating import validate as validate
     from dgp.evolution.loop import evolve as evolve
-    from dgp.graph.policy import Scaling as Scaling
     from dgp.model import Model as Model
     from dgp.model import load as load
     from dgp.plot.front import plot_front as plot_front

@@ -1,4 +1,4 @@
-"""What each idea in the compact graph is worth: the default, with one thing changed at a time."""
+"""What each idea in the scorecard's search is worth: the default, with one thing changed at a time."""
 
 import math
 from collections.abc import Sequence
@@ -9,16 +9,17 @@ import pandas as pd
 import dgp
 from experiments.datasets import from_folder, paper_sets
 from experiments.folds import make_jobs, make_parser, run_jobs
+from experiments.peers import size
 from experiments.tables import markdown, publish
 
 CHANGES: dict[str, dict[str, Any]] = {
     "nothing": {},
     "no teacher": {"teacher": None},
     "the forest alone as teacher": {"teacher": "forest"},
-    "no ladders": {"prices": dgp.Prices(ladder=math.inf)},
-    "no nesting": {"max_depth": 1},
-    "no shared nodes": {"prices": dgp.Prices(shared=math.inf)},
-    "no price but a line's": {"prices": dgp.Prices(**dict.fromkeys(vars(dgp.Prices()), 0) | {"line": 1})},
+    "no conditions": {"max_depth": 1},
+    "two conditions at most": {"max_depth": 3},
+    "no turns": {"prices": dgp.Prices(turn=math.inf)},
+    **{f"no price on a {part}": {"prices": dgp.Prices(**{part: 0})} for part in vars(dgp.Prices())},
     "no crossover": {"crossover_share": 0},
     "no evolution after the first generation": {"generations": 0},
 }
@@ -33,11 +34,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
         for name in datasets
         for job in make_jobs(name, datasets[name], models, 2 if options.quick else 5, options.seed)
     ]
-    results = run_jobs(jobs, lambda graph, *_: {"tests": graph.n_tests_}, options)
+    results = run_jobs(jobs, lambda graph, *_: size(graph), options)
     accuracy = 100 * results.pivot_table("accuracy", ["dataset", "fold"], "model")
     gaps, means = (
         accuracy.sub(accuracy["nothing"], axis=0),
-        results.groupby("model")[["log_loss", "tests", "seconds"]].mean(),
+        results.groupby("model")[["log_loss", "tests", "bands", "seconds"]].mean(),
     )
     table = pd.DataFrame(
         {
@@ -45,6 +46,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
             "change": gaps.mean().map("{:+.2f}".format) + gaps.sem().map(" ± {:.2f}".format),
             "log loss": means["log_loss"].map("{:.3f}".format),
             "tests": means["tests"].map("{:.1f}".format),
+            "bands": means["bands"].map("{:.0f}".format),
             "fit, s": means["seconds"].map("{:.2f}".format),
         }
     )

@@ -18,8 +18,8 @@ from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 import dgp
+from dgp.data.atomic import write_atomically
 from dgp.evolution.cluster import Shared, on_cluster, sent_once
-from dgp.graph.atomic import write_atomically
 from experiments.datasets import Dataset
 
 Describe = Callable[[Any, pd.DataFrame, pd.Series], dict[str, Any]]

@@ -1,4 +1,4 @@
-"""Compact graphs beside small trees, risk scores, linear models, a forest and boosting."""
+"""Scorecards beside small trees, risk scores, linear models, a forest and boosting."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -10,7 +10,7 @@ from sklearn.model_selection import KFold
 
 import dgp
 from dgp.estimators.baselines import forest, logistic_regression, regressors
-from dgp.export.cards import COLOURS
+from dgp.export.markup import COLOURS
 from dgp.plot.style import new_figure
 from experiments import peers
 from experiments.datasets import from_folder, paper_sets
@@ -25,6 +25,7 @@ MODELS: dict[str, Callable[[], Any]] = {
     "FIGS 16": partial(peers.figs, 16),
     "STreeD": peers.streed,
     "FasterRisk 12": partial(peers.faster_risk, 12),
+    "optbinning": peers.optbinning,
     "logistic": logistic_regression,
     "EBM": peers.ebm,
     "forest": forest,
@@ -46,6 +47,7 @@ MEASURES = {  # title, factor, digits
     "auc": ("AUC, %", 100, 1),
     "log_loss": ("log loss", 1, 3),
     "tests": ("tests", 1, 1),
+    "bands": ("bands", 1, 1),
     "lines": ("printed lines", 1, 1),
     "seconds": ("fit on one core, s", 1, 2),
 }
@@ -99,7 +101,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         job
         for name, dataset in datasets.items()
         for job in make_jobs(name, dataset, models, folds, options.seed)
-        if dataset[1].nunique() == 2 or not job.names["model"].startswith("FasterRisk")
+        if dataset[1].nunique() == 2 or not job.names["model"].startswith(("FasterRisk", "optbinning"))
     ]
     results = run_jobs(jobs, describe, options)
 

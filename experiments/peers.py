@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin, clone
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.naive_bayes import CategoricalNB
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -68,6 +69,11 @@ def ebm() -> Any:
     return make_pipeline(OneHot(), NumberedLabels(booster))
 
 
+def optbinning() -> Any:
+    import_extra("optbinning", "peers")
+    return NumberedLabels(BinnedScorecard())
+
+
 def faster_risk(n_thresholds: int) -> Any:
     if find_spec("fasterrisk") is None:
         raise ImportError("This needs `pip install --no-deps fasterrisk`; its pinned versions are too old.")
@@ -87,10 +93,42 @@ def size(model: Any) -> dict[str, float]:
             {"lines": len(str(model).splitlines())} if len(model.classes_) == 2 else {}
         )  # it prints no more
         return {"tests": int(model.complexity_), **lines}
+    if isinstance(model, BinnedScorecard):
+        bands = model.card_.table().query("Count > 0").groupby("Variable").size().loc[lambda sizes: sizes > 1]
+        return {"tests": len(bands), "bands": int(bands.sum())}
     tests = {"tests": baselines.count_tests(model)}
     if isinstance(model, DecisionTreeClassifier | DecisionTreeRegressor):
         return tests | {"lines": len(export_text(model, max_depth=999).splitlines())}
-    return tests | ({"lines": len(str(model.model_).splitlines())} if hasattr(model, "max_tests") else {})
+    if hasattr(model, "max_tests"):
+        bands = sum(test.n_bands for test in model.model_.scorer.tests)
+        return tests | {"bands": bands, "lines": len(str(model.model_).splitlines())}
+    return dict(tests)
+
+
+class BinnedScorecard(ClassifierMixin, BaseEstimator):
+    """optbinning's scorecard, as its tutorial makes it: optimal bins, then a logistic regression on their WoE."""
+
+    def fit(self, X: pd.DataFrame, y: Any) -> Self:
+        library, names = import_module("optbinning"), list(map(str, X))
+        words = [str(name) for name in X.select_dtypes(exclude="number")]
+        binning = library.BinningProcess(
+            names, categorical_variables=words, selection_criteria={"iv": {"min": 0.02}}
+        )
+        self.classes_, self.card_ = (
+            np.unique(y),
+            library.Scorecard(binning, LogisticRegression(max_iter=1000)),
+        )
+        self.card_.fit(self._plain(X), y, metric_missing="empirical")
+        return self
+
+    def predict_proba(self, X: pd.DataFrame) -> np.ndarray:
+        return self.card_.predict_proba(self._plain(X))
+
+    def predict(self, X: pd.DataFrame) -> np.ndarray:
+        return self.classes_[self.predict_proba(X).argmax(axis=1)]
+
+    def _plain(self, X: pd.DataFrame) -> pd.DataFrame:
+        return X.astype(dict.fromkeys(X.select_dtypes(exclude="number"), object)).rename(columns=str)
 
 
 class FasterRisk(ClassifierMixin, BaseEstimator):

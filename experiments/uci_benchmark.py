@@ -11,7 +11,7 @@ import pandas as pd
 from sklearn.base import clone
 
 import dgp
-from dgp.graph import file
+from dgp.model import file
 from experiments import peers, study
 from experiments.datasets import PAPER_SETS, Dataset, as_in_uci, paper_sets
 from experiments.folds import Job, make_jobs, make_parser, run_jobs, run_name
@@ -95,7 +95,7 @@ def describe(estimator: Any, frame: pd.DataFrame, labels: pd.Series) -> dict[str
     if not hasattr(estimator, "logbook_"):
         return {}
     files = {
-        f"hall_of_fame/{{}}/{rank}.json": file.encode(model.graph, model.record)
+        f"hall_of_fame/{{}}/{rank}.json": file.encode(model.scorer, model.record)
         for rank, model in enumerate(estimator.hall_of_fame_models_, 1)
     }
     files["logbooks/{}.csv"] = pd.DataFrame(estimator.logbook_).to_csv(index=False).encode()

@@ -5,4 +5,4 @@ import os
 for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
     os.environ.setdefault(name, "1")
 
-gc.set_threshold(50_000)  # pytest and sqlglot keep many objects, in which no garbage is to be found
+gc.set_threshold(50_000)  # pytest keeps many objects, in which no garbage is to be found

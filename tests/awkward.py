@@ -8,12 +8,11 @@ import numpy as np
 import pandas as pd
 
 from dgp.data.columns import Column
-from dgp.graph.nodes import Test
-from dgp.graph.policy import Decision
-from dgp.graph.predict import Predictor
-from dgp.graph.record import make_record
+from dgp.data.rows import weigh
+from dgp.data.target import Decision
 from dgp.model import Model
-from tests.strategies import random_graph, random_page
+from dgp.validation.record import make_record
+from tests.strategies import random_card, random_graph
 
 TEXTS = (
     "it's",
@@ -40,8 +39,8 @@ CUTS = (-1e300, -1.5, 0.0, 2e-5, 0.1 + 0.2, 54.0, 1234.5678, 2.0**53, 1e-200)
 _EPOCH = datetime.datetime(1970, 1, 1)
 
 
-def awkward_model(seed):
-    """Any graph or page, on columns of every kind."""
+def awkward_model(seed, is_numeric=False):
+    """Any graph, or for an odd seed or a number any card, on columns of every kind."""
     rng = np.random.default_rng(seed)
     kinds = [
         ("number",),
@@ -53,18 +52,24 @@ def awkward_model(seed):
     ]
     names = rng.choice(TEXTS, len(kinds), replace=False).tolist()
     columns = tuple(Column(name, *kind) for name, kind in zip(names, kinds, strict=True))
-    make = random_page if seed % 2 else random_graph
-    graph = make(seed, columns, CUTS, LABELS[rng.integers(len(LABELS))])
-    costs = Decision(tuple(rng.choice([1.0, 2.0, 7.5], len(graph.classes)).tolist()), "costs")
-    return as_model(replace(graph, decision=costs if seed % 3 == 0 else None))
+    if is_numeric:
+        return as_model(random_card(seed, columns, CUTS, ()))
+    scorer = (random_card if seed % 2 else random_graph)(
+        seed, columns, CUTS, LABELS[rng.integers(len(LABELS))]
+    )
+    costs = Decision(tuple(rng.choice([1.0, 2.0, 7.5], len(scorer.target.labels)).tolist()), "costs")
+    return as_model(replace(scorer, target=replace(scorer.target, decision=costs if seed % 3 == 0 else None)))
 
 
-def as_model(graph):
-    """A graph, with the record of some rows."""
-    predictor = Predictor(graph)
-    values, n_rows = predictor.encode(as_table(edge_rows(graph, 40)))
-    labels = np.arange(n_rows) % len(graph.classes)
-    return Model(graph, make_record(predictor, values, labels, np.ones(n_rows, int), "target"))
+def as_model(scorer, table=None):
+    """A graph or a card, with the record of some rows."""
+    values, n_rows = scorer.encode(as_table(edge_rows(scorer, 40)) if table is None else table)
+    n_classes = len(getattr(scorer.target, "labels", ()))
+    rows = weigh(np.arange(n_rows) % n_classes if n_classes else np.arange(n_rows, dtype=float))
+    record = make_record(
+        scorer, scorer.totals(values, n_rows), rows, lambda drawn: [own[drawn] for own in values]
+    )
+    return Model(scorer.counted(values, rows), record)
 
 
 def edge_rows(graph, n_rows):
@@ -80,8 +85,7 @@ def as_table(rows):
 
 def _values(graph, place):
     column = graph.columns[place]
-    questions = [node.question for node in graph.nodes if isinstance(node, Test)]
-    cuts = [cut for question in questions if question.column == place for cut in question.cuts] or [0.0]
+    cuts = [cut for question in graph.questions if question.column == place for cut in question.cuts] or [0.0]
     if column.kind == "number":
         return [
             x for cut in cuts for x in (math.nextafter(cut, -math.inf), cut, math.nextafter(cut, math.inf))

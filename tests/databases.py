@@ -22,6 +22,12 @@ _CONNECT = {
 }
 
 
+def outputs(names, rows):
+    """What a query's rows have after the table's own columns and the working ones."""
+    first = max(at for at, name in enumerate(names) if name.startswith("dgp_")) + 1
+    return [row[first:] for row in rows]
+
+
 class Database:
     def __init__(self, name, connection, dialect=None):
         self.name, self.connection, self.dialect = name, connection, dialect

@@ -105,7 +105,8 @@ def branch(question, value):
     if math.isnan(value):
         return question.missing
     if question.groups:
-        return next((b for b, group in enumerate(question.groups) if value in group), len(question.groups))
+        otherwise = len(question.groups) if question.unlisted is None else question.unlisted
+        return next((b for b, group in enumerate(question.groups) if value in group), otherwise)
     return sum(value > cut for cut in question.cuts)
 
 
@@ -119,6 +120,21 @@ def from_graph(graph):
     ]
 
 
+def card_totals(card, row):
+    totals = list(card.start)
+    for test in card.tests:
+        if all(branch(own.question, row[own.question.column]) in own.branches for own in test.conditions):
+            for place, points in enumerate(test.points[branch(test.question, row[test.question.column])]):
+                totals[place] = (
+                    totals[place] * points
+                    if type(card.target).__name__ == "Tariff"
+                    else totals[place] + points
+                )
+    return totals
+
+
 def scores(graph, row):
+    if hasattr(graph, "tests"):
+        return card_totals(graph, row)
     terminals = walk(*from_graph(graph), row, graph.max_votes)[0]
-    return [base + sum(graph.nodes[t].points[c] for t in terminals) for c, base in enumerate(graph.base)]
+    return [base + sum(graph.nodes[t].points[c] for t in terminals) for c, base in enumerate(graph.start)]

@@ -1,4 +1,4 @@
-"""Random tables and frozen graphs, each made from a seed so that hypothesis can replay them."""
+"""Random tables and frozen models, each made from a seed so that hypothesis can replay them."""
 
 import itertools
 from dataclasses import replace
@@ -9,8 +9,10 @@ from hypothesis import strategies as st
 
 from dgp.data.columns import UNSEEN, Column
 from dgp.data.questions import Question
-from dgp.graph.lines import with_lines
-from dgp.graph.nodes import Graph, Line, Terminal, Test
+from dgp.data.target import Classes, Number, Tariff
+from dgp.graph.nodes import Graph, Terminal, Test
+from dgp.scorecard import card
+from dgp.scorecard.bands import band_by, probes
 
 seeds = st.integers(0, 2**32 - 1)
 COLUMNS = (Column("a", "number"), Column("b", "number"), Column("c", "category", ("p", "q", "r", "s")))
@@ -26,6 +28,19 @@ def mixed_table(seed, n_rows=200, n_classes=2):
     size[rng.random(n_rows) < 0.05] = np.nan
     frame = pd.DataFrame({"size": size, "colour": colour, "noise": rng.normal(size=n_rows)})
     return frame, pd.Series(labels).map("class {}".format)
+
+
+def make_graph(inputs, columns, classes, frequencies, nodes, roots, start, max_votes=None, scale=1.0):
+    target = Classes(name="target", labels=classes, frequencies=frequencies, scale=scale)
+    return Graph(
+        inputs=inputs,
+        columns=columns,
+        target=target,
+        start=start,
+        nodes=nodes,
+        roots=roots,
+        max_votes=max_votes,
+    )
 
 
 def random_question(rng, columns=COLUMNS, cuts=CUTS):
@@ -62,44 +77,82 @@ def random_graph(seed, columns=COLUMNS, cuts=CUTS, classes=("x", "y", "z")):
             nodes.append(Test(question, tuple(link(number) for _ in range(question.n_branches))))
         else:
             nodes.append(Terminal(points(), link(number)))
-    return Graph(
+    return make_graph(
         inputs=tuple(column.name for column in columns),
         columns=columns,
         classes=classes,
         frequencies=tuple(rng.integers(1, 4, len(classes)).astype(float).tolist()),
         nodes=tuple(nodes),
         roots=tuple(rng.integers(n_nodes, size=rng.integers(1, 5)).tolist()),
-        base=points(),
+        start=points(),
         max_votes=None if rng.random() < 0.5 else int(rng.integers(1, 5)),
         scale=0.5,
     )
 
 
-def random_page(seed, columns=COLUMNS, cuts=CUTS, classes=("x", "y", "z")):
-    """Any page: ladders, and lines under a yes, under a no and under two lines."""
-    rng = np.random.default_rng(seed)
-    lines, depths = [], []
-    for _ in range(rng.integers(1, 9)):
-        question = random_question(rng, columns, cuts)
-        n_values = question.otherwise + 1
-        steps = rng.permutation(n_values).tolist() if n_values > 1 else [0]
-        if columns[question.column].kind == "number" and rng.random() < 0.5:
-            marks, upward = (rng.integers(-3, 3) + np.arange(rng.integers(2, 5))) * 2.5, rng.random() < 0.5
-            question = Question(question.column, tuple(np.nextafter(marks, marks - upward).tolist()))
-            steps = sorted(range(len(marks) + 1), reverse=not upward)
-        steps.append(int(rng.integers(max(steps) + 1)) if max(steps) else 1)
-        points = (rng.integers(-4, 5, len(classes)) * (rng.random(len(classes)) < 0.7)).tolist()
-        points[0] *= len(classes) > 2
-        open_lines = [place for place, line in enumerate(lines) if not line.is_ladder and depths[place] < 3]
-        after = tuple(sorted(rng.permutation(open_lines)[: rng.choice([0, 1, 1, 2])].tolist()))
-        depths.append(1 + max((depths[place] for place in after), default=0))
-        question = replace(question, missing=question.otherwise + 1)
-        lines.append(Line(question, tuple(steps), tuple(points), after, bool(after and rng.random() < 0.3)))
-    base = rng.integers(0, 4, len(classes)) * ([1, 0] if len(classes) == 2 else 1)
-    blank = replace(random_graph(seed, columns, cuts, classes), max_votes=None, base=tuple(base.tolist()))
-    return with_lines(
-        replace(blank, fractions=tuple(rng.random(len(classes)).round(2).clip(0, 0.99).tolist())), lines
-    )
+def random_bands(rng, columns, cuts):
+    place = int(rng.integers(len(columns)))
+    usable = cuts if columns[place].kind == "number" else (-1.0, 1_600_000_019.0, 1_700_006_399.0)
+    values = probes(columns[place], [Question(place, tuple(sorted(usable)))])
+    while True:
+        keys = rng.integers(3, size=len(values)) * (rng.random(len(values)) < 0.7)
+        question = band_by(place, columns[place], values, keys.tolist(), rng.random() < 0.3)[0]
+        if question.n_branches > 1:
+            return question
+
+
+def random_card(seed, columns=COLUMNS, cuts=CUTS, classes=("x", "y", "z"), is_tidy=False):
+    """Any card, for any kind of target. Unless it `is_tidy`, a condition need not be the bands of another test."""
+    rng, n_classes = np.random.default_rng(seed), len(classes)
+    if classes:
+        target = Classes(
+            name="target",
+            labels=classes,
+            frequencies=tuple(rng.integers(1, 4, n_classes).astype(float).tolist()),
+            ranks=tuple(rng.permutation(n_classes).tolist())
+            if n_classes == 2 or rng.random() < 0.4
+            else None,
+            scale=0.5,
+        )
+        intercepts = rng.uniform(-3, 3, n_classes) if target.ranks else rng.uniform(0, 0.99, n_classes)
+        target = replace(target, intercepts=tuple(intercepts.round(2).tolist()))
+    elif rng.random() < 0.4:
+        target = Tariff(name="target", has_floor=True)
+    else:
+        target = Number(
+            name="target", unit=float(rng.choice([0.01, 0.2, 1, 5000])), has_floor=bool(rng.random() < 0.5)
+        )
+
+    def points():
+        if isinstance(target, Tariff):
+            return (round(float(rng.lognormal(0, 0.5)), 2),)
+        size = len(target.point_titles)
+        return tuple((rng.integers(-4, 5, size) * (rng.random(size) < 0.8)).tolist())
+
+    def some_bands(question):
+        chosen = rng.permutation(question.n_branches)[: rng.integers(1, question.n_branches)]
+        return card.Condition(question, tuple(sorted(chosen.tolist())))
+
+    tests = []
+    for _ in range(rng.integers(1, 7)):
+        question, conditions = random_bands(rng, columns, cuts), ()
+        if tests and rng.random() < 0.5:
+            parent = tests[rng.integers(len(tests))]
+            conditions = (*parent.conditions, some_bands(parent.question))
+        elif not is_tidy and rng.random() < 0.2:
+            conditions = tuple(
+                some_bands(random_bands(rng, columns, cuts)) for _ in range(rng.integers(1, 3))
+            )
+        test = card.Test(question, tuple(points() for _ in range(question.n_branches)), conditions)
+        taken = [(own.conditions, own.question.column) for own in tests]
+        is_repeated = (conditions, question.column) in taken or len(
+            {own.column for own in test.questions}
+        ) <= len(conditions)
+        tests += [] if is_tidy and is_repeated else [test]
+    inputs = tuple(column.name for column in columns)
+    return card.Scorecard(
+        inputs=inputs, columns=columns, target=target, start=points(), tests=tuple(tests)
+    ).with_codes()
 
 
 def every_row():

@@ -20,13 +20,13 @@ def test_show_and_export_need_neither_numba_nor_pandas(tmp_path):
     commands = [["show", MODEL], *(["export", MODEL, "--to", to] for to in ("sql", "python", "esm", "dot"))]
     code = f"assert not any(map(main, {commands}))"
     printed = run_without(["numba", "pandas", "pyarrow", "scipy", "sklearn"], code, tmp_path).stdout
-    assert "A decision graph" in printed and "SELECT" in printed and "digraph" in printed
+    assert "A scorecard" in printed and "SELECT" in printed and "digraph" in printed
 
 
-def test_a_page_predicts_and_explains_without_numba(tmp_path):
+def test_a_card_predicts_and_explains_without_numba(tmp_path):
     code = f"""
 model = dgp.load({MODEL!r})
-rows = [dict.fromkeys(model.graph.inputs)] * 10
+rows = [dict.fromkeys(model.scorer.inputs)] * 10
 print(len(model.predict(rows)), len(model.reasons(rows)), model.explain(rows[0]))
 """
     assert run_without(["numba", "sklearn", "matplotlib"], code, tmp_path).stdout.startswith("10 10")

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import dgp
 from dgp.cli import main
-from tests.databases import ERRORS
+from tests.databases import ERRORS, outputs
 
 REFUSED = None
 GAP = "a gap"
@@ -141,23 +141,24 @@ def test_javascript(saved, node):
 
 
 def test_sql(saved, any_database):
-    """SQLite and MariaDB get all cells as text. The others get numbers, where their own cast reads one."""
-    takes_text = any_database.name in ("sqlite", "mysql")
+    """Where the query takes no text for a number, the database's own cast reads the cell."""
+    typed = (
+        ["weight"] * (not any_database.dialect) + ["price"]
+        if any_database.name in ("duckdb", "postgres")
+        else []
+    )
     for row, expected in rows_and_chances(model := dgp.load(saved)):
         if row["price"] == "9.000" and any_database.name != "sqlite":  # these have read it as 9 themselves
             continue
-        kinds = [
-            (name, "TEXT" if takes_text or name not in ("weight", "price") else "FLOAT8") for name in row
-        ]
+        kinds = [(name, "FLOAT8" if name in typed else "TEXT") for name in row]
         try:
             any_database.fill(kinds, [row.values()])
         except ERRORS:
             continue
         check(
-            any_database.score(model)[1][0][7],
+            outputs(*any_database.score(model))[0][1],
             row,
             expected,
-            MAY_BE_REFUSED | ({"", "NA"} if any_database.name == "mysql" else set()),
         )
 
 

@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 from dgp import __version__
 
 EXAMPLES = ("iris", "wine", "breast_cancer", "digits")
+LOSSES = ("auto", "squared_error", "poisson", "gamma", "tweedie")
 LANGUAGES = {".sql": "sql", ".py": "python", ".js": "javascript", ".mjs": "esm", ".dot": "dot"}
 
 
@@ -104,7 +105,12 @@ def _add_steering(command: ArgumentParser) -> None:
         metavar="COLUMN=1|-1",
         help="as it rises, the chance of the label that sorts last never falls, or never rises",
     )
-    many("--order", type=_listing, metavar="COLUMN=LOW,…,HIGH", help="the order of a column's categories")
+    many(
+        "--order",
+        type=_listing,
+        metavar="COLUMN=LOW,…,HIGH",
+        help="the order of a column's categories, or of the target's",
+    )
     many("--require", metavar="COLUMN", help="the model must read it")
     many("--exclude", metavar="COLUMN", help="the model must not read it")
     many("--cuts", type=_listing, metavar="COLUMN=A,B,…", help="its only thresholds")
@@ -132,16 +138,22 @@ def _add_learning(command: ArgumentParser) -> None:
         "--max-tests",
         type=int,
         metavar="N",
-        help="a compact graph's largest size; default: 16, or 20 for a number",
+        help="a scorecard's largest size; default: 16, or 20 for a number",
     )
     add(
         "--max-depth",
         type=int,
         metavar="N",
-        help="how deep lines may nest; 1 is flat; default: 3",
+        help="how deep tests may nest; 1 is flat; default: 2",
     )
     add("--balanced", action="store_true", help="give each class the same weight, however rare")
     add("--seed", type=int, default=0, metavar="N", help="default: 0")
+    add(
+        "--loss",
+        choices=LOSSES,
+        help="for a number; all but squared_error give factors; default: by held-out loss",
+    )
+    add("--exposure", metavar="COLUMN", help="how long each row was observed; the model predicts a rate")
     add("--weight", metavar="COLUMN", help="each row's weight")
     add = command.add_argument_group("testing on unseen rows").add_argument
     add(
@@ -191,7 +203,7 @@ def make_parser() -> ArgumentParser:
     refit = command(
         "refit",
         "using",
-        "fit a page's points anew, less some lines or with a threshold moved",
+        "fit a scorecard's points to new rows, or drop a test or move a threshold",
         "save the new model",
     )
     decide = command(
@@ -213,10 +225,13 @@ def make_parser() -> ArgumentParser:
         giving.add_argument("--reasons-for", metavar="LABEL", help="default: the rarer or costlier class")
     refit.add_argument("file", type=Path, help="labelled rows")
     refit.add_argument(
-        "--drop", type=int, action="append", default=[], metavar="LINE", help="may be repeated"
+        "--drop", type=int, action="append", default=[], metavar="TEST", help="may be repeated"
     )
     refit.add_argument(
-        "--move", type=_pair, action="append", default=[], metavar="LINE=THRESHOLD", help="may be repeated"
+        "--move", type=_pair, action="append", default=[], metavar="TEST=THRESHOLD", help="may be repeated"
+    )
+    refit.add_argument(
+        "--all-points", action="store_true", help="after --drop or --move, fit the other tests too"
     )
     refit.add_argument("--scaling", **_SCALING)
     decide.add_argument("file", type=Path, nargs="?", help="labelled rows, for --recall")

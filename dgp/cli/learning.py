@@ -18,11 +18,12 @@ from dgp.data.files.names import name_matcher
 from dgp.data.files.problem import target_name
 from dgp.data.identifiers import REPEATED_ID
 from dgp.data.reading import readings_of
+from dgp.data.settings import require_number, require_whole
 from dgp.estimators.classifiers import CompactGraphClassifier, DecisionGraphClassifier
+from dgp.estimators.ordering import are_grades
 from dgp.estimators.regressor import CompactGraphRegressor
 from dgp.estimators.validating import TooFewRows, validate
 from dgp.evolution.cluster import on_cluster
-from dgp.evolution.settings import require_number, require_whole
 
 
 class _Budget:
@@ -43,7 +44,10 @@ def fit(options: Namespace) -> None:
         tell("Fitting on all rows; Ctrl-C keeps the best model so far.")
         try:
             graph.set_params(time_limit=budget.share(2))
-            graph.fit(problem.features, problem.labels, testing["sample_weight"], groups=testing["groups"])
+            given = {
+                name: testing[name] for name in ("sample_weight", "groups", "exposure") if name in testing
+            }
+            graph.fit(problem.features, problem.labels.set_axis(problem.rows), **given)
             graph.set_params(time_limit=budget.share(1))
             found = str(validate(graph, problem.features, problem.labels, quick=True, **testing))
         except TooFewRows as error:
@@ -78,23 +82,27 @@ def _testing(options: Namespace, problem: Problem) -> dict[str, Any]:
     times, weights = cells(options.time), cells(options.weight)
     if times is not None and times.dtype.kind not in "Mfiu":
         raise ValueError(f"--time needs dates or numbers, but {options.time!r} holds neither.")
-    if weights is not None and (weights.dtype.kind not in "fiu" or weights.isna().any()):
-        raise ValueError(f"--weight needs a number in every row, but {options.weight!r} has none in some.")
+    for flag in ("weight", "exposure"):
+        if (own := cells(getattr(options, flag))) is not None and (
+            own.dtype.kind not in "fiu" or own.isna().any()
+        ):
+            raise ValueError(f"--{flag} needs a number in every row, but {own.name!r} has none in some.")
+    exposure = {"exposure": cells(options.exposure)} if options.exposure else {}
     test = options.test and _test_rows(options, problem)
-    return {"groups": cells(group), "time": times, "sample_weight": weights, "test": test}
+    return {"groups": cells(group), "time": times, "sample_weight": weights, "test": test} | exposure
 
 
 def _test_rows(options: Namespace, problem: Problem) -> tuple[Any, ...]:
-    """The test file's rows, labels and weights, read as the training file was."""
+    """The test file's rows, labels, weights and exposure, read as the training file was."""
     readings = readings_of(problem.features.attrs, list(problem.features))
     columns = [
         replace(infer_column(name, cells), reading=reading)
         for (name, cells), reading in zip(problem.features.items(), readings, strict=True)
     ]
-    columns += [Column(options.weight, "number")] if options.weight else []
+    columns += [Column(name, "number") for name in (options.weight, options.exposure) if name]
     classes = () if problem.is_numeric else tuple(problem.labels.drop_duplicates().tolist())
     frame, labels = labelled_rows(options, options.test, columns, str(problem.labels.name), classes)
-    return frame, labels, frame.pop(options.weight) if options.weight else None
+    return frame, labels, *(name and frame.pop(name) for name in (options.weight, options.exposure))
 
 
 def _graph(options: Namespace, problem: Problem) -> Any:
@@ -109,7 +117,7 @@ def _graph(options: Namespace, problem: Problem) -> Any:
     makers = {"compact": CompactGraphRegressor if problem.is_numeric else CompactGraphClassifier}
     graph = makers.get(options.method, DecisionGraphClassifier)()
     names = ("max_tests", "max_depth", "generations", "checkpoint", "islands", "migrate_every")
-    given = {name: getattr(options, name) for name in (*names, "require", "exclude", "scaling")}
+    given = {name: getattr(options, name) for name in (*names, "require", "exclude", "scaling", "loss")}
     given |= {
         name: getattr(options, name) and dict(getattr(options, name))
         for name in ("monotonic_cst", "cuts", "costs", "recall")
@@ -117,7 +125,9 @@ def _graph(options: Namespace, problem: Problem) -> Any:
     given = {name: value for name, value in given.items() if value is not None}
     given |= {"class_weight": "balanced"} if options.balanced else {}
     for name in given.keys() - graph.get_params().keys():
-        use = "classes" if problem.is_numeric else "--method compact"
+        use = (
+            "classes" if problem.is_numeric else "a numeric target" if name == "loss" else "--method compact"
+        )
         flag = {"monotonic_cst": "monotonic", "class_weight": "balanced"}.get(name, name.replace("_", "-"))
         raise ValueError(f"--{flag} is for {use}.")
     return graph.set_params(
@@ -125,13 +135,24 @@ def _graph(options: Namespace, problem: Problem) -> Any:
     )
 
 
-def _ordered(features: pd.DataFrame, name: str, levels: list[str]) -> pd.Categorical:
-    if name not in features:
-        raise ValueError(f"--order names {name!r}, which is not a column that the model may read.")
-    cells = features[name].astype(object).map(as_text, na_action="ignore")
-    if unlisted := sorted(set(cells.dropna()) - set(levels)):
-        raise ValueError(f"--order must list every category of {name!r}, and lacks {unlisted[0]!r}.")
-    return pd.Categorical(cells, levels, ordered=True)
+def _ordered(cells: pd.Series, levels: list[str]) -> pd.Series:
+    texts = cells.astype(object).map(as_text, na_action="ignore")
+    if unlisted := sorted(set(texts.dropna()) - set(levels)):
+        raise ValueError(f"--order must list every category of {cells.name!r}, and lacks {unlisted[0]!r}.")
+    return texts.astype(pd.CategoricalDtype(levels, ordered=True))
+
+
+def _with_grades(problem: Problem, options: Namespace) -> Problem:
+    labels, notes = problem.labels, [note for note in problem.notes if "taken as classes" not in note]
+    if not are_grades(problem.features, labels, problem.unused.get(options.group)):
+        return replace(
+            problem,
+            notes=(*notes, f"The values of {labels.name!r} are taken as codes: an order fits them badly."),
+        )
+    notes.append(f"The values of {labels.name!r} are taken as ordered grades; see --task.")
+    return replace(
+        problem, labels=labels.astype(pd.CategoricalDtype(sorted(labels.unique()), True)), notes=tuple(notes)
+    )
 
 
 def _read(options: Namespace) -> Problem:
@@ -142,15 +163,34 @@ def _read(options: Namespace) -> Problem:
         table = read_table(options.file, **reading_options(options))
     roles: dict[str, str] = {}
     target = target_name(list(table), options.target)
-    for flag, role in (("group", "the groups"), ("weight", "the weights"), ("time", None)):
+    for flag, role in (
+        ("group", "the groups"),
+        ("weight", "the weights"),
+        ("exposure", "the exposure"),
+        ("time", None),
+    ):
         if (given := getattr(options, flag)) is not None:
             if (place := name_matcher(list(table))(given)) is None or table.columns[place] == target:
                 raise ValueError(f"--{flag} names {given!r}, which is not a column beside the target.")
             setattr(options, flag, table.columns[place])
             roles |= {table.columns[place]: role} if role else {}
     keep = [*(options.require or ()), *(options.exclude or ())]
-    problem = make_problem(table, options.target, keep, options.task, roles)
-    for name, levels in options.order or ():
-        problem.features[name] = _ordered(problem.features, name, levels)
+    orders = {
+        target if name_matcher([target])(name) == 0 else name: levels for name, levels in options.order or ()
+    }
+    if (options.exposure or options.loss) and (options.task == "classes" or target in orders):
+        raise ValueError("--exposure and --loss are for a numeric target.")
+    task = options.task or (
+        "number" if options.exposure or options.loss else "classes" if target in orders else None
+    )
+    problem = make_problem(table, options.target, keep, task, roles)
+    for name in orders.keys() - {target}:
+        if name not in problem.features:
+            raise ValueError(f"--order names {name!r}, which is not a column that the model may read.")
+        problem.features[name] = _ordered(problem.features[name], orders[name])
+    if target in orders:
+        problem = replace(problem, labels=_ordered(problem.labels, orders[target]))
+    elif task is None and options.method == "compact" and problem.may_be_grades:
+        problem = _with_grades(problem, options)
     tell(*problem.describe())
     return problem

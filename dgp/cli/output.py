@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, TextIO
 
-from dgp.graph.atomic import atomic_file, check_writable
+from dgp.data.atomic import atomic_file, check_writable
 
 
 def tell(*lines: str) -> None:

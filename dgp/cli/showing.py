@@ -5,7 +5,6 @@ from typing import Any
 
 from dgp.cli.arguments import LANGUAGES
 from dgp.cli.output import results, tell
-from dgp.data.extras import pd
 from dgp.model import Model, load
 
 
@@ -14,10 +13,8 @@ def show(options: Namespace) -> None:
     if options.output and options.output.suffix.lower() == ".csv":
         from dgp.data.files import write_csv
 
-        table = model.to_frame()
-        notes = pd.DataFrame({"condition": table.attrs["notes"]}).reindex(columns=["line", *table])
         with results(options) as out:
-            write_csv([table.reset_index().round(4), notes], out)
+            write_csv([model.to_frame().round(4)], out)
     else:
         draw(model, options)
     print(model.rules())

@@ -5,26 +5,28 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from dgp.cli.arguments import reading_options
 from dgp.cli.labelled import labelled_rows
 from dgp.cli.output import deliver, results, tell
 from dgp.cli.showing import draw
-from dgp.data.columns import UNSEEN
+from dgp.data.columns import UNSEEN, Column
 from dgp.data.files import Chunk, read_chunks, write_csv
 from dgp.data.files.names import name_matcher
-from dgp.graph.drift import Drift
-from dgp.graph.wording import total_names
+from dgp.data.target import Classes
 from dgp.model import Model, load
+from dgp.scorecard.card import Scorecard
+from dgp.validation.drift import Drift
 
 
 def _chunks(model: Model, options: Namespace) -> Iterator[Chunk]:
     return read_chunks(
         options.file,
         model.columns,
-        fitted_on=model.graph.inputs,
-        target=model.record.target,
+        fitted_on=model.scorer.inputs,
+        target=model.scorer.target.name,
         **reading_options(options),
     )
 
@@ -44,21 +46,24 @@ def predict(options: Namespace) -> None:
     model = load(options.model)
     unseen: Counter[str] = Counter()
     closing: list[str] = []
-    drift = Drift(model.predictor, model.record) if model.record.profiles else None
+    drift = Drift(model.scorer, model.record) if model.record.profiles else None
 
     def answered(chunk: Chunk) -> pd.DataFrame:
         added = {"prediction": model.predict(chunk.features)}
+        if model.scorer.target.combine is np.multiply:  # without the noise of binary fractions
+            added["prediction"] = np.char.mod("%.12g", added["prediction"]).astype(float)
         if model.record.errors:
             low, high = model.predict_interval(chunk.features).round(9).T
             added |= {_free("low", chunk.cells): low, _free("high", chunk.cells): high}
         if options.probabilities:
             shares = model.predict_proba(chunk.features).round(6)
-            added |= {f"probability_{label}": shares[:, place] for place, label in enumerate(model.classes)}
-        if model.graph.lines is not None and not model.graph.is_numeric:
-            totals = model.totals(chunk.features).reshape(
-                len(chunk.features), len(names := total_names(model.graph))
-            )
-            added |= {_free(name, chunk.cells): own for name, own in zip(names, totals.T, strict=True)}
+            added |= {
+                f"probability_{model.classes[at]}": shares[:, at]
+                for at in model.scorer.target.of_classes("").order
+            }
+        if isinstance(model.scorer, Scorecard) and isinstance(model.scorer.target, Classes):
+            totals = model.scorer.shown(model.scorer.apply(chunk.features, np.asarray))
+            added |= {_free(name, chunk.cells): own for name, own in totals.items()}
         if options.reasons:
             reasons = model.reasons(chunk.features, options.reasons, label=options.reasons_for)
             added |= {_free(name, chunk.cells): cells.array for name, cells in reasons.items()}
@@ -90,11 +95,13 @@ def _free(name: str, cells: pd.DataFrame) -> str:
 
 def refit(options: Namespace) -> None:
     model = load(options.model)
-    if not all(line.isdecimal() for line, _ in options.move):
-        raise ValueError("--move takes a line's number and its new threshold, as 3=140.")
-    moves = {int(line): threshold for line, threshold in options.move}
+    if not all(test.isdecimal() for test, _ in options.move):
+        raise ValueError("--move takes a test's number and its new threshold, as 3=140.")
+    changes = {"drop": options.drop, "move": {int(test): threshold for test, threshold in options.move}}
     deliver(
-        model.refit(*_labelled(model, options), drop=options.drop, move=moves, scaling=options.scaling),
+        model.refit(
+            *_labelled(model, options), **changes, scaling=options.scaling, all_points=options.all_points
+        ),
         options,
     )
 
@@ -131,7 +138,7 @@ def report(options: Namespace) -> None:
 
 
 def _has_labels(model: Model, options: Namespace) -> bool:
-    names, target = list(next(_chunks(model, options)).cells), model.record.target
+    names, target = list(next(_chunks(model, options)).cells), model.scorer.target.name
     return target is not None and name_matcher(names)(target) is not None
 
 
@@ -139,8 +146,15 @@ def _labelled(model: Model, options: Namespace) -> tuple[Any, Any]:
     """The rows of the command's file that have a label, and their labels; None twice if there is no file."""
     if not options.file:
         return None, None
-    target = options.target or model.record.target
+    target = options.target or model.scorer.target.name
     if target is None:
         raise ValueError("The model does not know its class column's name; give --target.")
-    classes = () if model.graph.is_numeric else model.graph.classes
-    return labelled_rows(options, options.file, model.columns, target, classes, model.graph.inputs)
+    classes, read = getattr(model.scorer.target, "labels", ()), {column.name for column in model.columns}
+    needed = {
+        getattr(model.scorer.target, "exposure", None),
+        model.record.weight if options.command == "refit" else None,
+    }
+    columns = [*model.columns, *(Column(name, "number") for name in needed - read if name)]
+    frame, labels = labelled_rows(options, options.file, columns, target, classes, model.scorer.inputs)
+    frame.attrs["source"] = options.file.name
+    return frame, labels

@@ -1,76 +1,99 @@
-"""How many observations a table is worth, when its weights, copies or groups may overstate that."""
+"""How many nats a loss is worth, when scatter, weights, copies or groups overstate or understate that."""
 
-from dataclasses import replace
+from __future__ import annotations
+
+from collections.abc import Callable
 
 import numpy as np
 
-from dgp.compact.objective import Objective
-from dgp.compact.search import LocalSearch
-from dgp.data.training import FEW_CLUSTERS, Training
+from dgp.compact.objective import Fit, Objective
+from dgp.compact.sample import Coded
+from dgp.data.training import signatures
 
+_FEW_CLUSTERS = 8  # so few cannot show how alike their rows are
 _MANY_CLUSTERS = 100  # so many counts share no factor by chance
 _NEGLIGIBLE = 1.2
+_LEAST_NOISE = 1e-4  # of a number's variance
 
 
-def design_effect(training: Training, objective: Objective, rng: np.random.Generator) -> float:
-    """By what factor the objective's weights overstate the evidence of its real rows.
+def find_clusters(sample: Coded, by_group: bool = True) -> np.ndarray:
+    """A number for each row, which those share that differ only in their target, or are of one group."""
+    patterns = np.unique(signatures(sample.codes), return_inverse=True)[1]
+    if sample.groups is None or not by_group:
+        return patterns
+    owners = -1 - np.arange(patterns.max() + 1)  # each its own, unless its group is known
+    np.maximum.at(owners, patterns[sample.groups >= 0], sample.groups[sample.groups >= 0])
+    distinct, numbers = np.unique(owners, return_inverse=True)
+    return numbers[patterns] if len(distinct) > _FEW_CLUSTERS else patterns
 
-    A *cluster* is the rows with equal codes, or those of one group, such as a customer. Independent rows'
-    residuals partly cancel within a cluster, while those of copies, or of one heavy row, add up. This is the
-    sandwich estimate of that ratio, under a model that is large enough for real effects and too small to
-    learn the clusters by heart.
+
+def dispersion(sample: Coded, objective: Objective, fit: Fit) -> float:
+    """The sandwich estimate for independent rows: how much more the residuals vary than the loss supposes."""
+    weights, at = sample.rows.weights, fit.solution.slopes
+    squares = ((at.residuals / objective.weights) ** 2).sum(axis=0) + 1e-30
+    of_weights = (weights**2 / sample.rows.copies) @ squares / (weights @ squares)
+    if not objective.loss.has_free_dispersion:
+        return float(of_weights)
+    variance = np.average(
+        (objective.response - np.average(objective.response[0], weights=weights))[0] ** 2, weights=weights
+    )
+    noise = weights @ squares / (weights @ (at.curvatures[0] / objective.weights))
+    return float(of_weights * max(noise, _LEAST_NOISE * min(variance, 1), 1e-12))
+
+
+def design_effect(sample: Coded, objective: Objective, search: Callable[[int], Fit]) -> float:
+    """By what factor copied rows, large weights and groups overstate the evidence.
+
+    Independent rows' residuals partly cancel within a cluster, while those of copies, or of one heavy row, add
+    up. That ratio is taken under a model that is large enough for real effects, and too small to learn the
+    clusters by heart. `search` fits one with at most so many tests.
     """
-    if training.groups is None:
-        return _clusters_effect(training, objective, 1.0, rng)
-    ungrouped = replace(training, groups=None)
-    of_copies = _clusters_effect(ungrouped, objective, 1.0, rng)
-    if training.clusters.max() == ungrouped.clusters.max():
+    patterns, groups = find_clusters(sample, by_group=False), find_clusters(sample)
+    of_copies = _clusters_effect(sample, patterns, objective, search, 1.0)
+    if groups.max() == patterns.max():
         return of_copies
-    likeness = _likeness(training, objective.loss.targets.sum(axis=0).astype(float))
-    return max(of_copies, _clusters_effect(training, objective, likeness, rng))
+    return max(of_copies, _clusters_effect(sample, groups, objective, search, _likeness(sample, groups)))
 
 
 def _clusters_effect(
-    training: Training, objective: Objective, likeness: float, rng: np.random.Generator
+    sample: Coded, clusters: np.ndarray, objective: Objective, search: Callable[[int], Fit], likeness: float
 ) -> float:
-    n_clusters = int(training.clusters.max()) + 1
-    if n_clusters <= FEW_CLUSTERS:
+    n_clusters, copies = int(clusters.max()) + 1, sample.rows.copies
+    if n_clusters <= _FEW_CLUSTERS:
         return 1.0
-    pairs = np.unique(training.clusters * len(training.classes) + training.labels)
-    n_mixed = int(np.count_nonzero(np.bincount(pairs // len(training.classes)) > 1))
-    most_lines = int(np.clip(max(n_clusters // 16, n_mixed // 3), 3, 16))
-    least = float(np.gcd.reduce(training.copies)) if n_clusters >= _MANY_CLUSTERS else 1.0
-    weights = objective.loss.targets.sum(axis=0).astype(float)
-    most, fit = max(least, _unnatural_copies(training, weights)), objective.fit({})
-    for max_tests in (most_lines // 3, most_lines, None):
-        apart, together = objective.loss.squared_residuals(training.clusters, fit.votes)
-        effect = min(most, 1 + likeness * (float(together / max(apart, 1)) - 1))
-        if effect < _NEGLIGIBLE * least:
+    least = float(np.gcd.reduce(copies)) if n_clusters >= _MANY_CLUSTERS else 1.0
+    most = max(least, _unnatural_copies(sample, clusters))
+    lows, highs = np.full(n_clusters, np.inf), np.full(n_clusters, -np.inf)
+    np.minimum.at(lows, clusters, sample.rows.truth.astype(float))
+    np.maximum.at(highs, clusters, sample.rows.truth.astype(float))
+    most_tests = min(max(n_clusters // 32, int(np.count_nonzero(lows < highs)) // 6, 3), 12)
+    for max_tests in (0, most_tests // 3, most_tests):
+        if most < _NEGLIGIBLE * least:
             return least
-        if max_tests:
-            fit = LocalSearch(objective, fit.structure, max_tests, rng).run()
-    return effect
+        residuals = search(max_tests).solution.slopes.residuals.astype(float)
+        together = sum((np.bincount(clusters, own) ** 2).sum() for own in residuals)
+        most = min(most, 1 + likeness * (together / max((residuals**2 / copies).sum(), 1) - 1))
+    return max(most, least)
 
 
-def _likeness(training: Training, weights: np.ndarray) -> float:
-    """The columns' mean correlation between two rows of a cluster, as in Moulton's factor.
+def _likeness(sample: Coded, clusters: np.ndarray) -> float:
+    """The columns' usual correlation between two rows of a cluster, as in Moulton's factor.
 
     A hospital's patients may share its death rate, and yet each tell as much about age as a stranger does.
     """
-    pairs = (np.bincount(training.clusters, weights) ** 2).sum() - weights.sum()
-    correlations = []
-    for codes in training.codes:
-        centred = codes - np.average(codes, weights=weights)
-        if (squares := weights @ centred**2) > 1e-9:
-            products = (np.bincount(training.clusters, weights * centred) ** 2).sum() - squares
-            correlations.append(products / max(pairs, 1e-9) / (squares / weights.sum()))
-    return round(float(np.clip(np.mean(correlations or [1]), 0, 1)), 6)
+    copies, correlations = sample.rows.copies.astype(float), []
+    pairs = (np.bincount(clusters, copies) ** 2).sum() - copies.sum()
+    for codes in sample.codes:
+        centred = codes - np.average(codes, weights=copies)
+        if (squares := copies @ centred**2) > 1e-9:
+            products = (np.bincount(clusters, copies * centred) ** 2).sum() - squares
+            correlations.append(products / max(pairs, 1e-9) / (squares / copies.sum()))
+    return round(float(np.clip(max(np.mean(correlations or [1]), np.median(correlations or [1])), 0, 1)), 6)
 
 
-def _unnatural_copies(training: Training, weights: np.ndarray) -> float:
+def _unnatural_copies(sample: Coded, clusters: np.ndarray) -> float:
     """How many more equals a row has than independent columns would give it. Few yes/no columns give many."""
-    total = weights.sum()
-    chance_of_equals = np.prod(
-        [((np.bincount(codes, weights) / total) ** 2).sum() for codes in training.codes]
-    )
-    return float((np.bincount(training.clusters, weights) ** 2).sum() / total - total * chance_of_equals)
+    copies = sample.rows.copies.astype(float)
+    total = copies.sum()
+    chance_of_equals = np.prod([((np.bincount(codes, copies) / total) ** 2).sum() for codes in sample.codes])
+    return float((np.bincount(clusters, copies) ** 2).sum() / total - total * chance_of_equals)

@@ -1,50 +1,134 @@
-"""From a structure to the page that is printed, in the order in which it is read."""
+"""From the search's fit to a scorecard whose bands, points and figures are those of all rows."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
+from dgp.compact.kernels import MISSING, N_CODES
 from dgp.compact.objective import Fit, Objective
-from dgp.compact.pointing import Draft, with_points
-from dgp.compact.structure import Clause, Structure
-from dgp.data.training import Training
-from dgp.graph.nodes import Graph, Line
+from dgp.compact.pruning import pruned
+from dgp.compact.sample import Coded
+from dgp.compact.shifting import Banded, banded, flip_losses, shifted, with_cuts_shifted
+from dgp.compact.structure import Split, asked_rows
+from dgp.data.frames import Values
+from dgp.data.questions import Question
+from dgp.scorecard.card import Condition, Scorecard, Test
+from dgp.scorecard.fitting import Levels
+from dgp.scorecard.points import with_points
+
+_DIGIT_PRICE = 1.0  # of a number's, for each digit of a cut
+_BLOCK_ROWS = 2**15
 
 
-def freeze(objective: Objective, structure: Structure, training: Training, blank: Graph) -> Graph:
-    """The page of a structure. `blank` has the columns and classes."""
-    fit = objective.fit(structure)
-    order, lines = list(_reading_order(fit, objective.candidates.column)), []
-    for own in order:
-        question, steps = objective.candidates.question(own.question)
-        marks = tuple(int(label in fit.structure[own]) for label in range(len(blank.classes)))
-        lines.append(Line(question, steps, marks, tuple(sorted(map(order.index, own.after))), own.negated))
-    draft = Draft(lines, list(map(objective.steps, order)), list(range(len(order))))
-    return with_points(blank, draft, objective.loss, training.labels, training.weights)[0]
+class Frozen(NamedTuple):
+    card: Scorecard
+    totals: np.ndarray  # of the rows that it was fitted to
+    values: Callable[[np.ndarray | slice], Values]  # some of those, encoded as the card reads them
 
 
-def _reading_order(fit: Fit, column_of: np.ndarray) -> Iterator[Clause]:
-    """The weightiest first. Nested lines follow their parent, and a column's other lines follow those."""
-    features, sizes = fit.votes.features[1:].astype(float), fit.votes.sizes / fit.votes.sizes.sum()
-    spreads = np.abs(features - (features @ sizes)[:, None]) @ sizes * np.ptp(fit.votes.values[1:], axis=1)
-    weight = dict(zip(fit.structure, spreads.round(3).tolist(), strict=True))
-    for own in reversed(fit.structure):
-        for parent in own.after:
-            weight[parent] += weight[own]
-    waiting, done = sorted(weight, key=lambda own: -weight[own]), set[Clause]()
+def freeze(
+    blank: Scorecard, objective: Objective, fit: Fit, coded: Coded, nats: float, is_sample: bool
+) -> Frozen:
+    """`blank` has the target and the constraints. If the objective `is_sample` of the rows, all now place the cuts."""
+    with_cuts = [place for place, split in enumerate(fit.structure) if split.cuts]
+    fit = with_cuts_shifted(objective, fit, with_cuts, _DIGIT_PRICE * objective.prices.number)
+    levels = banded(objective, pruned(objective, fit, is_thrifty=False))
+    if is_sample:
+        levels = _placed_by_all_rows(levels, objective, coded)
+    codings, places = coded.codings, {coding.column.name: place for place, coding in enumerate(coded.codings)}
+    drafts = _drafts(levels, objective)
+    card = replace(
+        blank, columns=tuple(own.column for own in codings), tests=tuple(test for test, _ in drafts)
+    )
 
-    def block(own: Clause) -> Iterator[Clause]:
-        waiting.remove(own)
-        done.add(own)
-        yield own
-        for child in [child for child in waiting if child.after == (own,) and not child.negated]:
-            yield from block(child)
+    def bands(card: Scorecard) -> list[np.ndarray]:
+        """Questions are put to each code's stand-in, which is far quicker than to each row."""
 
-    column = None
-    while waiting:
-        ready = [own for own in waiting if done.issuperset(own.after)]
-        head = min(ready, key=lambda own: (not own.after, column_of[own.question] != column))
-        column = column if head.after else column_of[head.question]
-        yield from block(head)
+        def by_row(question: Question, answer: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+            place = places[card.columns[question.column].name]
+            return answer(codings[place].values).astype(np.uint8).take(coded.codes[place])
+
+        found = [by_row(test.question, test.question.branches) for test in card.tests]
+        for test, own in zip(card.tests, found, strict=True):
+            for condition in test.conditions:
+                np.maximum(
+                    own, (1 - by_row(condition.question, condition.holds)) * np.uint8(test.n_bands), out=own
+                )
+        return found
+
+    card, totals = with_points(
+        card, Levels(levels.starts, [own for _, own in drafts]), bands, coded.rows, objective.loss, nats
+    )
+    read = [places[column.name] for column in card.columns]
+    return Frozen(
+        card, totals, lambda rows: [codings[place].values.take(coded.codes[place, rows]) for place in read]
+    )
+
+
+def _placed_by_all_rows(levels: Banded, objective: Objective, coded: Coded) -> Banded:
+    """A cut may move to one that is no less round."""
+    places, rows = [place for place, split in enumerate(levels.splits) if split.cuts], coded.rows
+    losses = np.zeros((len(places), N_CODES))
+    for first in range(0, len(rows.truth), _BLOCK_ROWS):
+        part = slice(first, first + _BLOCK_ROWS)
+        response, weights = objective.loss.response(rows.truth[part]), rows.weights[part].astype(np.float32)
+        losses += flip_losses(levels, places, objective.loss, coded.codes[:, part], response, weights)
+
+    def prices(column: int, cut: int) -> np.ndarray:
+        digits = coded.codings[column].digits
+        return np.where(digits > digits[cut - 1], np.inf, 0)
+
+    return shifted(levels, places, losses, prices)
+
+
+def _drafts(levels: Banded, objective: Objective) -> list[tuple[Test, np.ndarray]]:
+    """Tests without points, and their levels. The weightiest come first, each with those under it."""
+    n_totals, questions, found = objective.loss.n_totals, {}, {}
+    for split, values in zip(levels.splits, levels.values, strict=True):
+        coding, asked = objective.codings[split.column], asked_rows(split.path, objective.codes)
+        by_code = np.repeat(np.arange(len(values)), np.diff([0, *split.cuts, MISSING, N_CODES]))
+        weights = (
+            np.bincount(by_code[objective.codes[split.column, asked]], objective.weights[asked], len(values))
+            + 1e-9
+        )
+        distances = ((values - np.average(values[:-1], 0, weights[:-1])) ** 2).sum(axis=1)
+        usual = int(np.argmin(distances[:-1].round(9) - 1e-12 * weights[:-1]))  # of equals, the larger
+        has_own = objective.has_missing_band(*split.place)
+        question, order = coding.question(split.column, by_code, usual, len(values) - 1 if has_own else usual)
+        questions[split.place] = question, [0, *split.cuts, MISSING], order
+        by_total = np.zeros((n_totals, len(order)))
+        by_total[list(split.voted)] = values[order].T
+        conditions = tuple(
+            _condition(*questions[split.path[:depth], column], low, high)
+            for depth, (column, low, high) in enumerate(split.path)
+        )
+        found[split] = (
+            Test(question, ((0,) * n_totals,) * len(order), conditions),
+            by_total,
+            distances @ weights,
+        )
+
+    def rank(split: Split) -> list[float]:
+        line = [own for own in levels.splits if own == split or split.is_under(own)]
+        return [
+            key
+            for head in sorted(line)
+            for key in (
+                -sum(found[own][2] for own in found if own == head or own.is_under(head)),
+                levels.splits.index(head),
+            )
+        ]
+
+    return [found[split][:2] for split in sorted(found, key=rank)]
+
+
+def _condition(
+    question: Question, starts: Sequence[int], order: Sequence[int], low: int, high: int
+) -> Condition:
+    return Condition(
+        question, tuple(branch for branch, band in enumerate(order) if low <= starts[band] < high)
+    )

@@ -1,4 +1,4 @@
-"""The compact graph as an individual: a structure, written as genes."""
+"""The compact method's individual: a scorecard's structure, written as genes."""
 
 from __future__ import annotations
 
@@ -6,96 +6,107 @@ import hashlib
 
 import numpy as np
 
-from dgp.compact.objective import FORBIDDEN, Objective
-from dgp.compact.structure import Clause, Structure, clause
+from dgp.compact.kernels import MAX_BANDS, MISSING, N_CODES
+from dgp.compact.objective import Objective
+from dgp.compact.structure import Split, Stretch, Structure, assemble
 from dgp.evolution.individual import Individual, Layout
 
-UNUSED, ALL_ROWS, WHERE_ONE_APPLIES, WHERE_NONE_APPLIES = range(4)
-_FIXED_GENES = 4  # the question, the gate and two parents; the classes follow
+_ROOT, _COLUMN, _PARENT, _FIRST, _LAST, _CUTS = range(6)
+_CLASSES = _CUTS + MAX_BANDS - 1
 
 
 class CompactGraph(Individual):
-    """Up to `max_tests` lines, each of which may lie under earlier ones. Votes are fitted, and are no genes.
+    """A scorecard of up to `max_tests` tests. Points are fitted, and are no genes.
 
-    The properties are views of `genes`. A line is unused if it lies under no usable yes/no line, lies deeper
-    than `max_depth`, or asks a question that is not allowed.
+    The properties are views of `genes`, with a row for each test: write to them to change the card. A test
+    is left out if it has only one band, or hangs under no usable test, or breaks a constraint.
     """
 
     @property
+    def roots(self) -> np.ndarray:
+        """1 for each test that is on the card, and 0 for the others."""
+        return self._tests[:, _ROOT]
+
+    @property
     def attributes(self) -> np.ndarray:
-        """Each line's question, as a position in `toolbox.questions`."""
-        return self._lines[:, 0]
+        """Each test's column, as a position in `toolbox.questions`."""
+        return self._tests[:, _COLUMN]
 
     @property
-    def gates(self) -> np.ndarray:
-        """Of which rows each line is asked: 0 none, 1 all, 2 where a parent applies, 3 where none does."""
-        return self._lines[:, 1]
+    def cuts(self) -> np.ndarray:
+        """The branches of that column's question at which bands start, in any order; 0 for none."""
+        return self._tests[:, _CUTS:_CLASSES]
 
     @property
-    def parents(self) -> np.ndarray:
-        """The two earlier lines that each line lies under, as (lines, 2); the same one twice for just one."""
-        return self._lines[:, 2:_FIXED_GENES]
+    def connections(self) -> np.ndarray:
+        """The earlier test that each hangs under, from 1 and with 0 for none; and its first and last band for that."""
+        return self._tests[:, _PARENT:_CUTS]
 
     @property
     def classes(self) -> np.ndarray:
-        """With more than two classes, those that each line counts for, from 1; 0 for none."""
-        return self._lines[:, _FIXED_GENES:]
+        """With more than two classes, those that each test counts for, from 1; 0 for none."""
+        return self._tests[:, _CLASSES:]
 
     @property
     def n_tests(self) -> int:
-        """The lines whose gate is not 0."""
-        return int(np.count_nonzero(self.gates))
+        """The usable tests."""
+        return len(self.layout.decode(self.genes))  # type: ignore[attr-defined]
 
     @property
-    def _lines(self) -> np.ndarray:
+    def _tests(self) -> np.ndarray:
         return self.genes.reshape(self.layout.shape)
 
 
 class Genome(Layout):
-    """The layout of an objective's graphs, which also reads and writes their genes."""
+    """The layout of an objective's scorecards, which also reads and writes their genes."""
 
-    def __init__(self, objective: Objective, max_tests: int) -> None:
-        n_classes = objective.loss.n_classes
-        line = [max(len(objective.candidates), 1), 4, max_tests, max_tests]
-        line += [n_classes + 1] * objective.max_votes * (n_classes > 2)
-        candidates, shape = objective.candidates, (max_tests, len(line))
-        columns, classes = candidates.summary.columns, candidates.summary.classes.tolist()
-        key = hashlib.sha1(repr((shape, columns, classes)).encode(errors="replace"))
-        for array in (*candidates.table, candidates.facts["cut"], *candidates.summary.code_values):
-            key.update(array.tobytes())
-        super().__init__(np.tile(line, max_tests), shape, candidates, columns, key.digest())
-        self.max_tests = max_tests
+    def __init__(self, objective: Objective, labels: tuple[object, ...]) -> None:
+        codings, n_totals, max_tests = objective.codings, objective.loss.n_totals, objective.max_tests
+        self.codings, self.labels, self.n_codes = codings, labels, objective.n_codes.tolist()
+        test = [2, len(codings), max_tests, MAX_BANDS, MAX_BANDS, *[max(self.n_codes)] * (MAX_BANDS - 1)]
+        test += [n_totals + 1] * objective.max_voted * (n_totals > 1)
+        shape, columns = (max_tests, len(test)), [coding.column for coding in codings]
+        key = hashlib.sha1(repr((shape, columns, labels)).encode(errors="replace"))
+        for coding in codings:
+            key.update(coding.cuts.tobytes() + coding.categories.tobytes())
+        questions = tuple(coding.finest_question(place) for place, coding in enumerate(codings))
+        super().__init__(np.tile(test, max_tests), shape, questions, columns, key.digest())
 
     def encode(self, structure: Structure) -> np.ndarray:
-        (n_lines, width), places = self.shape, {own: place for place, own in enumerate(structure)}
-        genes = [0] * (n_lines * width)
-        for start, (own, voted) in zip(range(0, len(genes), width), structure.items(), strict=False):
-            gate = (
-                (WHERE_ONE_APPLIES + own.negated, places[own.after[0]], places[own.after[-1]])
-                if own.after
-                else (ALL_ROWS, 0, 0)
-            )
-            line = [own.question, *gate, *[label + 1 for label in voted]][:width]
-            genes[start : start + len(line)] = line
-        return np.array(genes, np.int32)
+        genes, places = (
+            np.zeros(self.shape, np.int32),
+            {split.place: place for place, split in enumerate(structure)},
+        )
+        for test, split in zip(genes, structure, strict=False):
+            test[[_ROOT, _COLUMN]], test[_CUTS : _CUTS + len(split.cuts)] = (1, split.column), split.cuts
+            if split.parent:
+                starts = _band_starts(structure[places[split.parent]])
+                test[_PARENT:_CUTS] = (
+                    1 + places[split.parent],
+                    starts.index(split.path[-1].low),
+                    starts.index(split.path[-1].high) - 1,
+                )
+            if len(test) > _CLASSES:
+                test[_CLASSES : _CLASSES + len(split.voted)] = np.add(split.voted, 1)
+        return genes.ravel()
+
+    def decode(self, genes: np.ndarray) -> Structure:
+        """The tests of any genes within their limits."""
+        splits: dict[int, Split] = {}
+        for place, test in enumerate(genes.reshape(self.shape).tolist(), 1):
+            is_on, column, parent, first, last = test[:_CUTS]
+            if not is_on or (parent and parent not in splits):
+                continue
+            path: tuple[Stretch, ...] = ()
+            if parent:
+                starts = _band_starts(above := splits[parent])
+                low, high = sorted(min(band, len(starts) - 2) for band in (first, last))
+                path = (*above.path, Stretch(above.column, starts[low], starts[high + 1]))
+            cuts = sorted({cut for cut in test[_CUTS:_CLASSES] if 0 < cut < self.n_codes[column]})
+            voted = sorted({label - 1 for label in test[_CLASSES:] if label}) if len(test) > _CLASSES else [0]
+            splits[place] = Split(path, column, tuple(cuts), tuple(voted))
+        return assemble(splits.values())
 
 
-def decode(genes: np.ndarray, genome: Genome, objective: Objective | None) -> Structure:
-    """The usable lines of any genes within their limits, less any that the objective forbids."""
-    candidates, structure = genome.questions, {}
-    gates: dict[int, Clause] = {}
-    for place, (question, gate, first, second, *classes) in enumerate(genes.reshape(genome.shape).tolist()):
-        is_nested = gate >= WHERE_ONE_APPLIES
-        if (
-            gate == UNUSED
-            or question >= len(candidates)
-            or (is_nested and not {first, second} <= gates.keys())
-        ):
-            continue
-        own = clause(question, (gates[first], gates[second]) if is_nested else (), gate == WHERE_NONE_APPLIES)
-        voted = tuple(sorted({label - 1 for label in classes if label})) if classes else (1,)
-        if objective is None or objective.line_price(own, voted) < FORBIDDEN:
-            structure[own] = voted
-            if candidates.is_yes_no(question):
-                gates[place] = own
-    return dict(sorted(structure.items()))
+def _band_starts(split: Split) -> list[int]:
+    return [0, *split.cuts, MISSING, N_CODES]

@@ -1,143 +1,189 @@
-"""Setting up a table's objective: how much its rows prove, and whether a teacher should add to them."""
+"""Setting up a table's objective: its loss, how much its rows prove, and whether a teacher should add to them."""
 
 from __future__ import annotations
 
 import math
-import time
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array, hstack
 
-from dgp.compact.candidates import Candidates, summarise
-from dgp.compact.distillation import SoftTargets, distil
-from dgp.compact.evidence import design_effect
-from dgp.compact.loss import LogLoss, SquaredLoss, make_loss
-from dgp.compact.objective import LACK, Objective, Prices, Units
-from dgp.compact.search import LocalSearch
-from dgp.compact.structure import Structure
-from dgp.compact.thresholds import Thresholds
-from dgp.data.numerals import significant
-from dgp.data.training import Training
-from dgp.graph.policy import Steering
+from dgp.compact.evidence import design_effect, dispersion, find_clusters
+from dgp.compact.objective import Fit, Objective, Prices
+from dgp.compact.sample import Coded
+from dgp.compact.search import pilot
+from dgp.compact.shifting import banded
+from dgp.compact.teacher import Classroom
+from dgp.data.losses import Tweedie
+from dgp.data.target import POWERS, Number, Target, number_target
+from dgp.scorecard.card import Steering
 
-_N_ROWS = 8192  # a smaller table is filled up to this
+_FILLED_ROWS = 6000  # a smaller table is filled up to this
+_SOFT = 0.6  # how far a real row's target moves towards the teacher's
 _CLEAR_LEAD = 3.0  # nats
-_TAUGHT_UNIT = 2.0  # nats
-_NOISE_ROUNDS, _LEAST_NOISE = 2, 0.02  # the latter in the target's standard deviations
-_NUMERIC_UNIT = 3.0  # nats, once a first line has beaten chance; a needless one does a number little harm
-_NUMERIC_LOSS = 0.2  # nats a row, as the price of tangles counts them
-_PILOT_ROUNDS = 4
 _PILOT_MARGIN = 1.1  # the pilot is judged on its own rows
-_TANGLE_SHARE = 0.008  # of a flat graph's loss
+_CHANCE_SHARE = 0.4  # of what chance gains, in the unit of prices; a test and its number make up the rest
+_TAUGHT_UNIT = 0.24  # nats
+_RESOLUTION = 6e-4  # of the loss that is explained, or of what is left if that is less
+_LOSS_ROWS = 2000  # that are held out to choose a loss
 
 
 class Problem(NamedTuple):
     objective: Objective
-    pilot: Structure  # a first graph, found on the real rows
+    pilot: Fit
+    nats: float  # that a real row's weight of 1 is worth
+
+
+@dataclass(frozen=True)
+class Brief:
+    """What the user has asked of the search."""
+
+    steering: Steering
+    prices: Prices
+    teacher: Any
+    max_tests: int
+    max_depth: int
 
 
 def make_problem(
-    training: Training,
-    thresholds: dict[str, Thresholds],
-    steering: Steering,
-    prices: Prices,
-    teacher: str | None,
-    max_tests: int,
-    max_depth: int,
-    rng: np.random.Generator,
-    deadline: float,
+    sample: Coded, target: Target, brief: Brief, is_whole: bool, rng: np.random.Generator, deadline: float
 ) -> Problem:
-    """The objective on the real rows or, where a teacher does better than they do alone, with made-up ones.
+    """The objective on the real rows or, where a teacher does better than they do alone, on its lesson.
 
-    A short pilot search checks the teacher. Where the pilot's graph, its lines paid for, matches the
-    teacher's held-out loss, the teacher has missed something (XOR, say) and would only mislead. Nor is it
-    needed where the pilot has found a nearly exact rule.
+    A pilot search checks the teacher. Where the pilot's card, its tests paid for, matches the teacher's held-out
+    loss, the teacher has missed something (XOR, say) and would only mislead. Nor is it needed where the pilot
+    has found a nearly exact rule, or where the table is so large that the sample `is_whole` no more.
     """
+    real, first = _on_real_rows(sample, target, brief, rng)
+    ignorance, weights = real.fit(()).solution.loss, real.weights
+    explained, nats = (
+        max(ignorance - first.solution.loss, 0),
+        float(weights.sum() / sample.rows.weights.sum()),
+    )
+    resolution = _RESOLUTION * min(explained, first.solution.loss)
+    is_exact = first.solution.loss < ignorance / 20 and not real.loss.has_free_dispersion
+    objective = replace(
+        real, prices=brief.prices.in_nats(_chance_unit(sample, real.loss.n_totals) + resolution)
+    )
+    if brief.teacher is not None and is_whole and not is_exact:
+        n_real = len(weights)
+        n_rows = n_real if real.loss.has_free_dispersion else max(n_real, round(weights.sum()))
+        classroom = Classroom(sample, weights, real.loss, find_clusters(sample), rng, deadline)
+        lesson = classroom.teach(brief.teacher, max(_FILLED_ROWS - n_rows, 0))
+        if lesson.loss < min(_PILOT_MARGIN * first.cost, ignorance - _CLEAR_LEAD):
+            lesson.response[:, :n_real] = _SOFT * lesson.response[:, :n_real] + (1 - _SOFT) * real.response
+            # Synthetic rows are there to average noise away, so they weigh less where there is less of it.
+            synthetic = np.full(
+                lesson.codes.shape[1] - n_real, weights.sum() / n_rows * lesson.loss / ignorance
+            )
+            shares = np.append(weights, synthetic) / (weights.sum() + synthetic.sum())
+            objective = replace(
+                real,
+                codes=lesson.codes,
+                response=lesson.response.astype(np.float32),
+                weights=(shares * weights.sum()).astype(np.float32),
+                prices=brief.prices.in_nats(_TAUGHT_UNIT + resolution),
+                optimism=1 - _SOFT,
+            )
+    return Problem(objective, objective.fit(first.structure, first.steps), nats)
 
-    def on_real_rows(weights: np.ndarray) -> Objective:
-        candidates = Candidates(summarise(training, thresholds, steering, weights))
-        unit = _chance_gain(candidates, len(training.inputs))
-        loss = make_loss(
-            training.labels, len(training.classes), weights, training.amounts, _scatter(training, weights)
+
+def _chance_unit(sample: Coded, n_totals: int) -> float:
+    """From about the most that the best cut gains on pure noise, in nats."""
+    n_cuts = sum(min(coding.n_codes, 16) for coding in sample.codings) * sample.n_inputs / len(sample.codings)
+    return _CHANCE_SHARE * (2 + math.log(n_cuts * max(n_totals - 1, 1)))
+
+
+def _on_real_rows(
+    sample: Coded, target: Target, brief: Brief, rng: np.random.Generator, is_quick: bool = False
+) -> tuple[Objective, Fit]:
+    """The objective in nats, and a pilot's fit. A number's scatter is known only once there is a fit."""
+    rows, names = sample.rows, [coding.column.name for coding in sample.codings]
+    loss = target.loss(rows.truth, rows.weights)
+    objective = Objective(
+        sample.codings,
+        sample.codes,
+        loss.response(rows.truth),
+        rows.weights.astype(np.float32),
+        rows.copies,
+        loss,
+        brief.prices.in_nats(_chance_unit(sample, loss.n_totals)),
+        1.0,
+        [dict(brief.steering.monotonic).get(name, 0) for name in names],
+        frozenset(map(names.index, brief.steering.require)),
+        brief.max_tests,
+        brief.max_depth,
+    )
+
+    def rescaled(fit: Fit, effect: float) -> Objective:
+        return replace(
+            objective, weights=(rows.weights / effect / dispersion(sample, objective, fit)).astype(np.float32)
         )
-        return Objective(candidates, training.codes, loss, prices, Units(unit, unit), max_depth)
 
-    # Rows count as they were sampled, and the model's start makes up for that, as in a case-control study.
-    weights = training.weights * training.chances
-    weights *= training.copies.sum() / weights.sum()
-    real = on_real_rows(weights)
-    if (effect := design_effect(training, real, rng)) > 1:
-        real = on_real_rows(weights := (weights / effect).round(9).clip(1e-9))
+    def search(max_tests: int) -> Fit:
+        return (
+            pilot(replace(objective, max_tests=max_tests, required=frozenset()), rng)
+            if max_tests
+            else objective.fit(())
+        )
 
-    if training.amounts is not None:
-        return _with_noise_known(real, training, weights, prices, max_tests, rng)
-    n_made_up = _N_ROWS - max(round(weights.sum()), len(weights))
-    columns = np.unique(real.candidates.column[real.question_prices < np.inf])
-    if teacher is None or n_made_up < _N_ROWS / 10 or not len(columns):
-        flat = LocalSearch(real.flattened(), {}, max_tests, rng).run()
-        return Problem(_with_tangles_priced(real, prices, flat.votes.loss), flat.structure)
-    soft = distil(training, weights, columns, teacher, n_made_up, rng, deadline)
-    pilot = real.fit({})
-    ignorance = pilot.votes.loss
-    for _ in range(_PILOT_ROUNDS):
-        if time.monotonic() < deadline:
-            pilot = LocalSearch(real, pilot.structure, max_tests, rng).run()
-    if (
-        soft.loss > min(_PILOT_MARGIN * (pilot.cost % LACK), ignorance - _CLEAR_LEAD)
-        or pilot.votes.loss < ignorance / 20
-    ):
-        return Problem(_with_tangles_priced(real, prices, pilot.votes.loss), pilot.structure)
-    return Problem(_with_soft_targets(real, soft, prices), pilot.structure)
+    objective = rescaled(objective.fit(()), 1)
+    if not is_quick and (effect := design_effect(sample, objective, search)) > 1:
+        objective = rescaled(objective.fit(()), effect)
+    fit = pilot(objective, rng)
+    if loss.has_free_dispersion:
+        objective = rescaled(fit, 1 if is_quick else effect)
+        fit = objective.fit(fit.structure, fit.steps)
+        at = fit.solution.slopes
+        scatter = np.array([at.residuals[0] ** 2 / rows.copies, at.curvatures[0]]) + 1e-30
+        objective = replace(objective, scatter=scatter / scatter.sum(axis=1, keepdims=True))
+        fit = pilot(objective, rng, objective.fit(fit.structure, fit.steps))
+    return objective, fit
 
 
-def _scatter(training: Training, weights: np.ndarray) -> float:
-    return 0.0 if training.scatter is None else float(training.scatter @ (weights / training.weights))
+def with_loss(sample: Coded, blank: Number, family: str, brief: Brief, rng: np.random.Generator) -> Number:
+    """The target with this loss; for "auto", with the one whose pilots have the least held-out deviance.
 
-
-def _with_noise_known(
-    real: Objective,
-    training: Training,
-    weights: np.ndarray,
-    prices: Prices,
-    max_tests: int,
-    rng: np.random.Generator,
-) -> Problem:
-    """Squared errors are nats only in units of the noise, which ever better flat graphs measure."""
-    loss, flat = real.loss, real.fit({})
-    assert isinstance(loss, SquaredLoss) and training.amounts is not None
-    least = _LEAST_NOISE * loss.spread
-    for _ in range(_NOISE_ROUNDS):
-        flat = LocalSearch(real.flattened(), flat.structure, max_tests, rng).run()
-        spread = significant(max(loss.typical_error(flat.votes), least), 3)
-        loss = SquaredLoss(training.amounts, weights, _scatter(training, weights), spread)
-        units = _units(_NUMERIC_UNIT if flat.structure else real.units.evidence, _NUMERIC_LOSS * loss.weight)
-        real = Objective(real.candidates, real.codes, loss, prices, units, real.max_depth)
-    return Problem(real, flat.structure)
-
-
-def _chance_gain(candidates: Candidates, n_columns: int) -> float:
-    """About the most that the best question gains on pure noise, in nats."""
-    n_questions = np.minimum(np.diff(candidates.table.first_candidate) / 2 - 1, 16).clip(0).mean()
-    return 1 + math.log(max(n_questions * n_columns, 1)) + math.log(len(candidates.summary.classes) - 1)
-
-
-def _units(evidence: float, loss: float) -> Units:
-    return Units(evidence, max(evidence, round(_TANGLE_SHARE * loss, 1)))
-
-
-def _with_tangles_priced(real: Objective, prices: Prices, loss: float) -> Objective:
-    units = _units(real.units.evidence, loss)
-    return Objective(real.candidates, real.codes, real.loss, prices, units, real.max_depth)
-
-
-def _with_soft_targets(real: Objective, soft: SoftTargets, prices: Prices) -> Objective:
-    """Real and made-up rows together weigh as much as the real ones did.
-
-    The less noise the labels have, the less a made-up row weighs: it is there to average noise away.
+    The deviance is Poisson's, which lies between the others. A plainer loss keeps its place unless the next
+    beats it by a standard error, and has no larger squared error.
     """
-    shares = soft.shares * min(1, soft.loss / real.fit({}).votes.loss)
-    targets = hstack([real.loss.targets, csr_array(np.where(shares > 1e-5, shares, 0).T)], "csr")
-    loss = LogLoss(targets * (real.loss.weight / targets.sum()))
-    codes, units = np.hstack([real.codes, soft.codes]), _units(_TAUGHT_UNIT, soft.loss)
-    return Objective(real.candidates, codes, loss, prices, units, real.max_depth)
+    truth, fields = (
+        sample.rows.truth,
+        {"name": blank.name, "has_floor": blank.has_floor, "exposure": blank.exposure},
+    )
+    may_multiply = bool(truth.min() >= 0 and truth.max() > 0)
+    if family != "auto":
+        if POWERS[family] and not (truth.min() > 0 if family == "gamma" else may_multiply):
+            raise ValueError(
+                f"loss={family!r} needs a target that is {'above 0' if family == 'gamma' else 'never negative, nor always 0'}."
+            )
+        return number_target(family, **fields)
+    families = ["squared_error"] * (not blank.exposure or not may_multiply)
+    families += ["poisson", "gamma" if truth.min() > 0 else "tweedie"] * may_multiply
+    targets = [number_target(own, is_automatic=may_multiply, **fields) for own in families]
+    folds = (rng.permutation(len(truth)) % 4)[find_clusters(sample)]
+    splits = [(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in range(4)]
+    splits = [split for split in splits if len(split[1]) and truth[split[0]].any()][
+        : -(-4 * _LOSS_ROWS // len(truth))
+    ]
+    if len(targets) == 1 or not splits:
+        return targets[0]
+    judge, free = Tweedie(truth, sample.rows.weights, 1), replace(brief, steering=Steering())
+
+    def deviances(target: Number, learned: Coded, held_out: Coded) -> np.ndarray:
+        objective, fit = _on_real_rows(learned, target, free, rng, is_quick=True)
+        amounts = objective.loss.amounts(banded(objective, fit).scores(held_out.codes))
+        scores = judge.link(np.maximum(amounts / judge.average, 1e-3))
+        truth, weights, *_ = held_out.rows
+        return np.array(
+            [judge.slopes(scores, judge.response(truth), weights).losses, weights * (amounts[0] - truth) ** 2]
+        )
+
+    losses = [
+        np.hstack([deviances(own, sample.take(a), sample.take(b)) for a, b in splits]) for own in targets
+    ]
+    best = 0
+    for rival in range(1, len(targets)):
+        gains, squared_gains = losses[best] - losses[rival]
+        best = rival if gains.sum() > gains.std() * len(gains) ** 0.5 and squared_gains.sum() > 0 else best
+    return targets[best]

@@ -1,143 +1,163 @@
-"""The new lines that promise most, under all rows and under some of the present lines."""
+"""Changes to a scorecard that its residuals suggest: new bands for its tests, and new tests."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 
-from dgp.compact.kernels.lanes import new_floats
-from dgp.compact.kernels.scan import SIDE_BY_SIDE, scan
-from dgp.compact.loss import RIDGE
-from dgp.compact.objective import FORBIDDEN, LACK, Fit, Objective
-from dgp.compact.structure import Clause, Structure, ancestors, clause, joined, parents, replaced
+from dgp.compact.banding import DISCOUNT, Proposal, Residuals
+from dgp.compact.kernels import MISSING, N_CODES, best_single_cuts
+from dgp.compact.objective import RIDGE, Fit, Objective
+from dgp.compact.structure import Path, Split, Stretch, Structure, assemble, children, overlap
 
-_MOST_VOTERS = 7  # classes in one scan
-_PRESENT_GATES, _SHARED_GATES, _NEW_GATES = 8, 1, 1
-_FLAT_GATES = 3  # of the present ones, while no nesting has paid
-
-
-class Proposal(NamedTuple):
-    worth: float  # about the nats that it saves, its price paid
-    clause: Clause
-    voted: tuple[int, ...]
+_N_PARENTS = 3  # tests whose bands are tried as conditions at one time
+_NEW_WORK, _MOST_NEW = (
+    1.5e5,
+    16,
+)  # cells that a scan may spend on columns which are not asked yet, and such columns
+_SHORTLIST = 4  # of the candidates with the best single cut, these get their best bands
+_WIDEST = 0.85  # of a test's rows, that a condition may hold for
+_MOST_TOTALS = 8  # classes that are scanned at one time
 
 
-class _Gate(NamedTuple):
-    after: tuple[Clause, ...]
-    negated: bool = False
+class Draft:
+    """A fit that is being changed."""
 
+    def __init__(self, objective: Objective, fit: Fit, rng: np.random.Generator) -> None:
+        self.objective, self.rng, self.residuals = objective, rng, Residuals(objective, fit)
+        self.splits, self.steps = {split.place: split for split in fit.structure}, dict(fit.steps)
 
-def proposals(objective: Objective, fit: Fit, rng: np.random.Generator) -> Iterator[Proposal]:
-    """Each column's best new line, the most promising first."""
-    table, n_classes = objective.candidates.table, objective.loss.n_classes
-    columns = np.flatnonzero(
-        np.minimum.reduceat(np.append(objective.question_prices, np.inf), table.first_candidate[:-1]) < np.inf
-    )
-    columns = rng.permutation(columns)
-    voters = np.array([1]) if n_classes == 2 else _voters(objective, rng)
-    vectors = objective.loss.row_vectors(fit.votes, voters)
+    @property
+    def structure(self) -> Structure:
+        return assemble(self.splits.values())
 
-    gates, rows = [(_Gate(()), _Gate((), True))], [np.arange(objective.loss.n_rows)]
-    for sides in _gates(objective, fit.structure, columns, rng):
-        passing = objective.gate(sides[0].after)
-        is_small = 2 * np.count_nonzero(passing) <= len(passing)  # the larger side is found by subtraction
-        gates.append(sides if is_small else sides[::-1])
-        rows.append(np.flatnonzero(passing if is_small else ~passing))
-    gate_prices = np.array([[_price(objective, fit.structure, gate) for gate in sides] for sides in gates])
-    gate_prices[0, 1] = np.inf
-    is_asked = np.zeros((len(gates), len(table.n_codes)), bool)
-    for asked, (gate, _) in zip(is_asked, gates, strict=True):
-        asked[list(objective.columns_asked(gate.after))] = True
+    def _put(self, split: Split, heights: np.ndarray) -> None:
+        self.residuals.count(split, heights)
+        self.splits[split.place] = split
+        for keys, own in zip(self.objective.keys(split), heights.tolist(), strict=True):
+            self.steps.update(zip(keys, own, strict=True))
 
-    room = new_floats(7, vectors.shape[1])
-    room[0, 2 * len(voters) + 1 :] = 1
-    # An odd length keeps the histograms out of each other's places in the cache.
-    histograms = new_floats(2, SIDE_BY_SIDE, int(table.n_codes.max()) | 1, vectors.shape[1])
-    best = np.full((len(gates), 2, len(columns)), -1)
-    found = np.full((*best.shape, 1 + len(voters)), -np.inf)
-    vote_price = objective.prices.number * (n_classes > 2)
-    scan(
-        objective.codes,
-        vectors,
-        table,
-        np.append(columns, [0] * SIDE_BY_SIDE).astype(np.uint32),
-        (objective.prices_beside(fit.structure), objective.question_prices),
-        objective.leanings,
-        np.array([RIDGE, min(vote_price, 1e4)], np.float32),
-        np.concatenate(rows, dtype=np.uint32, casting="unsafe"),
-        np.cumsum([0, *map(len, rows)]),
-        gate_prices,
-        is_asked,
-        histograms,
-        new_floats(np.diff(table.first_entry).max(), vectors.shape[1]),
-        room,
-        best,
-        found,
-    )
-    questions = best.reshape(2 * len(gates), -1)
-    scores = found.reshape(*questions.shape, 1 + len(voters))
-    sides, worths = scores[:, :, 0].argmax(axis=0), scores[:, :, 0].max(axis=0)
-    for column in objective.lacking(fit.structure):
-        worths[columns == column] += LACK
-    for place in np.argsort(-worths, kind="stable")[: np.count_nonzero(worths > -FORBIDDEN / 2)].tolist():
-        side = sides[place]
-        gains = scores[side, place, 1:]
-        leading = np.argsort(-gains, kind="stable")[: objective.max_votes]
-        voted = voters[leading[: max(1, np.count_nonzero(gains[leading] > vote_price))]]
-        new = clause(int(questions[side, place]), *gates[side // 2][side % 2])
-        yield Proposal(float(worths[place]), new, tuple(sorted(voted.tolist())))
+    def _some_totals(self) -> list[int]:
+        """All, or of very many classes some of the commoner."""
+        curvatures = self.residuals.slopes.imag
+        if len(curvatures) <= _MOST_TOTALS:
+            return list(range(len(curvatures)))
+        doubts = curvatures.sum(axis=1) * self.rng.random(len(curvatures))
+        return sorted(np.argsort(-doubts)[:_MOST_TOTALS].tolist())
 
+    def _gains(self, sums: np.ndarray, n_codes: np.ndarray) -> np.ndarray:
+        """Of the best single cut in each histogram (..., columns, codes)."""
+        gains, sums = np.empty(sums.shape[:-1]), np.ascontiguousarray(sums).reshape(-1, *sums.shape[-2:])
+        best_single_cuts(sums, n_codes, RIDGE + self.residuals.support, gains.reshape(-1, len(n_codes)))
+        return gains
 
-def with_proposal(objective: Objective, structure: Structure, proposal: Proposal) -> Structure:
-    """The structure with the new line. The line that it lies under is turned round or added if need be."""
-    for parent in proposal.clause.after:
-        if parent not in structure and (opposite := _opposite(objective, parent)) in structure:
-            structure = replaced(structure, opposite, parent)
-    lacking = {parent: proposal.voted for parent in ancestors(proposal.clause) if parent not in structure}
-    return joined(structure, lacking | {proposal.clause: proposal.voted})
+    def reband(self, split: Split) -> None:
+        """Give a test its best bands, given the others, and perhaps one more class."""
+        objective, residuals = self.objective, self.residuals
+        heights = np.array(objective.heights(split, self.steps))
+        residuals.count(split, -heights)
+        wider = split
+        if len(split.voted) < objective.max_voted:
+            totals = [total for total in self._some_totals() if total not in split.voted]
+            sums = residuals.histograms(residuals.on_path(split.path), 1, totals, split.column)[0]
+            gains = self._gains(sums, objective.n_codes[[split.column]])
+            if gains.max() > DISCOUNT * objective.prices.number * len(heights):
+                wider = split._replace(voted=tuple(sorted([*split.voted, totals[gains.argmax()]])))
+        kept = {cut for child in children(self.splits.values(), split) for cut in child.path[-1].cuts}
+        better = residuals.best_bands(wider, kept=kept)
+        self._put(*((better.split, better.heights) if better.gain > -np.inf else (split, heights)))
 
+    def add_tests(self, n_tests: int, may_nest: bool) -> None:
+        """Add the tests that promise most, each on another column."""
+        objective, used = self.objective, set[int]()
+        lacking = objective.lacking(self.splits.values())
+        for split, gain, heights in sorted(self._shortlist(n_tests, may_nest), key=lambda own: -own.gain):
+            if split.column in used or len(used) >= max(n_tests, len(lacking)) or gain <= 0:
+                continue
+            if used:  # the tests just added may have taken what it promised
+                split, gain, heights = self.residuals.best_bands(split)
+                if gain <= (-np.inf if split.column in lacking else DISCOUNT * objective.prices.test):
+                    continue
+            if split.parent and split.parent not in self.splits:
+                parent = Split((), split.path[0].column, tuple(sorted(split.path[0].cuts)), split.voted)
+                self._put(parent, np.zeros((len(objective.band_starts(parent)), len(parent.voted))))
+                used.add(parent.column)
+            if not split.parent or split.path[-1].cuts <= set(self.splits[split.parent].cuts):
+                used.add(split.column)
+                self._put(split, heights)
 
-def _opposite(objective: Objective, own: Clause) -> Clause:
-    return own._replace(question=objective.candidates.opposite(own.question))
+    def _shortlist(self, n_tests: int, may_nest: bool) -> Iterator[Proposal]:
+        objective, totals = self.objective, self._some_totals()
+        scans: dict[Path, np.ndarray] = {
+            (): self.residuals.histograms(self.residuals.on_path(()), 1, totals)[0]
+        }
+        for parent in self._parents() if may_nest else ():
+            scans |= self._under(parent, totals)
+        paths, sums = list(scans), np.array(list(scans.values()))
+        # What a column's bands leave on all rows is no reason to ask it again under some condition.
+        asked = [column for path, column in self.splits if not path]
+        sums.real[1:, :, asked] -= sums.imag[1:, :, asked] * (sums.real[0] / (sums.imag[0] + 1e-9))[:, asked]
+        gains = self._gains(sums, objective.n_codes)
+        prices = DISCOUNT * np.array([self._prices(path) for path in paths])
+        merits = np.sort(gains, axis=1)[:, -objective.max_voted :].sum(axis=1) - prices
+        n_wanted = _SHORTLIST + max(n_tests, len(objective.lacking(self.splits.values())))
+        for at in np.argsort(-merits, axis=None, kind="stable")[:n_wanted].tolist():
+            part, column = divmod(at, len(objective.codings))
+            if merits[part, column] > -np.inf:
+                own = gains[part, :, column]
+                voted = np.argsort(-own)[: objective.max_voted]
+                voted = np.sort(voted[own[voted] >= min(own.max(), objective.prices.number)])
+                split = Split(paths[part], column, (), tuple(totals[place] for place in voted))
+                found = self.residuals.best_bands(split, sums[part, voted, column])
+                if found.gain > -np.inf:
+                    yield found._replace(gain=found.gain - prices[part, column])
 
+    def _parents(self) -> Iterator[Split]:
+        """Some tests to hang another under, and some columns that are not asked yet: alone one may tell nothing."""
+        objective = self.objective
+        open_tests = [
+            split
+            for split in self.splits.values()
+            if len(split.path) + 1 < objective.max_depth and not objective.directions[split.column]
+        ]
+        yield from (open_tests[at] for at in self.rng.permutation(len(open_tests))[:_N_PARENTS])
+        unasked = [
+            column
+            for column, n_codes in enumerate(objective.n_codes.tolist())
+            if n_codes > 1 and ((), column) not in self.splits and not objective.directions[column]
+        ]
+        n_new = int(np.clip(_NEW_WORK / objective.codes.size / objective.loss.n_totals, 1, _MOST_NEW))
+        for column in self.rng.permutation(unasked)[: n_new * (objective.max_depth > 1)].tolist():
+            below = np.bincount(objective.codes[column], objective.weights, N_CODES)[
+                : objective.n_codes[column]
+            ].cumsum()
+            cuts = np.abs(below[:-1, None] / below[-1] - [1 / 3, 1 / 2, 2 / 3]).argmin(axis=0) + 1
+            yield Split((), column, tuple(sorted(set(cuts.tolist()))))
 
-def _voters(objective: Objective, rng: np.random.Generator) -> np.ndarray:
-    weights = objective.loss.class_weights**0.5
-    if len(weights) <= _MOST_VOTERS:
-        return np.arange(len(weights))
-    return rng.choice(len(weights), _MOST_VOTERS, replace=False, p=weights / weights.sum())
+    def _under(self, parent: Split, totals: list[int]) -> dict[Path, np.ndarray]:
+        """The histograms of each band of a test, and of all bands below or above each of its cuts."""
+        starts, n_bands = [0, *parent.cuts, MISSING, N_CODES], len(parent.cuts) + 1
+        by_code = np.repeat(np.arange(n_bands + 1, dtype=np.uint8), np.diff(starts))
+        bands = by_code.take(self.objective.codes[parent.column]) | self.residuals.on_path(parent.path)
+        sums = self.residuals.histograms(bands, n_bands + 1, totals)
+        sizes = sums[:, :, 0].imag.sum(axis=(1, 2)).tolist()
+        runs = {run for at in range(1, n_bands) for run in ((0, at), (at, n_bands))}
+        runs |= {(at, at + 1) for at in range(n_bands + self.objective.has_missing_band(*parent.place))}
+        return {
+            (*parent.path, Stretch(parent.column, starts[low], starts[high])): sums[low:high].sum(axis=0)
+            for low, high in sorted(runs)
+            if 0 < sum(sizes[low:high]) < _WIDEST * sum(sizes)
+        }
 
-
-def _price(objective: Objective, structure: Structure, gate: _Gate) -> float:
-    new = [own for own in gate.after if own not in structure and _opposite(objective, own) not in structure]
-    return objective.gate_price(*gate) + sum(objective.line_price(own, ()) for own in new)
-
-
-def _gates(
-    objective: Objective, structure: Structure, columns: np.ndarray, rng: np.random.Generator
-) -> Iterator[tuple[_Gate, _Gate]]:
-    """Some places for a new line, each with the place that holds the other rows."""
-    candidates, named = objective.candidates, parents(structure)
-    open_lines = [
-        own for own in structure if own.depth < objective.max_depth and candidates.is_yes_no(own.question)
-    ]
-    # A line that no other names can be turned round, so that its no reads as a yes.
-    turned = [_opposite(objective, own) for own in open_lines if own not in named and own.after]
-    present = open_lines + turned
-    for place in rng.permutation(len(present))[: _PRESENT_GATES if named else _FLAT_GATES].tolist():
-        own = present[place]
-        other = _Gate((own,), True) if own in named or own.after else _Gate((_opposite(objective, own),))
-        yield _Gate((own,)), other
-    for _ in range(_SHARED_GATES * (len(open_lines) > 1)):
-        pair = tuple(open_lines[place] for place in sorted(rng.choice(len(open_lines), 2, replace=False)))
-        if pair[0] not in ancestors(pair[1]):
-            yield _Gate(pair), _Gate(pair, True)
-    # A question may tell nothing until a second is asked, as in XOR.
-    for column in columns[: _NEW_GATES * (objective.max_depth > 1)]:
-        first, stop = candidates.table.first_candidate[column], candidates.table.first_ladder[column]
-        imbalance = np.abs(candidates.facts["share"][first:stop] - rng.uniform(0.25, 0.5))
-        own = clause(int(first + np.argmin(imbalance + (objective.question_prices[first:stop] == np.inf))))
-        if own not in structure and (opposite := _opposite(objective, own)) not in structure:
-            yield _Gate((own,)), _Gate((opposite,))
+    def _prices(self, path: Path) -> np.ndarray:
+        """For each column, the price of a new test on this path, before its bands."""
+        objective, prices = self.objective, self.objective.prices_on(path)
+        is_parent_new = bool(path) and (path[:-1], path[-1].column) not in self.splits
+        price = prices.test + prices.condition * len(path) + is_parent_new * (prices.test + prices.number)
+        found = np.full(len(objective.codings), price)
+        for other_path, column in self.splits:
+            found[column] += np.inf if other_path == path else prices.turn * overlap(path, other_path)
+        found[[stretch.column for stretch in path]] = np.inf
+        found[list(() if path else objective.lacking(self.splits.values()))] = -1e9  # it comes first
+        return found

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from difflib import get_close_matches
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -14,10 +12,10 @@ import pandas as pd
 
 from dgp.data.columns import Column, infer_column
 from dgp.data.frames import column_names
-from dgp.graph.nodes import MAX_SCALE, MIN_SCALE
-from dgp.graph.policy import Scaling, Steering, find_class
+from dgp.data.target import Target
+from dgp.scorecard.card import Steering
 
-_MOST_CUTS, _MOST_POINTS = 64, 10_000
+_MOST_CUTS = 64
 
 
 def make_steering(frame: pd.DataFrame, monotonic_cst: Any, require: Any, exclude: Any, cuts: Any) -> Steering:
@@ -78,12 +76,12 @@ def _edges(column: Column, edges: Any) -> tuple[float, ...]:
     return tuple(encoded)
 
 
-def with_order(column: Column, steering: Steering, n_classes: int) -> Column:
+def with_order(column: Column, steering: Steering, target: Target) -> Column:
     """The column, known to have an order if it must be monotonic. No comes before yes."""
     if column.name not in dict(steering.monotonic):
         return column
-    if n_classes > 2:
-        raise ValueError("monotonic_cst needs two classes.")
+    if len(target.point_titles) > 1:
+        raise ValueError("monotonic_cst needs two classes, ordered grades or a number.")
     if column.kind != "category" or column.ordered:
         return column
     if not any(isinstance(category, str) for category in column.categories):
@@ -92,31 +90,3 @@ def with_order(column: Column, steering: Steering, n_classes: int) -> Column:
         f"monotonic_cst names {column.name!r}, whose categories have no order. "
         "Make it an ordered categorical, or on the command line give --order."
     )
-
-
-def make_scaling(scaling: Any, classes: Sequence[Any], frequencies: Sequence[float]) -> Scaling | None:
-    """The setting, with the label that it is for."""
-    if scaling is None:
-        return None
-    if isinstance(scaling, tuple | list) and len(scaling) in (3, 4):
-        scaling = Scaling(*scaling)
-    if not isinstance(scaling, Scaling):
-        raise ValueError(f"scaling must be a dgp.Scaling, or (points, odds, double); got {scaling!r}.")
-    if len(classes) != 2:
-        raise ValueError("scaling needs two classes.")
-    numbers: list[Any] = [scaling.points, scaling.odds, scaling.double]
-    if not (
-        all(isinstance(number, Real) for number in numbers)
-        and 0 < scaling.odds < math.inf
-        and math.log(2) / MAX_SCALE <= scaling.double <= min(math.log(2) / MIN_SCALE, _MOST_POINTS / 20)
-        and max(abs(scaling.points), abs(scaling.even_total)) <= _MOST_POINTS
-    ):
-        raise ValueError(
-            f"scaling needs positive odds, up to 500 points to double, and totals within ±{_MOST_POINTS:,}."
-        )
-    label = (
-        int(frequencies[1] >= frequencies[0])
-        if scaling.label is None
-        else find_class(classes, scaling.label, "scaling")
-    )
-    return Scaling(float(scaling.points), float(scaling.odds), float(scaling.double), classes[label])

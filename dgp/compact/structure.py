@@ -1,55 +1,121 @@
-"""A compact graph as the search edits it: clauses, each of which holds the clauses that lead to it."""
+"""A scorecard as the search edits it: tests on codes, without points."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from typing import NamedTuple
 
+import numpy as np
 
-class Clause(NamedTuple):
-    """A `dgp.graph.nodes.Line` without its points. Sorted, each stands after those that it names."""
-
-    depth: int
-    question: int  # a position among the candidates
-    after: tuple[Clause, ...] = ()
-    negated: bool = False
+from dgp.compact.kernels import MISSING, N_CODES
 
 
-Structure = dict[Clause, tuple[int, ...]]  # the classes that each clause counts for; sorted by clause
+class Stretch(NamedTuple):
+    """The rows whose code in a column is at least `low`, and below `high`."""
+
+    column: int
+    low: int
+    high: int
+
+    @property
+    def cuts(self) -> set[int]:
+        """Those that a test must have, for this to be some of its bands."""
+        return {self.low, self.high} - {0, MISSING, N_CODES}
 
 
-def clause(question: int, after: tuple[Clause, ...] = (), negated: bool = False) -> Clause:
-    after = tuple(sorted(set(after)))
-    return Clause(1 + after[-1].depth if after else 1, question, after, negated and bool(after))
+Path = tuple[Stretch, ...]
+Place = tuple[Path, int]
 
 
-def ancestors(own: Clause) -> Iterator[Clause]:
-    for parent in own.after:
-        yield parent
-        yield from ancestors(parent)
+class Split(NamedTuple):
+    """A test: of the rows on its `path`, each band of a column starts at a cut. Sorted, parents come first."""
+
+    path: Path
+    column: int
+    cuts: tuple[int, ...]
+    voted: tuple[int, ...] = (0,)  # the totals that it counts for
+
+    @property
+    def place(self) -> Place:
+        return self.path, self.column
+
+    @property
+    def parent(self) -> Place | None:
+        return (self.path[:-1], self.path[-1].column) if self.path else None
+
+    @property
+    def root(self) -> int:
+        """The column at the top of its path."""
+        return self.path[0].column if self.path else self.column
+
+    def is_under(self, other: Split) -> bool:
+        depth = len(other.path)
+        return (
+            len(self.path) > depth
+            and self.path[:depth] == other.path
+            and self.path[depth].column == other.column
+        )
+
+    def n_repeats(self, others: Iterable[Split]) -> int:
+        """How many other tests ask its column of some of the same rows."""
+        path, column = self.path, self.column
+        return sum(
+            overlap(path, other.path) for other in others if other.column == column and other.path != path
+        )
 
 
-def parents(structure: Structure) -> set[Clause]:
-    """The clauses that others name."""
-    return {parent for own in structure for parent in own.after}
+Structure = tuple[Split, ...]  # sorted, with at most one test in each place
 
 
-def joined(structure: Structure, more: Structure) -> Structure:
-    """Both structures' clauses; where they have the same one, with the classes of `more`."""
-    return dict(sorted((structure | more).items()))
+def assemble(splits: Iterable[Split]) -> Structure:
+    """Of tests in one place the last, and only those that hang under whole bands of another, or under none."""
+    kept: dict[Place, Split] = {}
+    for split in sorted({split.place: split for split in splits}.values()):
+        if split.parent is None or (
+            split.parent in kept and split.path[-1].cuts <= set(kept[split.parent].cuts)
+        ):
+            kept[split.place] = split
+    return tuple(kept.values())
 
 
-def without(structure: Structure, dropped: Clause) -> Structure:
-    """The structure less a clause and all that follow from it."""
-    return {
-        own: voted for own, voted in structure.items() if own != dropped and dropped not in ancestors(own)
-    }
+def overlap(path: Path, other: Path) -> bool:
+    """Whether a row can lie on both paths."""
+    for column, low, high in path:
+        for other_column, other_low, other_high in other:
+            if column == other_column and (high <= other_low or other_high <= low):
+                return False
+    return True
 
 
-def replaced(structure: Structure, old: Clause, new: Clause) -> Structure:
-    """The structure with another clause in the place of one, also where it is named."""
-    renamed = {old: new}
-    for own in structure:
-        if own != old:
-            renamed[own] = clause(own.question, tuple(renamed[parent] for parent in own.after), own.negated)
-    return dict(sorted((renamed[own], voted) for own, voted in structure.items()))
+def asked_rows(path: Path, codes: np.ndarray) -> np.ndarray:
+    """Which rows of `codes` (columns, rows) lie on a path."""
+    asked = np.ones(codes.shape[1], bool)
+    for column, low, high in path:
+        asked &= codes[column] - np.uint8(low) < high - low  # a lower code wraps round
+    return asked
+
+
+def children(structure: Iterable[Split], split: Split) -> list[Split]:
+    """The tests that hang under a test's bands."""
+    path, column = split.path, split.column
+    return [own for own in structure if own.path and own.path[-1].column == column and own.path[:-1] == path]
+
+
+def family(structure: Iterable[Split], head: Split) -> list[Split]:
+    """A test, and those under it."""
+    return [split for split in structure if split == head or split.is_under(head)]
+
+
+def with_cut_moved(structure: Iterable[Split], split: Split, old: int, new: int) -> list[Split]:
+    """In the same order. The tests under the bands follow them."""
+    depth = len(split.path)
+
+    def moved(other: Split) -> Split:
+        if other.place == split.place:
+            return other._replace(cuts=tuple(new if cut == old else cut for cut in other.cuts))
+        if not other.is_under(split):
+            return other
+        ends = (new if end == old else end for end in other.path[depth][1:])
+        return other._replace(path=(*split.path, Stretch(split.column, *ends), *other.path[depth + 1 :]))
+
+    return list(map(moved, structure))

@@ -1,49 +1,58 @@
-"""The compact graph's toolbox."""
+"""The compact method's toolbox."""
 
 from __future__ import annotations
 
 import math
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from dgp.compact.adoption import translate
-from dgp.compact.coding import MAX_COLUMNS, code_table
-from dgp.compact.distillation import TEACHERS
-from dgp.compact.freezing import freeze
-from dgp.compact.genome import CompactGraph, Genome, decode
+from dgp.compact.freezing import Frozen, freeze
+from dgp.compact.genome import CompactGraph, Genome
 from dgp.compact.objective import Fit, Prices
-from dgp.compact.operators import ArchiveBreeding, DropLines, Improvement, PricedLoss, SubgraphCrossover
-from dgp.compact.problem import make_problem
-from dgp.compact.search import LocalSearch, pruned
-from dgp.compact.steering import make_scaling, make_steering
+from dgp.compact.operators import CardFitness, Improvement, MemeticBreeding, improve_all
+from dgp.compact.problem import Brief, make_problem, with_loss
+from dgp.compact.pruning import pruned
+from dgp.compact.sample import MAX_COLUMNS, code_table, draw_sample
+from dgp.compact.search import grown
+from dgp.compact.steering import make_steering
 from dgp.compact.structure import Structure
-from dgp.compact.thresholds import Thresholds
-from dgp.data.columns import Column
+from dgp.compact.teacher import TEACHERS
+from dgp.compact.variation import (
+    AttributeMutation,
+    ConnectionMutation,
+    RootMutation,
+    TestExchange,
+    random_test,
+    read,
+)
+from dgp.compact.warm_start import translate
 from dgp.data.frames import as_frame
-from dgp.data.table import ClassWeight, make_table
-from dgp.data.training import Training, whole_numbers
-from dgp.evolution.individual import Fitness, best
-from dgp.evolution.settings import require_choice, require_number, require_whole
-from dgp.evolution.toolbox import Seed, Toolbox, plain_classes
-from dgp.graph.errors import r_squared
-from dgp.graph.file import MAX_LINES
-from dgp.graph.lines import MAX_DEPTH
-from dgp.graph.nodes import Graph
-from dgp.graph.predict import Predictor
+from dgp.data.rows import ClassWeight
+from dgp.data.settings import require_choice, require_number, require_whole
+from dgp.data.table import Table, make_table
+from dgp.data.target import POWERS, Classes, Number, make_scaling
+from dgp.data.training import whole_numbers
+from dgp.evolution.fitness import FitnessChoice, fitness_weights, measure_names, mutation_rates
+from dgp.evolution.individual import Fitness
+from dgp.evolution.operators import Mutation
+from dgp.evolution.toolbox import Seed, Toolbox
 from dgp.kernels.chance import generator
 from dgp.kernels.index import Parameters
 from dgp.model import Model
+from dgp.scorecard.card import MAX_TESTS, Scorecard
 from dgp.structure.index import evaluate, safe_lopsided
-from dgp.structure.leaves import graph_leaves
+from dgp.structure.leaves import model_leaves
+from dgp.validation.record import Record, make_record
 
-MAX_ROWS = 30_000  # more would hardly change so small a graph
-_MAX_NUMERIC_ROWS = 20_000  # a number tells more than a class does
-_FLAT_STARTS = 0.5  # of the first generation
+MAX_DEPTH = 6
+_MAX_ROWS = 16_000  # that the search learns from; more would hardly change so small a card
 _COLUMNS_A_SECOND = 100  # so many are prepared in a fraction of a second
+_MEASURES = ("cost", "accuracy", "balanced_accuracy", "sei", "size")
 
 
 def make_compact_toolbox(
@@ -51,40 +60,64 @@ def make_compact_toolbox(
     labels: Any,
     *,
     task: str = "classes",
+    loss: str = "auto",
     max_tests: int = 16,
-    max_depth: int = 3,
+    max_depth: int = 2,
     monotonic_cst: Any = None,
     require: Any = None,
     exclude: Any = None,
     cuts: Mapping[Any, Sequence[Any]] | None = None,
     scaling: Any = None,
     prices: Prices | None = None,
-    teacher: str | None = "blend",
-    population_size: int = 4,
-    crossover_share: float = 0.33,
+    teacher: Any = "blend",
+    fitness: FitnessChoice = "cost",
+    population_size: int = 3,
+    crossover_share: float = 0.5,
+    crossover_rate: float = 0.3,
+    mutation_rate: float = 0.1,
+    attribute_mutation_rate: float | None = None,
+    connection_mutation_rate: float | None = None,
+    root_mutation_rate: float | None = None,
     selection: str = "tournament",
-    tournament_size: int = 4,
+    tournament_size: int = 2,
     sample_weight: Any = None,
+    exposure: Any = None,
     groups: Any = None,
     class_weight: ClassWeight = None,
     time_limit: float | None = None,
     random_state: Seed = None,
     n_jobs: int | None = 1,
 ) -> CompactToolbox:
-    """The twin of `make_toolbox` for compact graphs, with the settings of `CompactGraphClassifier`.
+    """A `deap.base.Toolbox` that breeds scorecards on this table. It also holds `improve`, a local search.
 
-    It also holds `improve`, a local search. Fitness is a cost, so its weight is -1. With
-    `task="number"` it is the toolbox of `CompactGraphRegressor`.
+    Parameters
+    ----------
+    frame, labels : the training rows, and the column to predict.
+    task : "classes", or "number" for the toolbox of `CompactGraphRegressor`.
+    sample_weight, exposure, groups : as in the estimators' `fit`.
+    The others are those of `CompactGraphClassifier` and `CompactGraphRegressor`.
+
+    Returns
+    -------
+    The toolbox, for `dgp.evolve` or for one of DEAP's own loops.
     """
-    require_whole(1, MAX_LINES, max_tests=max_tests)
+    require_whole(1, MAX_TESTS, max_tests=max_tests)
     require_whole(1, MAX_DEPTH, max_depth=max_depth)
     require_choice(("classes", "number"), task=task)
+    require_choice(("auto", *POWERS), loss=loss)
     if task == "number" and not (scaling is None and class_weight is None):
         raise ValueError("scaling and class_weight are for classes.")
-    require_number(0, 1, crossover_share=crossover_share)
-    require_choice((*TEACHERS, None), teacher=teacher)
+    if task == "classes" and not (loss == "auto" and exposure is None):
+        raise ValueError("loss and exposure are for a numeric target.")
+    require_number(0, 1, crossover_share=crossover_share, crossover_rate=crossover_rate)
+    rates = mutation_rates(
+        mutation_rate, attribute_mutation_rate, connection_mutation_rate, root_mutation_rate
+    )
+    if not hasattr(teacher, "fit"):
+        require_choice((*TEACHERS, None), teacher=teacher)
     if not isinstance(prices, Prices | None):
         raise ValueError(f"prices must be a dgp.Prices or None; got {prices!r}.")
+    measure_names(fitness, _MEASURES if task == "classes" else ("cost", "r2", "size"))
     seconds = math.inf if time_limit is None else time_limit
     deadline = time.monotonic() + seconds / 2
     steering = make_steering(frame := as_frame(frame), monotonic_cst, require, exclude, cuts)
@@ -95,178 +128,244 @@ def make_compact_toolbox(
         labels,
         sample_weight,
         class_weight,
-        _MAX_NUMERIC_ROWS if task == "number" else MAX_ROWS,
-        time_limit,
         steering.exclude,
         steering.require,
         task == "number",
         groups,
+        exposure,
     )
-    frequencies = np.bincount(table.labels, table.weights, len(table.classes)).tolist()
     return CompactToolbox(
-        *code_table(
-            table, steering, int(np.clip(seconds * _COLUMNS_A_SECOND, MAX_COLUMNS // 8, MAX_COLUMNS))
-        ),
+        _with_totals(table, scaling),
+        Brief(steering, prices or Prices(), teacher, int(max_tests), int(max_depth)),
+        int(np.clip(seconds * _COLUMNS_A_SECOND, MAX_COLUMNS // 8, MAX_COLUMNS)),
+        deadline,
         random_state,
         n_jobs,
         selection,
-        deadline,
-        max_tests=int(max_tests),
-        max_depth=int(max_depth),
-        steering=steering,
-        scaling=make_scaling(scaling, plain_classes(table.classes), frequencies),
-        prices=prices or Prices(),
-        teacher=teacher,
+        loss=loss,
+        fitness=fitness,
         population_size=population_size,
         crossover_share=crossover_share,
+        crossover_rate=float(crossover_rate),
+        mutation_rates=rates,
         tournament_size=tournament_size,
     )
 
 
-@dataclass
-class _Page:
-    graph: Graph
-    outcomes: np.ndarray  # on the training rows
-    sei: float | None = None
+def _with_totals(table: Table, scaling: Any) -> Table:
+    """Two classes share one total, and so do ordered grades."""
+    target, scaling = table.target, make_scaling(scaling, table.target)
+    if not isinstance(target, Classes):
+        return table
+    ranks = table.grades if len(target.labels) > 2 else (0, 1)
+    return replace(table, target=replace(target, ranks=ranks).with_scaling(scaling))
 
 
 class CompactToolbox(Toolbox):
-    """The toolbox of compact graphs."""
+    """The toolbox of scorecards."""
 
-    generations = 6
-    weights = (-1.0,)
+    generations = 2
     layout: Genome
 
     def __init__(
         self,
-        training: Training,
-        thresholds: dict[str, Thresholds],
+        table: Table,
+        brief: Brief,
+        max_columns: int,
+        deadline: float,
         random_state: Seed,
         n_jobs: int | None,
         selection: str,
-        deadline: float,
         **settings: Any,
     ) -> None:
-        super().__init__(training, random_state, n_jobs, selection, **settings)
-        # An unseeded run must meet the same made-up rows again when it resumes from a checkpoint.
+        super().__init__(table, random_state, n_jobs, selection, brief=brief, **settings)
+        self.weights = fitness_weights(settings["fitness"])
+        self.coded = code_table(table, brief.steering, max_columns)
+        self.sample = draw_sample(self.coded, self.target, _MAX_ROWS)
+        self.is_sampled = len(table.positions) > _MAX_ROWS
+        # An unseeded run must meet the same synthetic rows again when it resumes from a checkpoint.
         rng = np.random.default_rng(self.settings["seed"] or 0)
-        chosen = {
-            name: settings[name] for name in ("steering", "prices", "teacher", "max_tests", "max_depth")
-        }
-        self.objective, self._pilot = make_problem(training, thresholds, rng=rng, deadline=deadline, **chosen)
-        self.settings["targets"] = self.objective.loss.targets.data  # a hurried teacher makes another run
-        self.layout = Genome(self.objective, settings["max_tests"])
-        self._pages: dict[bytes, _Page] = {}
-        self._breeding = ArchiveBreeding(self, settings["population_size"], settings["crossover_share"])
+        if isinstance(self.target, Number):
+            self.target = with_loss(self.sample, self.target, settings["loss"], brief, rng)
+        self.objective, first, self._nats = make_problem(
+            self.sample, self.target, brief, not self.is_sampled, rng, deadline
+        )
+        self.columns = tuple(coding.column for coding in self.coded.codings)
+        self.layout = Genome(self.objective, getattr(self.target, "labels", ()))
+        self._pilot = first.structure
+        self._remember()
         self.equip(
-            evaluate=PricedLoss(self.layout, self.objective, self.workers),
-            mate=SubgraphCrossover(self.layout, self.stream, self.objective),
-            mutate=DropLines(self.layout, self.stream, self.objective),
+            evaluate=CardFitness(self, settings["fitness"]),
+            mate=TestExchange(self.layout, self.stream, self.objective, settings["crossover_rate"]),
+            mutate=Mutation(self.layout, self.stream, self),
             improve=Improvement(self),
-            breed=self._breeding,
+            breed=MemeticBreeding(self, settings["population_size"], settings["crossover_share"]),
+        )
+        kinds: tuple[Any, ...] = (AttributeMutation, ConnectionMutation, RootMutation)
+        for kind, (name, rate) in zip(kinds, settings["mutation_rates"].items(), strict=True):
+            self.equip(**{f"mutate_{name}": kind(self.layout, self.stream, self.objective, rate)})
+
+    def _remember(self) -> None:
+        """A card often lasts for generations."""
+        self._fit, self._frozen = lru_cache(32)(self._fit_anew), lru_cache(32)(self._freeze_anew)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_fit": None, "_frozen": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        self._remember()
+
+    def data(self) -> tuple[Any, ...]:
+        objective = self.objective  # a hurried teacher makes another run
+        return (
+            repr((self.columns, self.target)),
+            self.layout.key,
+            objective.codes,
+            objective.response,
+            objective.weights,
         )
 
     def structure(self, individual: Any) -> Structure:
-        """An individual's usable lines."""
-        return decode(self.layout.matrix([individual])[0], self.layout, self.objective)
+        """An individual's usable tests."""
+        return read(self.layout.matrix([individual])[0], self.layout, self.objective)
+
+    def fit(self, genes: np.ndarray) -> Fit:
+        """The fit of a card's genes, within the constraints."""
+        return self._fit(read(genes, self.layout, self.objective))
+
+    def _fit_anew(self, structure: Structure) -> Fit:
+        """Always from the same start, so that a card's fitness does not depend on how it was found."""
+        fit = self.objective.fit(structure)
+        return pruned(self.objective, fit, is_thrifty=False) if any(self.objective.directions) else fit
 
     def _individual(self) -> CompactGraph:
-        """A graph grown from the pilot's, or from a flat one: early nesting hides what simply adds up."""
-
-        def judge(fit: Fit) -> float:
-            self.workers.check_time()
-            return fit.cost
-
         rng = generator(self.stream)
-        start = self._pilot
-        if rng.random() < _FLAT_STARTS:
-            start = (
-                LocalSearch(self.objective.flattened(), {}, self.layout.max_tests, rng, judge).run().structure
-            )
-        fit = LocalSearch(self.objective, start, self.layout.max_tests, rng, judge).run()
-        return self._holder(self.layout.encode(fit.structure))
+        splits = [
+            random_test(self.objective, rng)
+            for _ in range(rng.integers(1, min(self.objective.max_tests, 4) + 1))
+        ]
+        return self._holder(self.layout.encode(self.objective.allowed(splits)))
 
     def _holder(self, genes: np.ndarray) -> CompactGraph:
         return CompactGraph(genes, self.layout, Fitness((), self.weights))
 
     def _translated(self, graph: Any) -> np.ndarray:
-        fit = self.objective.fit(translate(graph, self.objective))
-        return self.layout.encode(pruned(self.objective, fit, self.layout.max_tests).structure)
+        fit = self.objective.fit(translate(graph, self.layout, self.objective))
+        return self.layout.encode(pruned(self.objective, fit, is_thrifty=False).structure)
 
     def first_generation(self, seeds: Sequence[Any] = ()) -> list[Any]:
-        grown = super().first_generation()
-        return self._breeding.archive([*grown, *(self._with_genes(grown[0], seed.genes) for seed in seeds)])
+        """Random cards and the pilot's, improved; and the seeds as they are."""
+        population = super().first_generation()
+        population[0].genes[:] = self.layout.encode(self._pilot)
+        population = improve_all(self, population)
+        for seed in seeds:
+            population.append(self.clone(population[0]))
+            population[-1].genes[:] = seed.genes
+        return population
 
-    def _with_genes(self, like: Any, genes: np.ndarray) -> Any:
-        twin = self.clone(like)
-        twin.genes = genes.copy()
-        return twin
+    def _freeze_anew(self, structure: Structure, on_all_rows: bool) -> Frozen:
+        neutral = (self.target.neutral,) * self.objective.loss.n_totals
+        blank = Scorecard(
+            inputs=self.inputs,
+            columns=(),
+            target=self.target,
+            start=neutral,
+            tests=(),
+            steering=self.settings["brief"].steering,
+        )
+        return freeze(
+            blank,
+            self.objective,
+            self._fit(structure),
+            self.coded if on_all_rows else self.sample,
+            self._nats,
+            on_all_rows,
+        )
+
+    def _on_sample(self, individual: Any) -> Frozen:
+        return self._frozen(self.structure(individual), False)
+
+    def measures(self, fit: Fit, fitness: FitnessChoice) -> list[float]:
+        """The measures that a choice of fitness names, on the search's rows."""
+        found = {
+            "cost": fit.cost / float(self.objective.weights.sum())
+            + len(self.objective.lacking(fit.structure)) * 1e6
+        }
+        names = measure_names(fitness)
+        if names != ["cost"]:
+            found |= self._figures(self._frozen(fit.structure, False))
+        return (
+            [sum(found[name] * fitness[name] for name in names)]
+            if isinstance(fitness, Mapping)
+            else [found[name] for name in names]
+        )
+
+    def _figures(self, frozen: Frozen) -> dict[str, float]:
+        (card, totals, values), rows = frozen, self.sample.rows
+        outcomes = card.target.outcomes(totals)
+        found = {
+            card.target.score_name: card.target.score(outcomes, rows.truth, rows.weights),
+            "size": card.n_tests,
+        }
+        if not isinstance(card.target, Classes):
+            return found
+        labels, sizes = card.target.labels, np.bincount(rows.truth, rows.weights)
+        leaves = model_leaves(card, values(slice(None)), rows.truth, whole_numbers(rows.weights), len(labels))
+        recalls = (
+            np.bincount(rows.truth, rows.weights * (outcomes == rows.truth))[sizes > 0] / sizes[sizes > 0]
+        )
+        sei = evaluate(leaves, labels, Parameters(safe_lopsided(sizes))).value
+        return found | {"balanced_accuracy": float(recalls.mean()), "sei": sei}
+
+    def _measure(self, individual: Any) -> dict[str, float]:
+        found = self._figures(self._on_sample(individual))
+        return {name: found[name] for name in ("accuracy", "r2", "sei", "size") if name in found}
 
     def _sample_hits(self, individuals: Sequence[Any]) -> np.ndarray:
-        truth = self.training.labels if self.training.amounts is None else self.training.amounts
+        frozen = map(self._on_sample, individuals)
         return np.array(
-            [self._are_right(self._page(individual).outcomes, truth) for individual in individuals]
+            [
+                self._are_right(card.target.outcomes(totals), self.sample.rows.truth)
+                for card, totals, _ in frozen
+            ]
         )
+
+    def sample_copies(self) -> np.ndarray:
+        return whole_numbers(self.sample.rows.weights)
 
     def _are_right(self, predictions: np.ndarray, truth: np.ndarray) -> np.ndarray:
         """A number is right if it is within the noise, as in epsilon-lexicase selection."""
-        return np.abs(predictions - truth) <= getattr(self.objective.loss, "spread", 0)
+        if isinstance(self.target, Classes):
+            return predictions == truth
+        loss = self.objective.loss
+        noise = (loss.spread if self.target.combine is np.add else loss.average) * self._nats**-0.5
+        return np.abs(predictions - truth) <= noise
 
-    def _measure(self, individual: Any) -> dict[str, float]:
-        page, training = self._page(individual), self.training
-        if training.amounts is not None and training.scatter is not None:
-            r2 = r_squared(page.outcomes, training.amounts, training.weights, training.scatter.sum())
-            return {"r2": r2, "size": page.graph.n_tests}
-        if page.sei is None:
-            copies, classes = whole_numbers(training.weights), page.graph.classes
-            leaves = graph_leaves(
-                Predictor(page.graph), self.values(page.graph), training.labels, copies, len(classes)
-            )
-            page.sei = evaluate(leaves, classes, Parameters(safe_lopsided(training.class_weights))).value
-        accuracy = float(np.average(page.outcomes == training.labels, weights=training.weights))
-        return {"accuracy": accuracy, "sei": page.sei, "size": page.graph.n_tests}
+    def scorer(self, individual: Any) -> Scorecard:
+        return self._on_sample(individual).card
 
-    def fitted_graph(self, individual: Any) -> Graph:
-        return self._page(individual).graph
-
-    def _page(self, individual: Any) -> _Page:
-        """Remembered, since a graph often lasts for generations."""
-        if (page := self._pages.get(key := self.layout.matrix([individual]).tobytes())) is None:
-            if len(self._pages) > 2 * self.layout.max_tests:
-                del self._pages[next(iter(self._pages))]
-            graph = freeze(self.objective, self.structure(individual), self.training, self._blank())
-            outcomes = Predictor(graph).outcomes(self.values(graph), len(self.training.labels))
-            page = self._pages[key] = _Page(graph, outcomes)
-        return page
-
-    def _blank(self) -> Graph:
-        training, settings = self.training, self.settings
-        blank = self.new_graph([], [], [], steering=settings["steering"], scaling=settings["scaling"])
-        if training.amounts is None:
-            return blank
-        classes, weight = (training.target or "target",), float(training.weights.sum())
-        return replace(blank, classes=classes, frequencies=(weight,), has_floor=not training.may_be_negative)
+    def _recorded(self, individual: Any) -> tuple[Scorecard, Record]:
+        card, totals, values = self._frozen(self.structure(individual), self.is_sampled)
+        rows = (self.coded if self.is_sampled else self.sample).rows
+        return card, make_record(card, totals, rows, values)
 
     def check(self, model: Model) -> None:
-        if unread := [name for name in model.graph.steering.require if name not in model.importances]:
+        if unread := [
+            name for name in self.settings["brief"].steering.require if name not in model.importances
+        ]:
             raise ValueError(
-                f"require cannot be met: no line on {unread[0]!r} counts, within the other settings."
+                f"require cannot be met: no test of {unread[0]!r} counts, within the other settings."
             )
 
-    def columns_read(self, population: Sequence[Any]) -> set[Column]:
-        """The columns that any of these graphs asks about."""
-        questions = [own.question for individual in population for own in self.structure(individual)]
-        return {
-            self.training.columns[place]
-            for place in set(self.objective.candidates.column[questions].tolist())
-        }
-
-    def smaller_models(self, population: Sequence[Any], n_tests: int) -> list[Model]:
-        """The population's best model of each size below `n_tests`, the smallest first."""
-        models: dict[int, Model] = {}
-        for individual in best(population, len(population)):
-            structure = self.structure(individual)
-            if 0 < len(structure) < n_tests and not self.objective.lacking(structure):
-                model = self.freeze(individual)
-                models.setdefault(model.n_tests, model)
+    def smaller_models(self, individual: Any) -> list[Model]:
+        """A model of each smaller size, the smallest first: the weakest test goes, and the rest are made anew."""
+        fit, models, rng = self._fit(self.structure(individual)), dict[int, Model](), np.random.default_rng(0)
+        for size in range(len(fit.structure) - 1, max(len(self.objective.required), 1) - 1, -1):
+            objective = replace(self.objective, max_tests=size)
+            fit = pruned(objective, fit, is_thrifty=False)
+            rival = grown(objective, fit, rng, 1)
+            fit = min(fit, rival, key=objective.rank) if len(rival.structure) == size else fit
+            model = self.freeze(self._holder(self.layout.encode(fit.structure)))
+            models.setdefault(model.n_tests, model)
         return [models[size] for size in sorted(models) if size]

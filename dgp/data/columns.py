@@ -57,6 +57,12 @@ class Column:
         positions, distinct = factorize(cells)
         return np.array([*map(self.encode_cell, distinct), np.nan])[positions]
 
+    def encode_finite(self, cells: pd.Series | np.ndarray) -> np.ndarray:
+        """The same, refusing infinite values."""
+        if np.isinf(values := self.encode(cells)).any():
+            raise self.refuse_infinity()
+        return values
+
     def encode_cell(self, cell: Any) -> float:
         """Encode one cell."""
         if cell is None or cell is pd.NA or cell is pd.NaT or (not isinstance(cell, str) and cell != cell):

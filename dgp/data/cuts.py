@@ -7,16 +7,15 @@ import numpy as np
 
 from dgp.data.columns import Column
 from dgp.data.mdl import mdl_gaps, midpoint
-from dgp.data.table import Table
+from dgp.data.rows import Rows
 
 _DAY = 86_400
-_FLOAT32_DIGITS = 6
-_DIGITS = np.arange(0, 16.5, 0.5)
+_DIGITS = np.arange(0, 16.5, 0.5)  # a last 5 is half of one
 
 
-def entropy_cuts(column: Column, values: np.ndarray, table: Table) -> list[float]:
+def entropy_cuts(column: Column, values: np.ndarray, rows: Rows) -> list[float]:
     """The MDL cuts, less the noise in their last digits."""
-    gaps = mdl_gaps(values, table.labels, table.weights)
+    gaps = mdl_gaps(values, rows.truth, rows.weights)
     if column.kind == "date":
         return _round_cuts(column, gaps)
     tidy = [float(f"{midpoint(*gap):.14g}") for gap in gaps]
@@ -28,11 +27,11 @@ def entropy_cuts(column: Column, values: np.ndarray, table: Table) -> list[float
     ]
 
 
-def quantile_cuts(column: Column, values: np.ndarray, table: Table, n_bins: int) -> list[float]:
+def quantile_cuts(column: Column, values: np.ndarray, rows: Rows, n_bins: int) -> list[float]:
     """Round cuts near the quantiles, or in every gap of a column with few values."""
     present = ~np.isnan(values)
     distinct, places = np.unique(values[present], return_inverse=True)
-    below = quantile_gaps(np.bincount(places, table.weights[present]), n_bins)
+    below = quantile_gaps(np.bincount(places, rows.weights[present]), n_bins)
     return _round_cuts(column, list(zip(distinct[below].tolist(), distinct[below + 1].tolist(), strict=True)))
 
 
@@ -55,7 +54,7 @@ def capped(masses: np.ndarray, n_bins: int) -> np.ndarray:
 def _round_cuts(column: Column, gaps: list[tuple[float, float]]) -> list[float]:
     if column.kind == "date" or not gaps:
         return [round_moment(*gap) for gap in gaps]
-    return round_numbers(*np.transpose(gaps))[0].tolist()
+    return round_numbers(*np.transpose(gaps)).tolist()
 
 
 def survives_float32(cut: Any, low: Any, high: Any) -> Any:
@@ -85,34 +84,55 @@ def decimals(multiples: np.ndarray, exponents: Any) -> np.ndarray:
         return np.where(exponents < 0, multiples / power, multiples * power) + 0.0  # never -0.0
 
 
-def round_numbers(lows: np.ndarray, highs: np.ndarray, strict: bool = False) -> tuple[np.ndarray, np.ndarray]:
-    """For each gap, the most central of its roundest cuts and their digits, of which a last 5 is half of one.
-
-    A value equal to a cut lies below it. With `strict`, a cut may also be the last float below a round
-    `high`, which reads as "less than". A cut survives float32 if any cut in its gap can.
-    """
-    low, high = lows[:, None], highs[:, None]
-    magnitude = np.floor(np.log10(np.maximum(np.maximum(-low, high), 1e-290)))
+def _multiples(lows: np.ndarray, highs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each gap and each of `_DIGITS`: its middle in multiples of a last digit, that digit and its place."""
+    magnitude = np.floor(np.log10(np.maximum(np.maximum(-lows, highs), 1e-290)))[:, None]
     exponents, last_digit = magnitude - np.ceil(_DIGITS) + 1, np.where(_DIGITS % 1, 5, 1)
-    multiples = np.round((low / 2 + high / 2) / decimals(last_digit, exponents))
-    cuts = decimals(multiples * last_digit, exponents)
+    return (lows / 2 + highs / 2)[:, None] / decimals(last_digit, exponents), last_digit, exponents
+
+
+def _tidied(chosen: np.ndarray, lows: np.ndarray, highs: np.ndarray) -> np.ndarray:
+    """Very large and very small powers of ten are not exact."""
+    for place in np.flatnonzero(np.abs(np.log10(np.abs(chosen) + (chosen == 0))) > 20):
+        tidy = float(f"{chosen[place]:.15g}")
+        chosen[place] = tidy if lows[place] < tidy < highs[place] else chosen[place]
+    return chosen
+
+
+def round_numbers(lows: np.ndarray, highs: np.ndarray) -> np.ndarray:
+    """For each gap, the most central of its roundest cuts. A value equal to a cut lies below it.
+
+    A cut survives float32 if any cut in its gap can.
+    """
+    (middles, last_digit, exponents), low, high = _multiples(lows, highs), lows[:, None], highs[:, None]
+    cuts = decimals(middles.round() * last_digit, exponents)
     # Of two equally central multiples, rounding may have taken the one outside the gap.
     with np.errstate(over="ignore"):
         is_too_high = (cuts >= high) | (cuts.astype(np.float32) == high)
-    cuts = np.where(is_too_high, decimals((multiples - 1) * last_digit, exponents), cuts)
-    if strict:
-        cuts = np.where(_DIGITS <= _FLOAT32_DIGITS, cut_at(cuts, False, low, high), cuts)
-        is_round = decimals(np.round(high / decimals(last_digit, exponents)) * last_digit, exponents) == high
-        fits = (low <= cuts) & survives_float32(cuts, low, high)
-        cuts = np.where(is_round & ~fits & (_DIGITS <= _FLOAT32_DIGITS), cut_at(high, True, low, high), cuts)
+    cuts = np.where(is_too_high, decimals((middles.round() - 1) * last_digit, exponents), cuts)
     cuts[:, 0], cuts[:, -1] = 0.0, lows
     inside = (low <= cuts) & (cuts < high)
     roundest = np.argmax(inside * (1 + survives_float32(cuts, low, high)), axis=1)
-    chosen = cuts[np.arange(len(cuts)), roundest]
-    for place in np.flatnonzero(np.abs(magnitude[:, 0]) > 20):  # powers of ten so large are not exact
-        tidy = float(f"{chosen[place]:.15g}")
-        chosen[place] = tidy if lows[place] <= tidy < highs[place] else chosen[place]
-    return chosen, _DIGITS[roundest]
+    return _tidied(cuts[np.arange(len(cuts)), roundest], lows, highs)
+
+
+def round_edges(
+    lows: np.ndarray, highs: np.ndarray, least: np.ndarray, greatest: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each gap, a roundest number above `low` and up to `high` at which a band may start; and its digits.
+
+    The column's values lie in sorted bins, each from its `least` to its `greatest`. None of them may cross
+    the edge as a float32; where every edge would let one, the result is NaN.
+    """
+    (middles, last_digit, exponents), low, high = _multiples(lows, highs), lows[:, None], highs[:, None]
+    edges = decimals(np.floor(middles + 0.5 + 1e-9) * last_digit, exponents)
+    edges[:, 0], edges[:, -1] = 0.0, highs
+    above = np.searchsorted(greatest, edges).clip(1, len(greatest) - 1)
+    neighbours = greatest[above - 1], np.maximum(least[above], edges)
+    fits = (low < edges) & (edges <= high) & survives_float32(np.nextafter(edges, -np.inf), *neighbours)
+    roundest = np.argmax(fits, axis=1)
+    chosen = _tidied(edges[np.arange(len(edges)), roundest], lows, highs)
+    return np.where(fits.any(axis=1), chosen, np.nan), _DIGITS[roundest]
 
 
 def round_moment(low: float, high: float) -> float:
@@ -122,3 +142,17 @@ def round_moment(low: float, high: float) -> float:
         if first <= last:
             return (first + last) // 2 * unit - 1.0
     return float(math.floor(midpoint(low, high)))
+
+
+def round_moments(lows: np.ndarray, highs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The same for many gaps, where the start of a year or a month is rounder still; and their "digits"."""
+    cuts = np.array([round_moment(*gap) for gap in zip(lows.tolist(), highs.tolist(), strict=True)])
+    digits = np.full(len(cuts), 3.0)
+    for unit, own_digits in (("M", 2), ("Y", 1)):
+        low, high = (
+            side.astype("datetime64[s]").astype(f"datetime64[{unit}]").view(np.int64)
+            for side in (lows, highs)
+        )
+        start = ((low + high + 1) // 2).view(f"datetime64[{unit}]").astype("datetime64[s]").astype(float)
+        cuts[high > low], digits[high > low] = start[high > low] - 1, own_digits
+    return cuts, digits

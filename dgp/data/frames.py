@@ -12,7 +12,7 @@ from dgp.data.extras import pd
 
 _CHUNK = 2**16  # rows at a time: a column's share stays in the cache
 
-Values = Sequence[np.ndarray]  # the encoded cells of each of a graph's columns
+Values = Sequence[np.ndarray]  # the encoded cells of each of a model's columns
 
 
 def as_frame(rows: Any) -> pd.DataFrame:
@@ -74,7 +74,7 @@ def locate(wanted: Sequence[str], frame: pd.DataFrame, trained_on: tuple[str, ..
 
 
 def chunks(values: Values, n_rows: int) -> Iterator[tuple[Values, int]]:
-    """The rows in parts, each with its length."""
-    for start in range(0, n_rows, _CHUNK):
+    """The rows in parts, each with its length. No rows are one empty part."""
+    for start in range(0, n_rows or 1, _CHUNK):
         chunk = [np.ascontiguousarray(column[start : start + _CHUNK]) for column in values]
         yield chunk, min(_CHUNK, n_rows - start)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -17,21 +17,29 @@ class Question:
     With `cuts`, branch b takes the values up to and including cut b. With `groups` of category positions, it
     takes those of group b. One more branch takes all other values, unseen categories among them. Missing
     values take branch `missing`, which is one of those or the next number: a branch of their own.
+
+    If `unlisted` names a group, that takes all other values, and there is no further branch for them.
     """
 
     column: int
     cuts: tuple[float, ...] = ()
     groups: tuple[tuple[int, ...], ...] = ()
     missing: int = 0
+    unlisted: int | None = field(default=None, repr=False)  # a layout's key holds the repr
 
     @property
     def otherwise(self) -> int:
         """The branch of the values that no cut or group claims."""
-        return len(self.cuts) + len(self.groups)
+        return len(self.cuts) + len(self.groups) if self.unlisted is None else self.unlisted
+
+    @property
+    def n_present(self) -> int:
+        """How many branches take values that are not missing."""
+        return len(self.cuts) + len(self.groups) + (self.unlisted is None)
 
     @property
     def n_branches(self) -> int:
-        return max(self.otherwise, self.missing) + 1
+        return max(self.n_present, self.missing + 1)
 
     def branch(self, value: float) -> int:
         """The branch that one value takes."""
@@ -62,14 +70,16 @@ class Question:
 
     def takes(self, branch: int, values: np.ndarray) -> np.ndarray:
         """Which values take this branch or an earlier one; `branch` is not the last."""
-        if self.groups or branch == self.otherwise:
+        if self.groups or branch == len(self.cuts):
             return self.outcomes(values, [int(own <= branch) for own in range(self.n_branches)]).view(bool)
         return ~(values > self.cuts[branch]) if self.missing <= branch else values <= self.cuts[branch]
 
     @cached_property
     def _category_branches(self) -> np.ndarray:
         """By position, and then for all later categories, for missing values and for unseen ones (-1)."""
-        listed = [self._group_of.get(place, self.otherwise) for place in range(max(self._group_of) + 1)]
+        listed = [
+            self._group_of.get(place, self.otherwise) for place in range(max(self._group_of, default=0) + 1)
+        ]
         return np.array([*listed, self.otherwise, self.missing, self.otherwise])
 
     @cached_property

@@ -2,28 +2,24 @@
 
 from __future__ import annotations
 
-import math
 import warnings
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.utils.validation import column_or_1d
 
-from dgp.data.amounts import encode_amounts, tamed
 from dgp.data.columns import Column, infer_column
 from dgp.data.frames import as_frame, column_names
-from dgp.data.identifiers import group_columns, identifies_rows
+from dgp.data.identifiers import by_row, group_columns, identifies_rows
 from dgp.data.reading import readings_of
-from dgp.data.thinning import thin
+from dgp.data.rows import ClassWeight, Rows, class_factors, weigh
+from dgp.data.target import Classes, Number, Target, encode_amounts, plain_labels
 
 MAX_CLASSES = 1000
 _FEW_ROWS = 20  # in fewer, any column may differ in every row
-_CELLS_A_SECOND = 2_000_000  # so many are prepared in a fraction of a second
-
-ClassWeight = Mapping[Any, float] | str | None
 
 
 @dataclass(frozen=True)
@@ -32,27 +28,18 @@ class Table:
 
     frame: pd.DataFrame
     columns: tuple[Column, ...]
-    classes: np.ndarray
-    labels: np.ndarray  # (rows,) positions in `classes`
-    weights: np.ndarray  # (rows,) all positive; they add up to the copies
-    copies: np.ndarray  # (rows,) how many observations each row is
-    target: str | None
-    kept: np.ndarray | slice  # the rows of `frame` that are in use
-    chances: np.ndarray  # (rows,) of each row's being kept; the weights make up for them
     inputs: tuple[str, ...]  # the names of all the user's columns
-    amounts: np.ndarray | None  # (rows,) a numeric target; the two classes are then its low and high values
-    groups: np.ndarray | None = None  # (rows,) whose row each is, as a number; -1 if that is not known
+    target: Target
+    classes: np.ndarray  # the labels in the user's own type; none for a number
+    rows: Rows
+    positions: np.ndarray  # of the rows in the user's table; those without weight are left out
+    groups: np.ndarray | None = None  # whose row each is, as a number; -1 if that is not known
+    grades: tuple[int, ...] | None = None  # each class's rank, if the labels have an order
+    provenance: dict[str, Any] = field(default_factory=dict)  # for its models' records
 
     def values(self, column: int) -> np.ndarray:
         """One column, encoded."""
-        return self.all_values(column)[self.kept]
-
-    def all_values(self, column: int) -> np.ndarray:
-        """The same, with the rows that thinning left out."""
-        values = self.columns[column].encode(self.frame.iloc[:, column])
-        if np.isinf(values).any():
-            raise self.columns[column].refuse_infinity()
-        return values
+        return self.columns[column].encode_finite(self.frame.iloc[:, column])
 
 
 def make_table(
@@ -60,17 +47,16 @@ def make_table(
     labels: Any,
     sample_weight: Any = None,
     class_weight: ClassWeight = None,
-    max_rows: float = math.inf,
-    time_limit: float | None = None,
     exclude: Collection[str] = (),
     require: Collection[str] = (),
     is_numeric: bool = False,
     groups: Any = None,
+    exposure: Any = None,
 ) -> Table:
-    """Check the training data, and thin it to about `max_rows`, or to what a time limit leaves room for.
+    """Check the training data.
 
     A column of IDs is left out, unless it is required or `dgp.data.files` has already judged the columns.
-    So is a column that `groups` names. Without `groups`, a repeated ID stands in.
+    So is a column that `groups` or `exposure` names. Without `groups`, a repeated ID stands in.
     """
     frame = as_frame(frame)
     for size, things in zip(frame.shape, ("sample(s)", "feature(s)"), strict=True):
@@ -79,72 +65,86 @@ def make_table(
                 f"The table has no {'rows' if things == 'sample(s)' else 'columns'}: "
                 f"0 {things} (shape={frame.shape}) while a minimum of 1 is required."
             )
-    amounts = encode_amounts(labels, len(frame)) if is_numeric else None
-    classes, codes = (
-        (np.arange(2), np.zeros(len(frame), np.intp)) if is_numeric else encode_labels(labels, len(frame))
-    )
-    weights, copies = _weights(classes, codes, sample_weight, class_weight)
+    title = None if getattr(labels, "name", None) is None else str(labels.name)
+    if is_numeric:
+        classes, truth = np.empty(0), encode_amounts(labels, len(frame))
+    else:
+        classes, truth = encode_labels(labels, len(frame))
+    exposures = None if exposure is None else by_row("exposure", exposure, frame)
+    factors = class_factors(classes, class_weight)
+    rows = weigh(truth, sample_weight, factors, exposures)
     keys = [pd.factorize(cells, sort=True)[0] for cells in group_columns(frame, groups, require)]
     owners = min(keys, key=np.max, default=None)  # the largest groups
-    if not (used := weights > 0).all():
-        frame, codes, weights, copies = frame[used], codes[used], weights[used], copies[used]
-    if amounts is not None:
-        amounts, is_high = tamed(amounts[used], weights, copies.sum())
-        codes = is_high.astype(np.intp)
-    elif codes.min() == codes.max():
-        raise ValueError(f"The labels hold only one class, {classes.tolist()[codes[0]]!r}; two are needed.")
-    inputs, attrs = column_names(frame), frame.attrs
+    positions = np.flatnonzero(rows.weights)
+    if len(positions) < len(frame):
+        frame, rows, owners = (
+            frame.iloc[positions],
+            rows.take(positions),
+            owners if owners is None else owners[positions],
+        )
+    if is_numeric:
+        unit = None if exposures is None else str(exposures.name)
+        target: Target = Number(name=title, has_floor=bool(rows.truth.min() >= 0), exposure=unit)
+    else:
+        target = Classes(name=title, labels=plain_labels(classes), frequencies=()).with_frequencies(rows)
+    inputs = column_names(frame)
+    named = [
+        inputs[frame.columns.get_loc(own)]
+        for own in (groups, exposure)
+        if own is not None and np.ndim(own) == 0
+    ]
+    columns = _usable_columns(frame, {*exclude, *(name for name in named if name not in require)}, require)
+    weight = getattr(sample_weight, "name", None)
+    provenance = {
+        "source": frame.attrs.get("source"),
+        "class_weight": factors,
+        "weight": weight if isinstance(weight, str) else None,
+    }
     frame = pd.DataFrame(frame, copy=False)  # without `attrs`, which pandas would copy at every step
-    if (
-        groups is not None
-        and np.ndim(groups) == 0
-        and (own := inputs[frame.columns.get_loc(groups)]) not in require
-    ):
-        exclude = {*exclude, own}
-    places, found = [], []
+    frame = frame.iloc[:, list(columns)] if len(columns) < len(inputs) else frame
+    return Table(
+        frame,
+        tuple(columns.values()),
+        inputs,
+        target,
+        classes,
+        rows,
+        positions,
+        owners,
+        _grades(labels, classes),
+        provenance,
+    )
+
+
+def _grades(labels: Any, classes: np.ndarray) -> tuple[int, ...] | None:
+    dtype = getattr(labels, "dtype", None)
+    if not (isinstance(dtype, pd.CategoricalDtype) and dtype.ordered):
+        return None
+    return tuple(np.argsort(np.argsort(dtype.categories.get_indexer(classes))).tolist())
+
+
+def _usable_columns(
+    frame: pd.DataFrame, exclude: Collection[str], require: Collection[str]
+) -> dict[int, Column]:
+    """By position, the columns that are neither excluded nor IDs."""
+    inputs, attrs, found = column_names(frame), frame.attrs, {}
+    frame = pd.DataFrame(frame, copy=False)
+    may_screen = len(inputs) > len(exclude) + 1 and len(frame) >= _FEW_ROWS and not attrs.get("screened")
     for place, (name, reading) in enumerate(zip(inputs, readings_of(attrs, inputs), strict=True)):
         if name in exclude:
             continue
         column = infer_column(name, cells := frame.iloc[:, place])
-        is_trusted = name in require or attrs.get("screened") or name in attrs.get("chosen", ())
-        is_trusted = (
-            is_trusted or column.kind == "date" or (column.kind == "number" and cells.dtype.kind == "O")
-        )
-        if (
-            len(inputs) > len(exclude) + 1
-            and not is_trusted
-            and len(frame) >= _FEW_ROWS
-            and (why := identifies_rows(name, cells))
-        ):
-            warnings.warn(f"The column {name!r} is left out: it is {why}.", stacklevel=4)
-            continue
-        places.append(place)
-        found.append(replace(column, reading=reading, words=tuple(attrs.get("answers", {}).get(name, ()))))
+        is_chosen = name in require or name in attrs.get("chosen", ())
+        is_measured = column.kind == "date" or (column.kind == "number" and cells.dtype.kind == "O")
+        if may_screen and not is_chosen and not is_measured and (why := identifies_rows(name, cells)):
+            warnings.warn(f"The column {name!r} is left out: it is {why}.", stacklevel=5)
+        else:
+            found[place] = replace(
+                column, reading=reading, words=tuple(attrs.get("answers", {}).get(name, ()))
+            )
     if not found:
         raise ValueError("Every column is an ID, or is excluded.")
-    frame, columns = frame.iloc[:, places] if len(places) < len(inputs) else frame, tuple(found)
-    kept: np.ndarray | slice = slice(None)
-    chances = np.ones(len(frame))
-    if time_limit is not None:
-        max_rows = min(max_rows, max(2000, time_limit * _CELLS_A_SECOND / (len(columns) + 1)))
-    if len(frame) > max_rows:
-        kept, chances, weights = thin(frame, columns, codes, weights, max_rows)
-    weights = weights * (copies[kept].sum() / weights.sum())
-    target = None if getattr(labels, "name", None) is None else str(labels.name)
-    return Table(
-        frame,
-        columns,
-        classes,
-        codes[kept],
-        weights,
-        copies[kept],
-        target,
-        kept,
-        chances,
-        inputs,
-        None if amounts is None else amounts[kept],
-        None if owners is None else owners[used][kept],
-    )
+    return found
 
 
 def encode_labels(labels: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
@@ -177,39 +177,3 @@ def encode_labels(labels: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
         raise ValueError(f"The labels hold {len(classes):,} classes, and the limit is {MAX_CLASSES:,}.")
     order = np.argsort(classes)
     return classes[order], np.argsort(order)[codes]
-
-
-def check_weights(sample_weight: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's weight, and how many observations it is."""
-    weights = np.ones(n_rows) if sample_weight is None else np.array(sample_weight, np.float64)
-    if weights.ndim == 0:
-        weights = np.full(n_rows, weights)
-    if weights.shape != (n_rows,):
-        raise ValueError(f"sample_weight has shape {weights.shape}, but there are {n_rows} rows.")
-    if not (np.isfinite(weights) & (weights >= 0)).all():
-        raise ValueError("sample_weight must be finite and not negative.")
-    if not weights.any():
-        raise ValueError("Every sample weight is zero.")
-    are_counts = weights.sum() < 2**40 and (weights == weights.round()).all()
-    return weights, weights.astype(np.int64) if are_counts else np.ones(n_rows, np.int64)
-
-
-def _weights(
-    classes: np.ndarray, codes: np.ndarray, sample_weight: Any, class_weight: ClassWeight
-) -> tuple[np.ndarray, np.ndarray]:
-    weights, copies = check_weights(sample_weight, len(codes))
-    if class_weight == "balanced":
-        weights /= np.maximum(np.bincount(codes, weights), 1e-300)[codes]
-    elif class_weight is not None:
-        if not isinstance(class_weight, Mapping):
-            raise ValueError(f"class_weight must be None, 'balanced' or a dict; got {class_weight!r}.")
-        labels = pd.Index(classes).tolist()
-        if (strange := [key for key in class_weight if key not in labels]) and set(labels) - set(
-            class_weight
-        ):
-            raise ValueError(f"class_weight names {strange[0]!r}, but the classes are {labels}.")
-        factors = np.array([class_weight.get(label, 1) for label in labels], float)
-        if not (np.isfinite(factors) & (factors >= 0)).all() or not (factors[codes] * weights).any():
-            raise ValueError("class_weight must be finite, not negative and not all zero.")
-        weights *= factors[codes]
-    return weights, copies

@@ -1,4 +1,4 @@
-"""The training set as the searches see it: distinct rows of small codes, and the questions to ask of them."""
+"""The training set as the published method's search sees it: distinct rows of small codes, and the questions to ask of them."""
 
 from __future__ import annotations
 
@@ -6,22 +6,20 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from dgp.data.columns import Column
 from dgp.data.questions import Question
+from dgp.data.rows import Rows
 from dgp.data.table import Table
 from dgp.kernels.blocks import WORDS, count_blocks, new_blocks, pack
 from dgp.kernels.codes import CodeSets, fill_sets
 from dgp.kernels.walk import Answers
 
 MAX_CATEGORIES = 255  # rarer ones share a code
-FEW_CLUSTERS = 8  # so few cannot show how alike their rows are
 
-FindCuts = Callable[[Column, np.ndarray, Table], Sequence[float]]
+FindCuts = Callable[[Column, np.ndarray, Rows], Sequence[float]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,38 +28,16 @@ class Training:
 
     columns: tuple[Column, ...]
     classes: np.ndarray
-    target: str | None
     code_values: tuple[np.ndarray, ...]  # for each column, a value that stands for each code; the last is NaN
     codes: np.ndarray  # (columns, rows)
     labels: np.ndarray
     weights: np.ndarray
     copies: np.ndarray  # how many of the user's rows each one stands for
-    chances: np.ndarray  # of their being kept, where the table was thinned
     inputs: tuple[str, ...]  # the names of all the user's columns
-    amounts: np.ndarray | None = None  # a numeric target's mean in each row
-    scatter: np.ndarray | None = None  # the weighted squares of the merged rows' distances from that mean
-    may_be_negative: bool = True
-    groups: np.ndarray | None = None  # the last group that has such a row; -1 if that is not known
-
-    @cached_property
-    def represented(self) -> np.ndarray:
-        """The copies, with the rows that thinning left out."""
-        return np.diff(np.cumsum(self.copies / self.chances).round(), prepend=0).astype(np.int64)
 
     @cached_property
     def class_weights(self) -> np.ndarray:
         return np.bincount(self.labels, self.weights, len(self.classes))
-
-    @cached_property
-    def clusters(self) -> np.ndarray:
-        """A number for each row, which those share that differ only in their class, or are of one group."""
-        patterns = np.unique(_signatures(self.codes), return_inverse=True)[1]
-        if self.groups is None:
-            return patterns
-        owners = -1 - np.arange(patterns.max() + 1)  # each its own, unless its group is known
-        np.maximum.at(owners, patterns[self.groups >= 0], self.groups[self.groups >= 0])
-        numbers, distinct = pd.factorize(owners)
-        return numbers[patterns] if len(distinct) > FEW_CLUSTERS else patterns
 
     def values(self, column: int) -> np.ndarray:
         """Encoded values that answer every question as the real ones do."""
@@ -110,52 +86,41 @@ class Training:
         return Question(column, cuts=tuple(self.code_values[column][list(codes)].tolist()), missing=missing)
 
 
-def make_training(table: Table, find_cuts: FindCuts, max_categories: int = MAX_CATEGORIES) -> Training:
+def make_training(table: Table, find_cuts: FindCuts) -> Training:
     """Code each column by its cuts or categories, and merge the rows that then are equal."""
-    codes = np.empty((len(table.columns), len(table.labels)), np.uint16)
+    codes = np.empty((len(table.columns), len(table.rows.truth)), np.uint16)
     code_values = []
     for index, column in enumerate(table.columns):
         values = table.values(index)
         if column.kind == "category":
             stand_ins, codes[index] = _code_categories(
-                values, len(column.categories), table.weights, max_categories
+                values, len(column.categories), table.rows.weights, MAX_CATEGORIES
             )
         else:
-            stand_ins = np.array([*find_cuts(column, values, table), math.inf, math.nan])
+            stand_ins = np.array([*find_cuts(column, values, table.rows), math.inf, math.nan])
             codes[index] = np.searchsorted(stand_ins, values)  # NaN sorts last
         code_values.append(stand_ins)
 
     # The class takes a signature's top ten bits, so one sort orders by both.
-    signatures = table.labels.astype(np.uint64) << np.uint64(54) | _signatures(codes) >> np.uint64(10)
-    order = np.argsort(signatures)
-    starts = np.flatnonzero(np.diff(signatures[order], prepend=~signatures[order[0]]))
-    distinct, copies = order[starts], np.add.reduceat(table.copies[order], starts)
-    numeric: dict[str, Any] = {}
-    if table.amounts is not None:
-        amounts, weights = table.amounts[order], table.weights[order]
-        means = np.add.reduceat(amounts * weights, starts) / np.add.reduceat(weights, starts)
-        distances = amounts - np.repeat(means, np.diff(starts, append=len(order)))
-        scatter = np.add.reduceat(weights * distances**2, starts)
-        numeric = {"amounts": means, "scatter": scatter, "may_be_negative": bool(amounts.min() < 0)}
+    keys = table.rows.truth.astype(np.uint64) << np.uint64(54) | signatures(codes) >> np.uint64(10)
+    order = np.argsort(keys)
+    starts = np.flatnonzero(np.diff(keys[order], prepend=~keys[order[0]]))
+    distinct, copies = order[starts], np.add.reduceat(table.rows.copies[order], starts)
     return Training(
         table.columns,
         table.classes,
-        table.target,
         tuple(code_values),
         np.take(codes, distinct, axis=1),
-        table.labels[distinct],
-        np.add.reduceat(table.weights[order], starts)
+        table.rows.truth[distinct],
+        np.add.reduceat(table.rows.weights[order], starts)
         .round(9)
         .clip(1e-9),  # rounding hides the order of summing
         copies,
-        (copies / np.add.reduceat((table.copies / table.chances)[order], starts)).round(12),
         table.inputs,
-        groups=None if table.groups is None else np.maximum.reduceat(table.groups[order], starts),
-        **numeric,
     )
 
 
-def _signatures(codes: np.ndarray) -> np.ndarray:
+def signatures(codes: np.ndarray) -> np.ndarray:
     """A hash of each row of `codes` (columns, rows)."""
     signatures = np.zeros(codes.shape[1], np.uint64)
     for index, own in enumerate(codes):

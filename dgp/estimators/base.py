@@ -17,20 +17,31 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from dgp.compact.steering import make_steering
+from dgp.data.columns import Column
 from dgp.data.frames import as_frame
 from dgp.data.identifiers import group_columns, part_of_groups
-from dgp.data.table import check_weights
+from dgp.data.rows import check_weights
+from dgp.data.settings import require_number
 from dgp.estimators.splits import find_units, make_folds
+from dgp.evolution.individual import best
 from dgp.evolution.loop import Models, Result, evolve
-from dgp.evolution.settings import require_number
 from dgp.evolution.toolbox import Toolbox
-from dgp.graph.drift import make_profile
 from dgp.model import Model
+from dgp.validation.drift import Profile, make_profile
 
 _FOLDS = 5
 _ENOUGH_HELD_OUT = 1000  # rows
 
-Finish = Callable[[Model, bool], Model]  # gives a run's model what lies outside the search; True for the best
+Finish = Callable[[Model], Model]  # gives a run's model what lies outside the search
+
+
+def as_labels(y: Any) -> Any:
+    """One array, in which grades keep their order."""
+    return (
+        pd.Categorical(y)
+        if isinstance(getattr(y, "dtype", None), pd.CategoricalDtype)
+        else np.ravel(np.asarray(y))
+    )
 
 
 class Given(NamedTuple):
@@ -40,6 +51,7 @@ class Given(NamedTuple):
     y: Any
     sample_weight: Any
     groups: Any
+    exposure: Any
 
     @property
     def weights(self) -> np.ndarray:
@@ -74,18 +86,18 @@ class GraphEstimator(BaseEstimator):
         """Evolve a graph on a raw table. A row with weight w counts as w rows.
 
         `groups` says whose row each is, as a value for each row or as the name of a column, which is then
-        left out. By default it is a repeated ID. A compact graph asks more evidence of such rows.
+        left out. By default it is a repeated ID. A scorecard asks more evidence of such rows.
 
         With `validation`, a `(frame, labels)` pair, the logbook has the elite's `validation_accuracy`,
         or for a numeric target its `validation_r2`.
 
         Ctrl-C leaves the estimator fitted with the best graph so far, and is then raised as usual.
         """
-        started, frame, settings = (
-            time.monotonic(),
-            as_frame(X),
-            self.get_params(deep=False) | {"groups": groups},
-        )
+        return self._fit(Given(as_frame(X), y, sample_weight, groups, None), validation)
+
+    def _fit(self, given: Given, validation: tuple[Any, Any] | None) -> Self:
+        started, (frame, y, sample_weight, groups, exposure) = time.monotonic(), given
+        settings = self.get_params(deep=False) | {"groups": groups, "exposure": exposure}
         time_limit = math.inf if self.time_limit is None else self.time_limit
         require_number(0, math.inf, time_limit=time_limit)
         if not (self.customize is None or callable(self.customize)):
@@ -101,11 +113,7 @@ class GraphEstimator(BaseEstimator):
         if self.customize is not None:
             self.customize(toolbox)
         deadline = started + time_limit
-        finish = (
-            self._finish(toolbox, Given(frame, y, sample_weight, groups), deadline)
-            if not self._is_part
-            else lambda model, _: model
-        )
+        finish = self._finish(toolbox, given, deadline) if not self._is_part else lambda model: model
         try:
             result = evolve(
                 toolbox,
@@ -145,16 +153,15 @@ class GraphEstimator(BaseEstimator):
         strata: np.ndarray,
         n_useful: int,
         deadline: float,
-        **changes: Any,
     ) -> Iterator[tuple[np.ndarray, Model]]:
         """Folds, each with a model that did not see it; as many as hold enough of the `n_useful` rows."""
-        frame, targets, weights = given.frame, np.ravel(np.asarray(given.y)), given.weights
-        units = find_units(frame, targets, self._group_columns(frame, given.groups)).numbers
+        frame, targets, weights = given.frame, as_labels(given.y), given.weights
+        units = find_units(frame, strata, self._group_columns(frame, given.groups)).numbers
         folds = make_folds(strata, _FOLDS, self._fold_seed, units)[
             : max(1, _ENOUGH_HELD_OUT * _FOLDS // max(n_useful, 1))
         ]
         share = None if self.time_limit is None else max(deadline - time.monotonic(), 0) / (len(folds) + 1)
-        plain = clone(self).set_params(callback=None, time_limit=share, **changes)
+        plain = clone(self).set_params(callback=None, time_limit=share)
         plain._is_part = True
         for fold in folds:
             if weights[rest := np.delete(np.arange(len(frame)), fold)].any():
@@ -165,40 +172,39 @@ class GraphEstimator(BaseEstimator):
         validate_data(self, frame, skip_check_array=True)
         self._labels_of_columns = frame.columns.tolist()
         self.logbook_, self.hall_of_fame_ = result.logbook, result.hall_of_fame
-        model, famous = finish(result.model, True), result.hall_of_fame_models
-        has_front = model.graph.lines is not None and not self._is_part
-        columns = {*model.columns, *(toolbox.columns_read(result.population) if has_front else ())}
-        profiles = {
-            column: make_profile(column, column.encode(frame.iloc[:, model.graph.inputs.index(column.name)]))
-            for column in (() if self._is_part else columns)
-        }
+        profiles: dict[Column, Profile] = {}
 
-        def profiled(model: Model) -> Model:
+        def finished(model: Model) -> Model:
+            model = finish(model)
+            for column in set(() if self._is_part else model.columns) - profiles.keys():
+                profiles[column] = make_profile(
+                    column, column.encode(frame.iloc[:, toolbox.inputs.index(column.name)])
+                )
             return Model(
-                model.graph, replace(model.record, profiles=tuple(map(profiles.__getitem__, model.columns)))
+                model.scorer,
+                replace(
+                    model.record, profiles=tuple(profiles[own] for own in model.columns if own in profiles)
+                ),
             )
 
-        self.model_ = model if self._is_part else profiled(model)
-        self.hall_of_fame_models_ = Models(lambda at: finish(famous[at], False), range(len(famous)))
-        self.n_tests_ = self.model_.n_tests
-        importances = self.model_.importances
-        self.feature_importances_ = np.array(
-            [importances.get(name, 0.0) for name in self.model_.graph.inputs]
-        )
-        if not self.model_.graph.is_numeric:
-            self.classes_ = toolbox.training.classes
-        if has_front:
+        self.model_, famous = finished(result.model), result.hall_of_fame_models
+        self.hall_of_fame_models_ = Models(lambda at: finished(famous[at]), range(len(famous)))
+        self.n_tests_, importances = self.model_.n_tests, self.model_.importances
+        self.feature_importances_ = np.array([importances.get(name, 0.0) for name in toolbox.inputs])
+        if len(toolbox.classes):
+            self.classes_ = toolbox.classes
+        if hasattr(toolbox, "smaller_models") and not self._is_part:
             self.__dict__.pop("front_", None)
+            elite = best(result.population, 1)[0]
             self._smaller_models = lambda: [
-                profiled(finish(smaller, False))
-                for smaller in toolbox.smaller_models(result.population, model.n_tests)
+                finished(own) for own in toolbox.smaller_models(elite) if own.n_tests < self.n_tests_
             ]
 
     @cached_property
     def front_(self) -> list[Model]:
-        """Of a compact graph, the best model of each size up to `model_`; made when first asked for."""
+        """Of a scorecard, the best model of each size up to `model_`; made when first asked for."""
         if "_smaller_models" not in vars(self):
-            raise AttributeError("Only a fitted compact graph has a front_.")
+            raise AttributeError("Only a fitted scorecard has a front_.")
         return [*self._smaller_models(), self.model_]
 
     def __getstate__(self) -> dict[str, Any]:

@@ -9,13 +9,14 @@ import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin, is_regressor
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
-from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.linear_model import LogisticRegression, Ridge, TweedieRegressor
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from dgp.data.columns import infer_column
 from dgp.data.frames import as_frame, column_names
+from dgp.data.target import POWERS
 from dgp.data.training import MAX_CATEGORIES
 
 _QUICK_ROWS, _QUICK_CELLS, _QUICK_COLUMNS = 20_000, 2_000_000, 1000
@@ -34,20 +35,24 @@ def logistic_regression() -> Pipeline:
     return make_pipeline(OneHot(), StandardScaler(), LogisticRegression(max_iter=1000))
 
 
-def regressors(max_tests: int, n_jobs: int = 1) -> dict[str, Any]:
-    """The same for a numeric target."""
+def regressors(max_tests: int, n_jobs: int = 1, family: str = "squared_error") -> dict[str, Any]:
+    """The same for a numeric target, whose linear model has this loss."""
+    power = POWERS[family]
+    linear = TweedieRegressor(power=power, link="log", alpha=1e-4, max_iter=300) if power else Ridge()
     return {
-        "linear model": make_pipeline(OneHot(), StandardScaler(), Ridge()),
+        f"{family} GLM" if power else "linear model": make_pipeline(OneHot(), StandardScaler(), linear),
         "decision tree": small_tree(max_tests, is_numeric=True),
         "random forest": make_pipeline(OneHot(), RandomForestRegressor(100, n_jobs=n_jobs)),
     }
 
 
-def beside(graph: Any, seed: int, is_quick: bool, n_columns: int) -> dict[str, Any]:
+def beside(
+    graph: Any, seed: int, is_quick: bool, n_columns: int, family: str = "squared_error"
+) -> dict[str, Any]:
     """The baselines for a graph estimator: the linear one first, and the constant one last."""
     size = getattr(graph, "max_tests", 100)
     if is_regressor(graph):
-        models = regressors(size, graph.n_jobs) | {"the mean": DummyRegressor()}
+        models = regressors(size, graph.n_jobs, family) | {"the mean": DummyRegressor()}
     else:
         models = {
             "logistic regression": logistic_regression(),

@@ -12,16 +12,17 @@ from sklearn.base import ClassifierMixin
 
 from dgp.compact.objective import Prices
 from dgp.compact.toolbox import make_compact_toolbox
+from dgp.data import deciding
 from dgp.data.columns import class_places
-from dgp.data.table import ClassWeight
+from dgp.data.rows import ClassWeight, weigh
+from dgp.data.target import Decision
 from dgp.estimators.base import Finish, Given, GraphEstimator
+from dgp.evolution.fitness import FitnessChoice
 from dgp.evolution.loop import Callback
-from dgp.evolution.toolbox import Seed, Toolbox, plain_classes
-from dgp.graph import deciding
-from dgp.graph.policy import Decision
+from dgp.evolution.toolbox import Seed, Toolbox
 from dgp.model import Model
-from dgp.published.fitness import FitnessChoice
 from dgp.published.toolbox import make_toolbox
+from dgp.validation.record import with_outcomes
 
 
 class GraphClassifier(ClassifierMixin, GraphEstimator):
@@ -30,7 +31,7 @@ class GraphClassifier(ClassifierMixin, GraphEstimator):
     def predict(self, X: Any) -> np.ndarray:
         """Each row's label."""
         rows = self._checked(X)
-        return self.classes_.take(self.model_.predictor.winners(rows))
+        return self.classes_.take(self.model_.scorer.apply(rows, self.model_.scorer.target.outcomes))
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Each row's probability of each class in `classes_`."""
@@ -38,13 +39,19 @@ class GraphClassifier(ClassifierMixin, GraphEstimator):
         return self.model_.predict_proba(rows)
 
     def _finish(self, toolbox: Toolbox, given: Given, deadline: float) -> Finish:
-        decision = self._decision(given, plain_classes(toolbox.training.classes), deadline)
+        decision = self._decision(given, toolbox.target.of_classes("costs").labels, deadline)
 
-        def decided(model: Model, is_best: bool) -> Model:
+        def decided(model: Model) -> Model:
             if decision is None:
                 return model
-            recounted = toolbox.as_model(replace(model.graph, decision=decision))
-            return Model(recounted.graph, replace(recounted.record, history=model.record.history))
+            scorer = replace(
+                model.scorer, target=replace(model.scorer.target.of_classes("costs"), decision=decision)
+            )
+            outcomes = scorer.apply(given.frame, scorer.target.outcomes)
+            rows = weigh(
+                scorer.target.encode(given.y, len(outcomes)), given.sample_weight, model.record.class_weight
+            )
+            return Model(scorer, with_outcomes(model.record, scorer.target, outcomes, rows))
 
         return decided
 
@@ -147,18 +154,21 @@ class DecisionGraphClassifier(GraphClassifier):
 
 
 class CompactGraphClassifier(GraphClassifier):
-    """A decision graph that fits on a page: a few lines with whole points, read once from top to bottom.
+    """A scorecard: a few tests, each of one column in bands with whole points. Ordered labels share one total.
 
     Parameters
     ----------
     max_tests : the most tests that the model may have. It has fewer where more would not help.
-    max_depth : the most questions on the way to a line, its own included; 1 gives a flat scorecard.
-    monotonic_cst : by column, 1 if the second class's chance may only rise with it, and -1 if only fall.
+    max_depth : the most questions on the way to a test, its own included; 1 gives a flat scorecard.
+    monotonic_cst : by column, 1 if the last class's chance may only rise with it, and -1 if only fall.
     require, exclude : columns that the model must, and must not, read.
     cuts : by column, its only thresholds. A value equal to one lies in the band above.
     scaling : a `dgp.Scaling`, or (points, odds, points to double them), for a scorecard's scale.
-    prices : a `dgp.Prices`, which says what a reader pays for each part of the page.
-    teacher : "blend", "forest", "linear" or None: what labels the made-up rows that fill up a small table.
+    prices : a `dgp.Prices`, which says what a reader pays for each part of the card.
+    teacher : "blend", "forest", "linear", None or a scikit-learn estimator: what softens the labels, and labels
+        the synthetic rows that fill up a small table.
+    fitness : "cost", which is the loss plus the prices; or as for `DecisionGraphClassifier`, but no function.
+    crossover_rate, mutation_rate : P_c and P_m, for each test.
     population_size, generations : the children that each generation breeds, and the generations.
     crossover_share : the share of each generation that is bred by crossover.
     The others are those of `DecisionGraphClassifier`.
@@ -176,19 +186,22 @@ class CompactGraphClassifier(GraphClassifier):
         self,
         max_tests: int = 16,
         *,
-        max_depth: int = 3,
+        max_depth: int = 2,
         monotonic_cst: Any = None,
         require: Any = None,
         exclude: Any = None,
         cuts: Mapping[Any, Sequence[Any]] | None = None,
         scaling: Any = None,
         prices: Prices | None = None,
-        teacher: str | None = "blend",
-        population_size: int = 4,
-        generations: int = 6,
-        crossover_share: float = 0.33,
+        teacher: Any = "blend",
+        fitness: FitnessChoice = "cost",
+        population_size: int = 3,
+        generations: int = 2,
+        crossover_share: float = 0.5,
+        crossover_rate: float = 0.3,
+        mutation_rate: float = 0.1,
         selection: str = "tournament",
-        tournament_size: int = 4,
+        tournament_size: int = 2,
         class_weight: ClassWeight = None,
         costs: Mapping[Any, float] | None = None,
         recall: Mapping[Any, float] | None = None,

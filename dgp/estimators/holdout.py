@@ -9,70 +9,127 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
-from sklearn.base import clone
+from sklearn import config_context
+from sklearn.base import clone, is_regressor
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.pipeline import Pipeline
 from tqdm import tqdm
 
-from dgp.data.identifiers import part_of_groups
-from dgp.estimators.base import GraphEstimator
+from dgp.data.deciding import by_costs
+from dgp.data.frames import as_frame
+from dgp.data.identifiers import by_row, part_of_groups
+from dgp.data.rows import Rows, check_weights, weigh
+from dgp.data.target import encode_amounts, plain_labels
+from dgp.data.wording import name
+from dgp.estimators.base import GraphEstimator, as_labels
 from dgp.estimators.baselines import count_tests
-from dgp.estimators.figures import Outcomes
+from dgp.estimators.splits import find_units
 from dgp.evolution.cluster import Shared, sent_once
+from dgp.validation.metrics import Outcomes
 
 Split = tuple[np.ndarray, np.ndarray]  # the training rows and the test rows
 
 
 class Sample(NamedTuple):
-    """Labelled rows. `truth` is each label's place among `classes`, or without classes its number."""
+    """Labelled rows. `truth` is each label's place among `classes`, or without classes its number or rate."""
 
     frame: pd.DataFrame
-    labels: np.ndarray
+    labels: Any
     truth: np.ndarray
-    weights: np.ndarray
+    weights: np.ndarray  # the user's
+    masses: np.ndarray  # those times the exposure
     units: np.ndarray
     classes: np.ndarray
     costs: np.ndarray | None
     groups: Any = None  # as `fit` takes them
+    exposure: Any = None  # likewise
 
     def take(self, rows: np.ndarray) -> Sample:
-        by_row = (self.labels, self.truth, self.weights, self.units)
-        labels, truth, weights, units = (values[rows] for values in by_row)
-        groups = part_of_groups(self.groups, rows)
-        return Sample(self.frame.iloc[rows], labels, truth, weights, units, self.classes, self.costs, groups)
+        by_row = {
+            field: getattr(self, field)[rows] for field in ("labels", "truth", "weights", "masses", "units")
+        }
+        settings = {field: part_of_groups(getattr(self, field), rows) for field in ("groups", "exposure")}
+        return self._replace(frame=self.frame.iloc[rows], **by_row, **settings)
+
+    @property
+    def features(self) -> pd.DataFrame:
+        """What a baseline may read."""
+        named = [own for own in (self.groups, self.exposure) if np.ndim(own) == 0 and own in self.frame]
+        return self.frame.drop(columns=named) if named else self.frame
+
+
+def weighed(truth: np.ndarray, frame: pd.DataFrame, sample_weight: Any, exposure: Any) -> Rows:
+    return weigh(
+        truth, sample_weight, None, None if exposure is None else by_row("exposure", exposure, frame)
+    )
+
+
+def make_sample(
+    estimator: Any, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, exposure: Any = None
+) -> tuple[Sample, list[str]]:
+    """The rows, and notes on which of them stay together."""
+    frame, labels, costs = as_frame(X), as_labels(y), None
+    if is_regressor(estimator):
+        classes, truth = np.empty(0), encode_amounts(y, len(frame))
+    else:
+        truth, classes = pd.factorize(np.asarray(labels), sort=True)
+        if len(truth) != len(frame) or (truth < 0).any():
+            raise ValueError("Each row needs a label.")
+        if exposure is not None:
+            raise ValueError("exposure is for a numeric target.")
+        if estimator.costs is not None:
+            costs = np.array(by_costs(plain_labels(classes), estimator.costs).weights)
+    keys = estimator._group_columns(frame, groups)
+    units, rows = find_units(frame, truth, keys), weighed(truth, frame, sample_weight, exposure)
+    notes = [f"Rows with the same {name(str(key.name))} stayed in one fold." for key in keys]
+    if units.n_copies:
+        notes.append(f"Copies of a row stayed in one fold; {units.n_copies:,} of the rows repeat another.")
+    weights = check_weights(sample_weight, len(frame))[0]
+    return Sample(
+        frame, labels, rows.truth, weights, rows.masses, units.numbers, classes, costs, groups, exposure
+    ), notes
 
 
 def fitted(estimator: Any, sample: Sample) -> Any:
     """A clone that is fitted to the sample."""
-    estimator, weights = clone(estimator), None if (sample.weights == 1).all() else sample.weights
-    keyword = f"{estimator.steps[-1][0]}__" if isinstance(estimator, Pipeline) else ""
-    is_graph = isinstance(estimator, GraphEstimator)
-    if is_graph:
-        estimator._is_part = not len(sample.classes)  # nobody reads a fold's intervals
+    estimator, is_graph = clone(estimator), isinstance(estimator, GraphEstimator)
+    weights = None if (own := sample.weights if is_graph else sample.masses).min() == own.max() == 1 else own
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The column .* is left out")
         warnings.simplefilter("ignore", ConvergenceWarning)
         if is_graph:
-            return estimator.fit(sample.frame, sample.labels, weights, groups=sample.groups)
-        return estimator.fit(sample.frame, sample.truth, **{f"{keyword}sample_weight": weights})
+            estimator._is_part = not len(sample.classes)  # nobody reads a fold's intervals
+            more = {} if sample.exposure is None else {"exposure": sample.exposure}
+            return estimator.fit(sample.frame, sample.labels, weights, groups=sample.groups, **more)
+        keyword = f"{estimator.steps[-1][0]}__" if isinstance(estimator, Pipeline) else ""
+        with config_context(enable_metadata_routing=False):  # the user's setting is for their own pipelines
+            return estimator.fit(sample.features, sample.truth, **{f"{keyword}sample_weight": weights})
 
 
-def outcomes_of(estimator: Any, sample: Sample) -> Outcomes:
+def outcomes_of(estimator: Any, sample: Sample, fold: int = 0) -> Outcomes:
     """A baseline decides by the same costs as the graph."""
-    sample = sample if sample.weights.all() else sample.take(np.flatnonzero(sample.weights))
-    n_rows, is_graph = len(sample.truth), isinstance(estimator, GraphEstimator)
-    predictor, chances = estimator.model_ if is_graph else estimator, np.zeros((n_rows, len(sample.classes)))
-    if not len(sample.classes):
-        predicted = predictor.predict(sample.frame)
-    elif is_graph:
-        places = pd.Index(sample.classes).get_indexer(estimator.classes_)
-        chances[:, places] = predictor.predict_proba(sample.frame)
-        predicted = places[predictor.predictor.winners(sample.frame)]
-    else:
-        chances[:, estimator.classes_] = predictor.predict_proba(sample.frame)
+    sample = sample if sample.masses.all() else sample.take(np.flatnonzero(sample.masses))
+    n_rows, chances = len(sample.truth), np.zeros((len(sample.truth), len(sample.classes)))
+    if isinstance(estimator, GraphEstimator):
+        scorer = estimator.model_.scorer
+        predicted = scorer.target.outcomes(totals := scorer.apply(sample.frame, np.asarray))
+        if len(sample.classes):
+            places = pd.Index(sample.classes).get_indexer(estimator.classes_)
+            chances[:, places], predicted = scorer.target.expected(totals).T, places[predicted]
+    elif len(sample.classes):
+        chances[:, estimator.classes_] = estimator.predict_proba(sample.features)
         predicted = (chances if sample.costs is None else chances * sample.costs).argmax(axis=1)
-    tests = np.full(n_rows, count_tests(estimator))
-    return Outcomes(sample.truth, predicted, chances, sample.weights, sample.units, tests)
+    else:
+        predicted = estimator.predict(sample.features)
+    return Outcomes(
+        sample.truth,
+        predicted,
+        chances,
+        sample.masses,
+        sample.units,
+        np.full(n_rows, count_tests(estimator)),
+        np.full(n_rows, fold),
+    )
 
 
 def held_out(
@@ -93,4 +150,4 @@ def _test(shared: Shared, at: int) -> tuple[Outcomes, Any]:
     estimator, sample, splits = shared.thing
     training, test = splits[at]
     estimator = fitted(estimator, sample.take(training))
-    return outcomes_of(estimator, sample.take(test)), getattr(estimator, "model_", None)
+    return outcomes_of(estimator, sample.take(test), at), getattr(estimator, "model_", None)

@@ -11,8 +11,8 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from dgp.data.extras import import_extra
+from dgp.data.settings import require_choice, require_whole
 from dgp.data.table import encode_labels
-from dgp.evolution.settings import require_choice, require_whole
 from dgp.structure.index import Leaves, evaluate, make_parameters, safe_lopsided
 
 _MAPS = ((1, 2), (1, 3), (2, 2))

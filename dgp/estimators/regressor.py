@@ -1,36 +1,44 @@
-"""The decision graph for numeric targets."""
+"""The scorecard for numeric targets."""
 
 from __future__ import annotations
 
 import os
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import RegressorMixin
 
 from dgp.compact.objective import Prices
 from dgp.compact.toolbox import make_compact_toolbox
-from dgp.data.amounts import encode_amounts
+from dgp.data.frames import as_frame
+from dgp.data.identifiers import by_row
+from dgp.data.rows import weigh
+from dgp.data.target import encode_amounts
 from dgp.estimators.base import Finish, Given, GraphEstimator
+from dgp.evolution.fitness import FitnessChoice
 from dgp.evolution.loop import Callback
 from dgp.evolution.toolbox import Seed, Toolbox
-from dgp.graph.errors import measure_errors
 from dgp.model import Model
+from dgp.validation.intervals import measure_errors
 
 _FEW_ROWS = 10  # fewer say nothing of the error
-_MOSTLY_UNSEEN = 5  # times as many rows as thinning kept
-_ERROR_ROWS = 50_000
+_SUSPECTS, _LEAP = 3, 30  # so few values that lie so many times further out than all others look mistyped
 
 
 class CompactGraphRegressor(RegressorMixin, GraphEstimator):
-    """A page that predicts a number: a start, and a round amount for each line that applies.
+    """A scorecard that predicts a number: a start plus an amount for each test, or times a factor for each.
 
-    The parameters and attributes are those of `CompactGraphClassifier`, less those about classes. A
-    direction of 1 in `monotonic_cst` means that the prediction may only rise with the column. Up to five
-    short fits on parts of the rows measure the error that `model_` states.
+    Parameters
+    ----------
+    loss : "squared_error", for amounts that add up; "poisson", "gamma" or "tweedie", which have a log link, for
+        factors that multiply; or "auto", for the one that does best on held-out rows.
+    monotonic_cst : by column, 1 if the prediction may only rise with it, and -1 if only fall.
+    The others, and the attributes, are those of `CompactGraphClassifier`, less those about classes.
     """
 
     _make_toolbox = staticmethod(partial(make_compact_toolbox, task="number"))
@@ -40,17 +48,22 @@ class CompactGraphRegressor(RegressorMixin, GraphEstimator):
         self,
         max_tests: int = 20,
         *,
-        max_depth: int = 3,
+        loss: str = "auto",
+        max_depth: int = 2,
         monotonic_cst: Any = None,
         require: Any = None,
         exclude: Any = None,
         cuts: Mapping[Any, Sequence[Any]] | None = None,
         prices: Prices | None = None,
-        population_size: int = 4,
-        generations: int = 4,
-        crossover_share: float = 0.33,
+        teacher: Any = "blend",
+        fitness: FitnessChoice = "cost",
+        population_size: int = 3,
+        generations: int = 2,
+        crossover_share: float = 0.5,
+        crossover_rate: float = 0.3,
+        mutation_rate: float = 0.1,
         selection: str = "tournament",
-        tournament_size: int = 4,
+        tournament_size: int = 2,
         customize: Callable[[Toolbox], object] | None = None,
         seeds: Any = None,
         stats: Any = None,
@@ -66,38 +79,57 @@ class CompactGraphRegressor(RegressorMixin, GraphEstimator):
     ) -> None:
         self._store(locals())
 
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        validation: tuple[Any, Any] | None = None,
+        groups: Any = None,
+        exposure: Any = None,
+    ) -> Self:
+        """As for the classifiers.
+
+        `exposure` is how long or how much each row was observed, as a value for each row or as the name of a column,
+        which is then left out. The model then predicts `y` for one unit of it.
+        """
+        return self._fit(Given(as_frame(X), y, sample_weight, groups, exposure), validation)
+
     def predict(self, X: Any) -> np.ndarray:
-        """Each row's number."""
+        """Each row's number; with an exposure, for one unit of it."""
         rows = self._checked(X)
         return self.model_.predict(rows)
 
     def _finish(self, toolbox: Toolbox, given: Given, deadline: float) -> Finish:
-        frame, weights = given.frame, given.weights
-        truth = encode_amounts(given.y, len(frame))
-        predictions = np.full(len(frame), np.nan)
-        is_mostly_unseen = (
-            len(frame) > _MOSTLY_UNSEEN * toolbox.training.copies.sum() and len(frame) > _ERROR_ROWS
+        truth = encode_amounts(given.y, len(given.frame))
+        for place in _mistyped(truth):
+            row = given.y.index[place] if isinstance(given.y, pd.Series) else place
+            fault = f"The target is {truth[place]:,.6g} in row {row}, far beyond all others"
+            warnings.warn(
+                f"{fault}. If that is a typing error, mend it: the model takes it as true.", stacklevel=4
+            )
+        rows = weigh(
+            truth,
+            given.sample_weight,
+            None,
+            None if given.exposure is None else by_row("exposure", given.exposure, given.frame),
         )
-        if not is_mostly_unseen and len(frame) >= _FEW_ROWS:
-            short = {
-                "generations": 0,
-                "population_size": 2,
-                "islands": 1,
-                "migrate_every": None,
-                "checkpoint": None,
-            }
-            for fold, model in self._held_out_models(
-                given._replace(y=truth), np.zeros(len(frame)), len(frame), deadline, **short
-            ):
-                predictions[fold] = model.predict(frame.iloc[fold])
 
-        def with_errors(model: Model, is_best: bool) -> Model:
-            if is_best and is_mostly_unseen:  # so small a graph cannot flatter itself on the few that it saw
-                rows = np.random.default_rng(0).choice(len(frame), _ERROR_ROWS, replace=False)
-                predictions[rows] = model.predict(frame.iloc[rows])
-            if not is_best or not (known := ~np.isnan(predictions) & (weights > 0)).any():
-                return model
-            errors = measure_errors(predictions[known], truth[known], weights[known], is_held_out=True)
-            return Model(model.graph, replace(model.record, errors=errors))
+        def with_errors(model: Model) -> Model:
+            errors = (
+                measure_errors(model.scorer, model.scorer.encode(given.frame)[0], rows)
+                if len(truth) >= _FEW_ROWS
+                else None
+            )
+            return Model(model.scorer, replace(model.record, errors=errors))
 
         return with_errors
+
+
+def _mistyped(truth: np.ndarray) -> list[int]:
+    distances = np.abs(truth - np.median(truth))
+    if np.count_nonzero(distances) < 2 * _FEW_ROWS:
+        return []
+    furthest = np.argpartition(-distances, range(_SUSPECTS + 1))[: _SUSPECTS + 1]
+    leaps = np.flatnonzero(distances[furthest[:-1]] > _LEAP * distances[furthest[1:]])
+    return sorted(furthest[: leaps.max(initial=-1) + 1].tolist())

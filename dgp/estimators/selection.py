@@ -14,9 +14,9 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from dgp.data.settings import require_whole
 from dgp.data.table import encode_labels
-from dgp.estimators.judging import sei_scorer
-from dgp.evolution.settings import require_whole
+from dgp.estimators.sei_scorer import sei_scorer
 
 _LEAST_GAIN = 1e-3
 

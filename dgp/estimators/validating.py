@@ -9,25 +9,23 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone, is_regressor
+from sklearn.base import clone
 
-from dgp.data.amounts import encode_amounts
 from dgp.data.columns import class_places
 from dgp.data.frames import as_frame, column_names
 from dgp.data.identifiers import by_row
-from dgp.data.table import check_weights
+from dgp.data.rows import Rows, check_weights
+from dgp.data.settings import require_whole
+from dgp.data.target import POWERS, encode_amounts, plain_labels
+from dgp.data.wording import count, name
 from dgp.estimators import baselines
 from dgp.estimators.base import GraphEstimator
-from dgp.estimators.figures import Outcomes, figures, tables
-from dgp.estimators.holdout import Sample, Split, fitted, held_out, outcomes_of
-from dgp.estimators.splits import find_units, latest_rows, make_folds, row_hashes
-from dgp.evolution.settings import require_whole
-from dgp.evolution.toolbox import plain_classes
-from dgp.graph.deciding import by_costs
-from dgp.graph.errors import measure_errors
-from dgp.graph.validation import GRAPH, Trial, Validation
-from dgp.graph.wording import count, name
+from dgp.estimators.holdout import Sample, Split, fitted, held_out, make_sample, outcomes_of, weighed
+from dgp.estimators.splits import latest_rows, make_folds, row_hashes
 from dgp.model import Model
+from dgp.validation.intervals import measure_errors
+from dgp.validation.metrics import Outcomes, figures, tables
+from dgp.validation.results import GRAPH, Trial, Validation
 
 _ONE_FOLD_FROM = 10_000  # units; a fifth of these measures accuracy well enough
 _SUSPECTS, _LEAK_ROWS, _FEW_ROWS = 3, 5000, 30
@@ -49,6 +47,7 @@ def validate(
     time: Any = None,
     test: tuple[Any, ...] | None = None,
     sample_weight: Any = None,
+    exposure: Any = None,
     folds: int = 5,
     quick: bool = False,
 ) -> Validation:
@@ -57,6 +56,7 @@ def validate(
     Copies of a row stay in one fold, and so do rows with the same value of `groups` or of a repeated ID.
     With `time`, or if the model reads a date, it is also tested on the latest rows. `groups` and `time` are
     a column's name or a value for each row. `test` is `(frame, labels)`, with weights as a third if any.
+    `exposure` is as in the regressor's `fit`; a fourth part of `test` gives it for those rows.
 
     `quick` keeps to the cheap baselines, and to one fold where fits are slow. The estimator's `time_limit`
     is shared among its fits.
@@ -64,7 +64,7 @@ def validate(
     if not isinstance(estimator, GraphEstimator):
         raise TypeError("validate needs one of dgp's graph estimators.")
     require_whole(2, folds=folds)
-    sample, notes = _sample(estimator, X, y, sample_weight, groups)
+    sample, notes = make_sample(estimator, X, y, sample_weight, groups, exposure)
     times = None if time is None else by_row("time", time, sample.frame)
     if times is not None and times.dtype.kind not in "Mmfiu":
         raise ValueError(f"time must hold dates or numbers, but {times.name!r} does not.")
@@ -75,9 +75,9 @@ def validate(
 
     method = f"{len(splits)}-fold cross-validation"
     if len(splits) == 1:
-        method = f"a second fit, without {count(len(splits[0][1]), 'row')}"
+        method = f"{count(len(splits[0][1]), 'row')} held out"
     shuffled, outcomes, models = study.trial(method, splits)
-    results, warnings = [(shuffled, outcomes)], []
+    results, warnings = [(shuffled, outcomes, _tested(sample, splits))], []
     models_read = [estimator.model_] if hasattr(estimator, "model_") else models
     read = _columns_read(models_read, sample.frame)
     if times is None:
@@ -86,23 +86,23 @@ def validate(
     if times is not None and study.can_learn(*(latest := latest_rows(times))):
         method = f"the latest {count(len(latest[1]), 'row')} by {name(str(times.name))}"
         later, later_outcomes, _ = study.trial(method, [latest])
-        results.insert(time is None, (later, later_outcomes))
+        results.insert(time is None, (later, later_outcomes, _tested(sample, [latest])))
         warnings += _fall(shuffled, later)
     elif time is not None:
         raise ValueError("time does not part the rows into earlier ones to learn from and later ones.")
     if test is not None:
         given = _given_sample(sample, *test)
-        results.insert(0, study.trial_on(given))
+        results.insert(0, (*study.trial_on(given), given.take(np.flatnonzero(given.masses))))
         warnings += _overlap(sample, given)
     warnings += _leaks(sample, splits, read)
 
-    outcomes, label = results[0][1], _wanted_class(sample)
+    (_, outcomes, tested), label = results[0], _wanted_class(sample)
     if getattr(estimator, "costs", None) or getattr(estimator, "recall", None):
         found = (f"{share:.1%} of {name(sample.classes[at])}" for at, share in outcomes.recalls().items())
         notes.append(f"Found in rows not trained on: {', '.join(found)}.")
     readers = Counter(column.name for model in models for column in model.columns)
     validation = Validation(
-        tuple(trial for trial, _ in results),
+        tuple(trial for trial, *_ in results),
         label,
         **tables(outcomes, label),
         stability={column: round(readers[column] / len(models), 4) for column in read if len(models) > 2},
@@ -110,7 +110,7 @@ def validate(
         warnings=tuple(warnings),
     )
     if hasattr(estimator, "model_"):
-        _store(estimator, validation, outcomes)
+        _store(estimator, validation, tested, outcomes)
     return validation
 
 
@@ -121,7 +121,7 @@ class _Study:
         self._given, self._sample, self._is_quick = estimator, sample, is_quick
         self._graph = clone(estimator).set_params(verbose=False, callback=None)
         self._seed = estimator._fold_seed
-        self._baselines = baselines.beside(estimator, self._seed, is_quick, sample.frame.shape[1])
+        self._family: str | None = _family(estimator.model_) if hasattr(estimator, "model_") else None
         self._most_rows = baselines.quick_rows(sample.frame) if is_quick else len(sample.frame)
         self.notes: dict[str, None] = {}
 
@@ -140,7 +140,7 @@ class _Study:
         return splits[:1] if self._is_quick and is_slow else splits
 
     def can_learn(self, training: np.ndarray, test: np.ndarray) -> bool:
-        counts = self._sample.weights > 0
+        counts = self._sample.masses > 0
         return bool(counts[test].any()) and len(np.unique(self._sample.truth[training[counts[training]]])) > 1
 
     def share_time(self, n_fits: int) -> None:
@@ -162,50 +162,63 @@ class _Study:
 
         thinned = [(self._thinned(training), test) for training, test in splits]
         own, models = run(GRAPH, self._graph, splits)
-        others = {title: run(title, estimator, thinned)[0] for title, estimator in self._baselines.items()}
+        self._family = self._family or _family(models[0])
+        others = {title: run(title, estimator, thinned)[0] for title, estimator in self._baselines().items()}
         return self._summary(method, {GRAPH: own, **others}), own, models
 
     def trial_on(self, given: Sample) -> tuple[Trial, Outcomes]:
         graph = self._given if hasattr(self._given, "model_") else fitted(self._graph, self._sample)
         training = self._sample.take(self._thinned(np.arange(len(self._sample.frame))))
         found = {GRAPH: outcomes_of(graph, given)}
-        for title, estimator in self._baselines.items():
+        for title, estimator in self._baselines().items():
             found[title] = outcomes_of(fitted(estimator, training), given)
         return self._summary(f"the {count(len(given.frame), 'test row')}", found), found[GRAPH]
 
+    def _baselines(self) -> dict[str, Any]:
+        family = self._family or "squared_error"
+        return baselines.beside(self._given, self._seed, self._is_quick, self._sample.frame.shape[1], family)
+
     def _summary(self, method: str, found: dict[str, Outcomes]) -> Trial:
-        by_model = {title: figures(outcomes, self._sample.costs) for title, outcomes in found.items()}
+        by_model = {
+            title: figures(outcomes, self._sample.costs, POWERS[self._family or "squared_error"])
+            for title, outcomes in found.items()
+        }
         return Trial(method, len(found[GRAPH].truth), by_model)
 
 
-def _sample(estimator: Any, X: Any, y: Any, sample_weight: Any, groups: Any) -> tuple[Sample, list[str]]:
-    """The rows, and notes on which of them stay together."""
-    frame, labels, costs = as_frame(X), np.ravel(np.asarray(y)), None
-    if is_regressor(estimator):
-        classes, truth = np.empty(0), encode_amounts(y, len(frame))
-    else:
-        truth, classes = pd.factorize(labels, sort=True)
-        if len(truth) != len(frame) or (truth < 0).any():
-            raise ValueError("Each row needs a label.")
-        if estimator.costs is not None:
-            costs = np.array(by_costs(plain_classes(classes), estimator.costs).weights)
-    keys = estimator._group_columns(frame, groups)
-    units, weights = find_units(frame, truth, keys), check_weights(sample_weight, len(frame))[0]
-    notes = [f"Rows with the same {name(str(key.name))} stayed in one fold." for key in keys]
-    if units.n_copies:
-        notes.append(f"Copies of a row stayed in one fold; {units.n_copies:,} of the rows repeat another.")
-    return Sample(frame, labels, truth, weights, units.numbers, classes, costs, groups), notes
+def _family(model: Model) -> str:
+    return getattr(model.scorer.target, "family", "squared_error")
 
 
-def _given_sample(like: Sample, X: Any, y: Any, sample_weight: Any = None) -> Sample:
+def _given_sample(like: Sample, X: Any, y: Any, sample_weight: Any = None, exposure: Any = None) -> Sample:
     frame = as_frame(X)
     if lacking := [column for column in like.frame if column not in frame]:
         raise ValueError(f"The test rows lack the column {lacking[0]!r}.")
-    n_rows, classes = len(frame), plain_classes(like.classes)
-    truth = class_places(classes, y, n_rows) if classes else encode_amounts(y, n_rows)
-    weights = check_weights(sample_weight, n_rows)[0]
-    frame = frame[like.frame.columns]
-    return Sample(frame, truth, truth, weights, np.arange(n_rows), like.classes, like.costs)
+    if exposure is None and np.ndim(exposure := like.exposure):
+        raise ValueError("test needs an exposure as its fourth part, unless exposure names a column.")
+    n_rows, classes = len(frame), plain_labels(like.classes)
+    rows = weighed(
+        class_places(classes, y, n_rows) if classes else encode_amounts(y, n_rows),
+        frame,
+        sample_weight,
+        exposure,
+    )
+    by_row = {
+        "truth": rows.truth,
+        "masses": rows.masses,
+        "weights": check_weights(sample_weight, n_rows)[0],
+        "units": np.arange(n_rows),
+    }
+    groups = None if np.ndim(like.groups) else like.groups
+    return like._replace(
+        frame=frame[like.frame.columns], labels=rows.truth, groups=groups, exposure=exposure, **by_row
+    )
+
+
+def _tested(sample: Sample, splits: Sequence[Split]) -> Sample:
+    """The rows of these splits' outcomes, in the same order."""
+    rows = np.concatenate([test for _, test in splits])
+    return sample.take(rows[sample.masses[rows] > 0])
 
 
 def _columns_read(models: Sequence[Model], frame: pd.DataFrame) -> dict[str, pd.Series]:
@@ -253,20 +266,29 @@ def _leaks(sample: Sample, splits: Sequence[Split], read: dict[str, pd.Series]) 
     tree = baselines.small_tree(max(32, 2 * n_classes), is_numeric=not n_classes)
     tree[-1].set_params(random_state=0)
     for column in list(read)[: _SUSPECTS * (len(sample.frame) >= _FEW_ROWS)]:
-        outcomes = held_out(tree, sample._replace(frame=read[column].to_frame(), costs=None), splits)[0]
-        if figures(outcomes, None).get("balanced" if n_classes else "r2", 0) >= _GIVES_AWAY:
+        outcomes = held_out(
+            tree,
+            sample._replace(frame=read[column].to_frame(), costs=None, groups=None, exposure=None),
+            splits,
+        )[0]
+        if figures(outcomes).get("balanced" if n_classes else "r2", 0) >= _GIVES_AWAY:
             yield (
                 f"{name(column)} alone gives away the target, so it is a likely leak. "
                 "Leave it out unless it is known before the target is."
             )
 
 
-def _store(estimator: Any, validation: Validation, outcomes: Outcomes) -> None:
+def _store(estimator: Any, validation: Validation, sample: Sample, outcomes: Outcomes) -> None:
     model = estimator.model_
     record = replace(model.record, validation=validation)
-    if record.errors:  # so that the page and the figures are of the same rows
-        errors = measure_errors(outcomes.predicted, outcomes.truth, outcomes.weights, is_held_out=True)
-        record = replace(record, errors=errors)
-    estimator.model_ = Model(model.graph, record)
+    if record.errors:  # so that the card and the figures are of the same rows
+        rows = Rows(sample.truth, sample.masses, np.ones(len(sample.truth), int), sample.masses)
+        record = replace(
+            record,
+            errors=measure_errors(
+                model.scorer, model.scorer.encode(sample.frame)[0], rows, outcomes.predicted
+            ),
+        )
+    estimator.model_ = Model(model.scorer, record)
     if "front_" in vars(estimator):
         estimator.front_[-1] = estimator.model_

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from dgp.evolution.individual import Brood, Individual, best_places, clone, example, part
-from dgp.evolution.operators import Operator, Variation, unwrap
+from dgp.evolution.operators import Operator, Variation, unwrap, varied
 from dgp.evolution.selection import choose, picks_survivors
 from dgp.kernels.chance import generator
 
@@ -75,15 +75,6 @@ def offspring(toolbox: Any, parents: Sequence[Any], n_crossed: int) -> list[Any]
             children += varied(toolbox, name, *family)
     for child in children:
         del child.fitness.values
-    return children
-
-
-def varied(toolbox: Any, name: str, *family: Any) -> Sequence[Any]:
-    """What one of the toolbox's operators makes of these individuals."""
-    toolbox.workers.check_time()
-    children = getattr(toolbox, name)(*family)
-    if not isinstance(children, tuple | list) or len(children) != len(family):
-        raise TypeError(f"toolbox.{name} must return a tuple of {len(family)} individual(s).")
     return children
 
 

@@ -14,12 +14,12 @@ from typing import Any
 
 import numpy as np
 
+from dgp.data.atomic import write_atomically
 from dgp.evolution.fingerprint import fingerprint
 from dgp.evolution.individual import best, clone, weighted_values
 from dgp.evolution.logbook import FIELDS
 from dgp.evolution.run import Generation, Run
 from dgp.evolution.toolbox import Toolbox
-from dgp.graph.atomic import write_atomically
 
 _FORMAT = 1
 _WHOLE_FIELDS = ("gen", "nevals", "size")

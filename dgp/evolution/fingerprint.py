@@ -16,22 +16,13 @@ _DEPTH = 8  # far enough for a decorated operator that calls helpers
 
 def fingerprint(toolbox: Toolbox, *more_settings: Any) -> str:
     """The same in any process for the same run, and different for another."""
-    training = toolbox.training
-    data = (
-        repr(training.columns),
-        training.classes.tolist(),
-        training.codes,
-        training.labels,
-        training.weights,
-        *[training.amounts] * (training.amounts is not None),
-    )
     operators = {
         name: function for name, function in toolbox.operators().items() if not _is_implied(toolbox, name)
     }
     settings = _describe((toolbox.settings, operators, more_settings, _try_out(toolbox)), _DEPTH + 3)
     if changes := _changes(toolbox):
         settings.append(changes)
-    return str(joblib.hash((repr(settings), repr(data[:2]), *data[2:], *training.code_values), "sha1"))
+    return str(joblib.hash((repr(settings), *toolbox.data()), "sha1"))
 
 
 def _is_implied(toolbox: Toolbox, name: str) -> bool:

@@ -15,13 +15,13 @@ from deap import tools
 from tqdm import tqdm
 
 from dgp.data.numerals import significant
+from dgp.data.settings import require_number, require_whole
 from dgp.evolution.checkpoint import Checkpoint
 from dgp.evolution.individual import Individual, best_places
 from dgp.evolution.islands import advance_islands
 from dgp.evolution.logbook import FIELDS, Entry, Scribe, as_logbook
 from dgp.evolution.operators import score
 from dgp.evolution.run import Generation, Run
-from dgp.evolution.settings import require_number, require_whole
 from dgp.evolution.toolbox import Toolbox
 from dgp.evolution.workers import OutOfTime
 from dgp.model import Model
@@ -228,13 +228,13 @@ def _result(toolbox: Toolbox, runs: list[Run], scribe: Scribe, halloffame: tools
             hall_of_fame = merged.hall_of_fame
         winner, last = started[place]
         model = toolbox.freeze(last.elite)
-    model = Model(model.graph, replace(model.record, history=_history(winner.entries)))
+    model = Model(model.scorer, replace(model.record, history=_history(winner.entries)))
     logbooks = [as_logbook(run.entries) for run, _ in started]
     models = Models(lambda famous: toolbox.freeze(toolbox.adopt(famous)), hall_of_fame)
     return Result(list(last.population), logbooks[place], hall_of_fame, model, logbooks, models)
 
 
-def _history(entries: list[Entry]) -> dict[str, tuple[float, ...]]:
+def _history(entries: list[Entry]) -> dict[str, tuple[float | None, ...]]:
     """The logbook, thinned for the model's file, and without times so that a seed fixes that file."""
     shown = np.unique(np.linspace(0, len(entries) - 1, _HISTORY_POINTS).round().astype(int)).tolist()
     fields = [
@@ -242,4 +242,9 @@ def _history(entries: list[Entry]) -> dict[str, tuple[float, ...]]:
         for name in (*FIELDS, "validation_accuracy", "r2", "validation_r2")
         if name in entries[0].keys() - {"nevals", "time"}
     ]
-    return {name: tuple(significant(entries[number][name], 6) for number in shown) for name in fields}
+    return {
+        name: tuple(
+            significant(own, 6) if math.isfinite(own := entries[number][name]) else None for number in shown
+        )
+        for name in fields
+    }

@@ -19,6 +19,8 @@ import numpy as np
 from dgp.evolution.individual import Brood, Layout, example
 from dgp.evolution.workers import Workers
 
+GENE_KINDS = ("attributes", "connections", "roots")
+
 
 def unwrap(registered: Any) -> Any:
     """The function that was registered in a toolbox, unless arguments were bound to it."""
@@ -57,8 +59,43 @@ class Variation(Operator, ABC):
         genes = self.layout.matrix(individuals)
         self.vary(genes)
         for individual, row in zip(individuals, genes.view(np.int32), strict=True):
-            individual.genes = row
+            individual.genes[:] = row
         return individuals
+
+
+@dataclass(eq=False)
+class Mutation(Variation):
+    """The toolbox's three mutations, one after another."""
+
+    toolbox: Any
+
+    def parts(self) -> dict[str, Any]:
+        """Those that are registered, by name."""
+        names = (f"mutate_{kind}" for kind in GENE_KINDS)
+        return {name: unwrap(getattr(self.toolbox, name)) for name in names if hasattr(self.toolbox, name)}
+
+    def takes_matrices(self) -> bool:
+        return all(isinstance(part, Variation) for part in self.parts().values())
+
+    def vary(self, genes: np.ndarray) -> None:
+        for part in self.parts().values():
+            part.vary(genes)
+
+    def __call__(self, *individuals: Any) -> tuple[Any, ...]:
+        if self.takes_matrices():
+            return super().__call__(*individuals)
+        for name in self.parts():
+            individuals = tuple(varied(self.toolbox, name, *individuals))
+        return individuals
+
+
+def varied(toolbox: Any, name: str, *family: Any) -> Sequence[Any]:
+    """What one of the toolbox's operators makes of these individuals."""
+    toolbox.workers.check_time()
+    children = getattr(toolbox, name)(*family)
+    if not isinstance(children, tuple | list) or len(children) != len(family):
+        raise TypeError(f"toolbox.{name} must return a tuple of {len(family)} individual(s).")
+    return children
 
 
 class Evaluation(Operator, ABC):

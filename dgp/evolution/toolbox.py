@@ -6,37 +6,36 @@ import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from deap import base, tools
 
-from dgp.data.frames import Values
-from dgp.data.labelled import Labelled, label_rows
+from dgp.data.columns import Column
+from dgp.data.frames import as_frame, locate
 from dgp.data.questions import Question
-from dgp.data.training import Training, whole_numbers
+from dgp.data.scorer import Scorer
+from dgp.data.settings import require_choice, require_whole
+from dgp.data.table import Table
 from dgp.evolution.individual import Fitness, Individual, Layout, clone
 from dgp.evolution.operators import BatchMap, Operator, unwrap
 from dgp.evolution.randomness import borrowed_globals
 from dgp.evolution.selection import SELECTIONS, Lexicase, Nsga2, Tournament
-from dgp.evolution.settings import require_choice, require_whole
 from dgp.evolution.workers import Workers
-from dgp.graph.errors import r_squared
-from dgp.graph.nodes import Graph, Node
-from dgp.graph.predict import Predictor
-from dgp.graph.record import make_record
 from dgp.kernels.chance import new_stream
 from dgp.model import Model
+from dgp.validation.record import Record
 
 Seed = int | np.random.RandomState | np.random.Generator | None
 
 
-def plain_classes(classes: np.ndarray) -> tuple[Any, ...]:
-    """The labels as Python's own values, where it has such."""
-    return tuple(
-        label.item() if isinstance(label, np.number | np.bool_ | np.str_) else label for label in classes
-    )
+class Labelled(NamedTuple):
+    """Rows that training did not see, encoded as its own were."""
+
+    values: dict[str, np.ndarray]  # by column name
+    truth: np.ndarray  # -1 for a class that training did not have
 
 
 class Toolbox(base.Toolbox, ABC):
@@ -48,10 +47,11 @@ class Toolbox(base.Toolbox, ABC):
 
     generations: int  # what `dgp.evolve` runs by default
     layout: Layout
+    columns: tuple[Column, ...]  # that questions refer to
     weights: tuple[float, ...]  # of the fitness
 
     def __init__(
-        self, training: Training, random_state: Seed, n_jobs: int | None, selection: str, **settings: Any
+        self, table: Table, random_state: Seed, n_jobs: int | None, selection: str, **settings: Any
     ) -> None:
         super().__init__()
         require_choice(SELECTIONS, selection=selection)
@@ -59,7 +59,8 @@ class Toolbox(base.Toolbox, ABC):
         require_whole(1, tournament_size=settings["tournament_size"])
         if isinstance(random_state, int | np.integer | float | str):
             require_whole(0, random_state=random_state)
-        self.training = training
+        self.target, self.classes, self.inputs = table.target, table.classes, table.inputs
+        self.provenance = table.provenance
         self.stream = new_stream(random_state)
         self.settings: dict[str, Any] = settings | {
             "seed": None if random_state is None else int(self.stream[0])
@@ -156,35 +157,46 @@ class Toolbox(base.Toolbox, ABC):
         """
         if rows is None:
             return self._sample_hits(individuals)
-        labelled = label_rows(self.training, *rows)
+        labelled = self._labelled(*rows)
         predict = self._predictions(labelled)
-        return np.array([self._are_right(predict(individual), labelled.labels) for individual in individuals])
+        return np.array([self._are_right(predict(individual), labelled.truth) for individual in individuals])
 
     def validator(self, frame: Any, labels: Any) -> Callable[[Any], dict[str, float]]:
         """A function that measures a graph's model on these rows, for the logbook."""
-        rows = label_rows(self.training, frame, labels)
+        rows = self._labelled(frame, labels)
         predict = self._predictions(rows)
-        if self.training.amounts is not None:
-            return lambda individual: {"validation_r2": r_squared(predict(individual), rows.labels)}
-        return lambda individual: {"validation_accuracy": float(np.mean(predict(individual) == rows.labels))}
+        return lambda individual: {
+            f"validation_{self.target.score_name}": self.target.score(predict(individual), rows.truth)
+        }
+
+    def _labelled(self, frame: Any, labels: Any) -> Labelled:
+        truth = self.target.encode(labels, len(frame := as_frame(frame)))
+        places = locate([column.name for column in self.columns], frame, self.inputs)
+        return Labelled(
+            {
+                own.name: own.encode_finite(frame.iloc[:, at])
+                for own, at in zip(self.columns, places, strict=True)
+            },
+            truth,
+        )
 
     def _are_right(self, predictions: np.ndarray, truth: np.ndarray) -> np.ndarray:
         return predictions == truth
 
     def _predictions(self, rows: Labelled) -> Callable[[Any], np.ndarray]:
         def predict(individual: Any) -> np.ndarray:
-            predictor = Predictor(self.fitted_graph(individual))
-            values = [rows.values[column.name] for column in predictor.graph.columns]
-            return predictor.outcomes(values, len(rows.labels))
+            scorer = self.scorer(individual)
+            values = [rows.values[column.name] for column in scorer.columns]
+            return scorer.target.outcomes(scorer.totals(values, len(rows.truth)))
 
         return predict
 
     @abstractmethod
     def _sample_hits(self, individuals: Sequence[Any]) -> np.ndarray: ...
 
+    @abstractmethod
     def sample_copies(self) -> np.ndarray:
         """How often each of the current sample's distinct rows is in it."""
-        return whole_numbers(self.training.weights)
 
     def _resample(self, elite: Any) -> None:
         """Draw the next generation's sample, if samples change."""
@@ -199,45 +211,19 @@ class Toolbox(base.Toolbox, ABC):
 
     def _freeze(self, individual: Any) -> Model:
         """A graph as a simplified `Model`, with its votes set on the whole training set."""
-        return self.as_model(self.fitted_graph(individual))
+        scorer, record = self._recorded(individual)
+        return Model(scorer, replace(record, **self.provenance))
+
+    @abstractmethod
+    def _recorded(self, individual: Any) -> tuple[Scorer, Record]: ...
+
+    @abstractmethod
+    def scorer(self, individual: Any) -> Scorer:
+        """The same without its record."""
+
+    @abstractmethod
+    def data(self) -> tuple[Any, ...]:
+        """All that the search knows of the table, for a checkpoint's name."""
 
     def check(self, model: Model) -> None:
         """Refuse a run's model if it does not meet the settings."""
-
-    def as_model(self, graph: Graph) -> Model:
-        """A frozen graph, with what it does on the training rows."""
-        training = self.training
-        labels, copies = training.labels * (not graph.is_numeric), training.represented
-        scatter = (
-            0 if training.scatter is None else training.scatter.sum() * copies.sum() / training.weights.sum()
-        )
-        record = make_record(
-            Predictor(graph), self.values(graph), labels, copies, training.target, training.amounts, scatter
-        )
-        return Model(graph, record)
-
-    @abstractmethod
-    def fitted_graph(self, individual: Any) -> Graph:
-        """A graph with its votes and scale set, simplified."""
-
-    def new_graph(
-        self, nodes: Sequence[Node], roots: Sequence[int], base: Sequence[int], **more: Any
-    ) -> Graph:
-        """A graph over the training set's columns and classes."""
-        training = self.training
-        frequencies = tuple(training.class_weights.tolist())
-        return Graph(
-            training.inputs,
-            training.columns,
-            plain_classes(training.classes),
-            frequencies,
-            tuple(nodes),
-            tuple(roots),
-            tuple(base),
-            **more,
-        )
-
-    def values(self, graph: Graph) -> Values:
-        """The training rows, as a graph reads them."""
-        places = {column.name: place for place, column in enumerate(self.training.columns)}
-        return [self.training.values(places[column.name]) for column in graph.columns]

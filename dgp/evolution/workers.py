@@ -8,7 +8,7 @@ from typing import Any
 
 from joblib import cpu_count
 
-from dgp.evolution.settings import require_whole
+from dgp.data.settings import require_whole
 
 
 class OutOfTime(Exception):

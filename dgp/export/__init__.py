@@ -1,35 +1,34 @@
-"""A graph as source text in other languages."""
+"""A model as source text in other languages."""
 
 from collections.abc import Callable, Sequence
 
+from dgp.data.scorer import Scorer
 from dgp.export.dot import to_dot
 from dgp.export.source import to_javascript, to_python
-from dgp.graph.nodes import Graph
-from dgp.graph.reasons import Reasons
-from dgp.graph.record import Record
+from dgp.export.sql import to_sql
+from dgp.scorecard.reasons import Reasons
+from dgp.text.printout import headline
+from dgp.validation.record import Record
 
 
 def export(
-    graph: Graph,
+    scorer: Scorer,
     record: Record,
     language: str,
     table: str | Sequence[str],
     dialect: str | None,
-    reasons: tuple[Reasons, int] | None,
+    reasons: Reasons | None,
 ) -> str:
-    """The graph in one of the languages. SQL may give so many reasons."""
-    if str(language).lower() == "sql":
-        from dgp.export.sql import to_sql  # sqlglot is slow to import
-
-        return to_sql(graph, table, dialect, reasons)
+    """The model in one of the languages."""
     writers: dict[str, Callable[[], str]] = {
-        "python": lambda: to_python(graph),
-        "javascript": lambda: to_javascript(graph),
-        "esm": lambda: to_javascript(graph, as_module=True),
-        "dot": lambda: to_dot(graph, record),
+        "sql": lambda: to_sql(scorer, headline(scorer, record), table, dialect, reasons),
+        "python": lambda: to_python(scorer),
+        "javascript": lambda: to_javascript(scorer),
+        "esm": lambda: to_javascript(scorer, as_module=True),
+        "dot": lambda: to_dot(scorer, record),
     }
-    if (writer := writers.get(str(language).lower())) is None:
-        raise ValueError(f"There is no export to {language!r}; choose from sql, {', '.join(writers)}.")
-    if reasons or dialect:
+    if (key := str(language).lower()) not in writers:
+        raise ValueError(f"There is no export to {language!r}; choose from {', '.join(writers)}.")
+    if key != "sql" and (reasons or dialect):
         raise ValueError("Only the SQL export takes reasons and a dialect.")
-    return writer()
+    return writers[key]()

@@ -1,8 +1,9 @@
-// A decision graph exported by dgp. It runs as a plain script or as a CommonJS module, and needs nothing else.
+// A model exported by dgp. It runs as a plain script or as a CommonJS module, and needs nothing else.
 // To `import` it, export the model as "esm", or to a file that ends in .mjs.
 //
 // predict(row) gives a label and predictProba(row) each label's probability. A row is an object from column
-// names to values, with null or NaN for a missing one.
+// names to values, with null or NaN for a missing one. Each test's band reaches up to and includes its cut, or
+// holds the categories in its group, which `columns` numbers.
 var { classes, predict, predictProba, walk } = (() => {
 "use strict";
 
@@ -12,47 +13,63 @@ const ISO_DATE = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d)?)(?:\.\d+)?(Z|[+-
 const DECIMAL = /^\s*[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?\s*$/i;
 const THOUSANDS = /^[+-]?[1-9]\d{0,2}\.\d{3}(e.*)?$/i;
 const keys = new Map(MODEL.columns.map((column) => [column, column.keys?.map((pairs) => new Map(pairs))]));
-const groups = MODEL.nodes.map((node) => node.groups?.map((group) => new Set(group)));
 
 function predict(row) {
-  const points = walk(row).points.map((own, i) => own + MODEL.bonus[i]);
+  const { points } = walk(row);
   if (MODEL.unit) return ((MODEL.has_floor ? Math.max(points[0], 0) : points[0]) * MODEL.unit[0]) / MODEL.unit[1];
-  return MODEL.classes[MODEL.preference.reduce((best, i) => (points[i] > points[best] ? i : best))];
+  const merit = (i) => points[i] + MODEL.bonus[i];
+  return MODEL.classes[MODEL.preference.reduce((best, i) => (merit(i) > merit(best) ? i : best))];
 }
 
 function predictProba(row) {
-  const { points } = walk(row);
-  const best = Math.max(...points);
-  const odds = points.map((own, i) => Math.exp((own - best) * MODEL.scale + MODEL.ties[i]));
+  const logits = walk(row).points.map((own, i) => own * MODEL.scale + MODEL.offsets[i]);
+  const best = Math.max(...logits);
+  const odds = logits.map((own) => Math.exp(own - best));
   const total = odds.reduce((a, b) => a + b);
   return Object.fromEntries(MODEL.classes.map((label, i) => [label, odds[i] / total]));
 }
 
-// From each root in turn, the row follows links until it meets a node again.
-// Gives each class's points, and a Map from each node passed to the node that it led to.
+// Gives the `totals`, each class's `points`, and a Map of what the row `passed`: from each of a scorecard's tests
+// to its band, or from each of a graph's nodes to the next.
 function walk(row) {
   const values = new Map(MODEL.columns.map((column) => [column.name, value(row, column)]));
-  const points = [...MODEL.base];
   const passed = new Map();
-  let votes = 0;
+  let totals = MODEL.start;
+  for (const points of MODEL.tests ? bands(values, passed) : votes(values, passed)) {
+    totals = totals.map((own, i) => (MODEL.multiplies ? own * points[i] : own + points[i]));
+  }
+  return { totals: [...totals], points: MODEL.ranks?.map((rank) => rank * totals[0] + 0) ?? [...totals], passed };
+}
+
+function* bands(values, passed) {
+  for (const [number, test] of MODEL.tests.entries()) {
+    if (test.only_if.every((condition) => condition.among.includes(branch(condition, values)))) {
+      passed.set(number, branch(test, values));
+      yield test.bands[passed.get(number)].points;
+    }
+  }
+}
+
+// From each root in turn, the row follows links until it meets a node again.
+function* votes(values, passed) {
+  let count = 0;
   for (let number of MODEL.roots) {
-    while (number !== null && !passed.has(number) && votes !== MODEL.max_votes) {
+    while (number !== null && !passed.has(number) && count !== MODEL.max_votes) {
       const node = MODEL.nodes[number];
-      node.points?.forEach((amount, i) => (points[i] += amount));
-      if (node.points) votes += 1;
-      const next = node.points ? node.next : node.next[branch(number, values.get(node.column))];
-      passed.set(number, votes === MODEL.max_votes ? null : next);
+      if (node.points) count += 1;
+      if (node.points) yield node.points;
+      const next = node.points ? node.next : node.next[branch(node, values)];
+      passed.set(number, count === MODEL.max_votes ? null : next);
       number = next;
     }
   }
-  return { points, passed };
 }
 
-function branch(number, value) {
-  const { cuts, missing } = MODEL.nodes[number];
-  if (value === null) return missing;
-  const found = cuts ? cuts.findIndex((cut) => value <= cut) : groups[number].findIndex((set) => set.has(value));
-  return found < 0 ? (cuts ?? groups[number]).length : found;
+function branch({ column, cuts, groups, otherwise, missing }, values) {
+  const own = values.get(column);
+  if (own === null) return missing;
+  const found = cuts ? cuts.findIndex((cut) => own <= cut) : groups.findIndex((group) => group.includes(own));
+  return found < 0 ? (otherwise ?? cuts.length) : found;
 }
 
 // A category as its number, a number as itself, a date as whole seconds since 1970, or null.

@@ -1,7 +1,8 @@
-"""A decision graph exported by dgp. It needs only Python's standard library.
+"""A model exported by dgp. It needs only Python's standard library.
 
 `predict(row)` gives a label and `predict_proba(row)` each label's probability. A row maps column names to
-values, with None or NaN for a missing one.
+values, with None or NaN for a missing one. Each test's band reaches up to and includes its cut, or holds the
+categories in its group, which `columns` numbers.
 """
 
 from __future__ import annotations
@@ -9,14 +10,15 @@ from __future__ import annotations
 import math
 import re
 from bisect import bisect_left
+from collections.abc import Iterator
 from datetime import date, datetime, timedelta, timezone
 from decimal import Decimal
+from operator import add, mul
 from typing import Any
 
 MODEL: dict[str, Any] = {}
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=timezone(timedelta()))
-_GROUPS = [list(map(set, node.get("groups", []))) for node in MODEL.get("nodes", [])]
 _KEYS = {own["name"]: list(map(dict, own.get("keys", []))) for own in MODEL.get("columns", [])}
 _NUMBER = re.compile(r" *[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)? *")
 _THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2}\.[0-9]{3}([eE].*)?")
@@ -25,43 +27,55 @@ _THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2}\.[0-9]{3}([eE].*)?")
 def predict(row: Any) -> Any:
     """The row's label, or its number."""
     points = scores(row)
-    if MODEL["unit"]:
+    if not MODEL["classes"]:
         return (max(points[0], 0) if MODEL["has_floor"] else points[0]) * MODEL["unit"][0] / MODEL["unit"][1]
     return MODEL["classes"][max(MODEL["preference"], key=lambda i: points[i] + MODEL["bonus"][i])]
 
 
 def predict_proba(row: Any) -> dict[Any, float]:
     """Each label's probability."""
-    points = scores(row)
-    best = max(points)
-    odds = [math.exp((own - best) * MODEL["scale"] + MODEL["ties"][i]) for i, own in enumerate(points)]
+    logits = [own * MODEL["scale"] + MODEL["offsets"][i] for i, own in enumerate(scores(row))]
+    best = max(logits)
+    odds = [math.exp(own - best) for own in logits]
     total = sum(odds)
     return {label: odds[i] / total for i, label in enumerate(MODEL["classes"])}
 
 
-def scores(row: Any) -> list[int]:
-    """Each class's points. From each root in turn, the row follows links until it meets a node again."""
-    values = {column["name"]: _value(row, column) for column in MODEL["columns"]}
-    points, seen, votes = list(MODEL["base"]), {None}, 0
+def scores(row: Any) -> list[Any]:
+    """Each class's points, or a number's one total. Where classes share a total, each has it times its rank."""
+    values, totals = {column["name"]: _value(row, column) for column in MODEL["columns"]}, MODEL["start"]
+    for points in _bands(values) if "tests" in MODEL else _votes(values):
+        totals = list(map(mul if MODEL.get("multiplies") else add, totals, points))
+    return [rank * totals[0] for rank in MODEL["ranks"]] if MODEL.get("ranks") else list(totals)
+
+
+def _bands(values: dict[str, Any]) -> Iterator[list[Any]]:
+    """A scorecard: the points of the row's band in each test."""
+    for test in MODEL["tests"]:
+        if all(_branch(condition, values) in condition["among"] for condition in test["only_if"]):
+            yield test["bands"][_branch(test, values)]["points"]
+
+
+def _votes(values: dict[str, Any]) -> Iterator[list[int]]:
+    """A graph: from each root in turn, the row follows links until it meets a node again."""
+    seen, votes = {None}, 0
     for number in MODEL["roots"]:
         while number not in seen and votes != MODEL["max_votes"]:
             seen.add(number)
             node = MODEL["nodes"][number]
             if "points" in node:
-                for label, amount in enumerate(node["points"]):
-                    points[label] += amount
+                yield node["points"]
                 votes, number = votes + 1, node["next"]
             else:
-                number = node["next"][_branch(node, _GROUPS[number], values[node["column"]])]
-    return points
+                number = node["next"][_branch(node, values)]
 
 
-def _branch(test: dict[str, Any], groups: list[set[int]], value: Any) -> int:
-    if value is None:
-        return test["missing"]
-    if groups:
-        return next((i for i, group in enumerate(groups) if value in group), len(groups))
-    return bisect_left(test["cuts"], value)
+def _branch(question: dict[str, Any], values: dict[str, Any]) -> int:
+    if (value := values[question["column"]]) is None:
+        return question["missing"]
+    if "cuts" in question:
+        return bisect_left(question["cuts"], value)
+    return next((i for i, group in enumerate(question["groups"]) if value in group), question["otherwise"])
 
 
 def _value(row: Any, column: dict[str, Any]) -> Any:

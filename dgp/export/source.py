@@ -1,72 +1,108 @@
-"""Python and JavaScript: the graph as a table, set into a short program that walks it."""
+"""Python and JavaScript: the model as a table, set into a short program that reads it."""
 
 import json
 from collections.abc import Callable
 from importlib.resources import files
 from typing import Any
 
+import numpy as np
+
 from dgp.data.columns import Column, Scalar
+from dgp.data.questions import Question
 from dgp.data.reading import MISSING
+from dgp.data.scorer import Scorer
+from dgp.data.target import Classes
 from dgp.data.words import NO_VALUE
-from dgp.graph.nodes import Graph, Node, Terminal, Test
+from dgp.graph.nodes import Graph, Node, Terminal
+from dgp.scorecard.bands import labels
+from dgp.scorecard.card import Scorecard, Test
 
 _MODULE_END = "export { classes, predict, predictProba, walk };\n"
 
 
-def to_python(graph: Graph) -> str:
+def to_python(scorer: Scorer) -> str:
     """A module with `predict(row)` and `predict_proba(row)`. It is ASCII, so any encoding can hold it."""
-    return _fill("runtime.py", "MODEL: dict[str, Any] = ", _table(graph, plain_labels(graph)), ascii)
+    return _fill("runtime.py", "MODEL: dict[str, Any] = ", _table(scorer), ascii)
 
 
-def to_javascript(graph: Graph, as_module: bool = False) -> str:
+def to_javascript(scorer: Scorer, as_module: bool = False) -> str:
     """A script with `predict(row)` and `predictProba(row)`, which is safe inside a page's script element."""
-    # JavaScript would round the labels beyond 2**53.
-    labels = [str(x) if isinstance(x, int) and abs(x) > 2**53 else x for x in plain_labels(graph)]
-    script = _fill("runtime.js", "const MODEL = ", _table(graph, labels), _javascript)
+    table = _table(scorer)  # JavaScript would round the labels beyond 2**53
+    table["classes"] = [str(x) if isinstance(x, int) and abs(x) > 2**53 else x for x in table["classes"]]
+    script = _fill(
+        "runtime.js", "const MODEL = ", table, lambda value: json.dumps(value).replace("<", "\\u003c")
+    )
     return script.rpartition("if (typeof module")[0] + _MODULE_END if as_module else script
 
 
-def plain_labels(graph: Graph) -> list[Scalar]:
+def plain_labels(target: Classes) -> list[Scalar]:
     """The labels, as text where no other language has their type."""
-    return [label if isinstance(label, Scalar) else str(label) for label in graph.classes]
+    return [label if isinstance(label, Scalar) else str(label) for label in target.labels]
 
 
-def _table(graph: Graph, labels: list[Scalar]) -> dict[str, Any]:
-    def describe(node: Node) -> dict[str, Any]:
-        if isinstance(node, Terminal):
-            return {"points": list(node.points), "next": node.next}
-        question, column = node.question, graph.columns[node.question.column]
-        groups = list(map(list, question.groups))
-        asked = {"groups": groups} if groups else {"cuts": list(question.cuts)}
-        return {"column": column.name, **asked, "missing": question.missing, "next": list(node.next)}
+def _table(scorer: Scorer) -> dict[str, Any]:
+    target: Any = scorer.target
+    if isinstance(target, Classes):
+        outcome = {
+            "classes": plain_labels(target),
+            "ranks": target.ranks and list(target.ranks),
+            "scale": target.scale,
+        }
+        outcome |= {
+            "offsets": target.offsets.tolist(),
+            "bonus": target.bonus,
+            "preference": target.preference,
+        }
+    else:
+        outcome = {"classes": [], "unit": list(target.ratio), "has_floor": target.has_floor}
+    if isinstance(scorer, Graph):
+        nodes = [_node(scorer, node) for node in scorer.nodes]
+        parts: dict[str, Any] = {"max_votes": scorer.max_votes, "roots": list(scorer.roots), "nodes": nodes}
+    else:
+        assert isinstance(scorer, Scorecard)
+        parts = {
+            "multiplies": target.combine is np.multiply,
+            "tests": [_test(scorer, test) for test in scorer.tests],
+        }
+    columns = [_reading(scorer, place, column) for place, column in enumerate(scorer.columns)]
+    return {"start": list(scorer.start), **parts, **outcome, "columns": columns, "gaps": sorted(NO_VALUE)}
 
+
+def _question(scorer: Scorer, question: Question) -> dict[str, Any]:
+    asked = (
+        {"groups": list(map(list, question.groups)), "otherwise": question.otherwise}
+        if question.groups
+        else {"cuts": list(question.cuts)}
+    )
+    return {"column": scorer.columns[question.column].name, **asked, "missing": question.missing}
+
+
+def _node(graph: Graph, node: Node) -> dict[str, Any]:
+    if isinstance(node, Terminal):
+        return {"points": list(node.points), "next": node.next}
+    return {**_question(graph, node.question), "next": list(node.next)}
+
+
+def _test(card: Scorecard, test: Test) -> dict[str, Any]:
+    said = labels(card.columns[test.question.column], test.question)
     return {
-        "classes": labels,
-        "preference": graph.preference,
-        "bonus": graph.bonus,
-        "unit": list(map(float, graph.unit)) if graph.is_numeric else None,
-        "has_floor": graph.has_floor,
-        "ties": graph.tie_offsets.tolist(),
-        "scale": graph.scale,
-        "base": list(graph.base),
-        "max_votes": graph.max_votes,
-        "roots": list(graph.roots),
-        "columns": [_reading(graph, place, column) for place, column in enumerate(graph.columns)],
-        "gaps": sorted(NO_VALUE),
-        "nodes": list(map(describe, graph.nodes)),
+        **_question(card, test.question),
+        "only_if": [
+            {**_question(card, own.question), "among": list(own.branches)} for own in test.conditions
+        ],
+        "bands": [
+            {"band": band, "points": list(points)} for band, points in zip(said, test.points, strict=True)
+        ],
     }
 
 
-def _reading(graph: Graph, place: int, column: Column) -> dict[str, Any]:
-    """How a column is read. Of its categories, only those that a test lists are named."""
+def _reading(scorer: Scorer, place: int, column: Column) -> dict[str, Any]:
+    """How a column is read. Of its categories, only those that differ from an unknown one are named."""
     reading, own = column.reading, {"name": column.name, "kind": column.kind, "numbers": column.has_numbers}
     if column.kind != "category":
         gaps = {"gaps": sorted(reading.gaps - NO_VALUE), "missing": reading.missing_numbers}
         return own | gaps | {"unit": reading.unit or "", "decimal": reading.decimal or "."}
-    questions = [node.question for node in graph.nodes if isinstance(node, Test)]
-    listed = {
-        at for question in questions if question.column == place for group in question.groups for at in group
-    }
+    listed = scorer.named_categories(place)
     keys = [
         [[key, None if at == MISSING else at] for key, at in table.items() if at in listed or at == MISSING]
         for table in column.keys
@@ -75,15 +111,19 @@ def _reading(graph: Graph, place: int, column: Column) -> dict[str, Any]:
 
 
 def _fill(runtime: str, assignment: str, table: dict[str, Any], literal: Callable[[Any], str]) -> str:
-    def spread(key: str, value: Any) -> str:
-        if key in ("columns", "nodes"):
-            return "[\n" + "".join(f"        {literal(item)},\n" for item in value) + "    ]"
+    def spread(value: Any, indent: str) -> str:
+        """Tables have a line for each row."""
+        inner = indent + "    "
+        if isinstance(value, dict) and (value is table or "bands" in value):
+            return (
+                "{\n"
+                + "".join(f"{inner}{literal(key)}: {spread(own, inner)},\n" for key, own in value.items())
+                + indent
+                + "}"
+            )
+        if isinstance(value, list) and value and isinstance(value[0], dict):
+            return "[\n" + "".join(f"{inner}{spread(own, inner)},\n" for own in value) + indent + "]"
         return literal(value)
 
-    fields = "".join(f"    {literal(key)}: {spread(key, value)},\n" for key, value in table.items())
     template = files(__package__).joinpath(runtime).read_text("utf-8")
-    return template.replace(assignment + "{}", assignment + "{\n" + fields + "}", 1)
-
-
-def _javascript(value: Any) -> str:
-    return json.dumps(value).replace("<", "\\u003c")
+    return template.replace(assignment + "{}", assignment + spread(table, ""), 1)

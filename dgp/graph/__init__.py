@@ -1,1 +1,1 @@
-"""The frozen graph: what it predicts, how it reads, and its file."""
+"""The frozen graph of the published method: how it is walked, simplified and written as rules."""

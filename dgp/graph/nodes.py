@@ -1,22 +1,24 @@
-"""The frozen graph that both methods end in."""
+"""The frozen graph: nodes, roots and a cap on votes."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from decimal import Decimal
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from dgp.data.columns import Column
+from dgp.data.frames import Values
 from dgp.data.questions import Question
-from dgp.graph.policy import Decision, Scaling, Steering
+from dgp.data.rows import Rows
+from dgp.data.scorer import Scorer, Step
+from dgp.data.target import Classes
+from dgp.data.wording import condition
+from dgp.graph.outline import forks, rule_names
 
-MIN_SCALE, MAX_SCALE = 1e-4, 20.0
-MAX_START = 2**30
-TIE_STEP = 1e-9  # times a class's rank, this is far below one point at the least scale
+if TYPE_CHECKING:
+    from dgp.graph.walker import Walker
 
 
 @dataclass(frozen=True)
@@ -48,137 +50,64 @@ class Terminal:
 Node = Test | Terminal
 
 
-@dataclass(frozen=True)
-class Line:
-    """A line of a page: a question, and how many times each of its branches counts the points.
-
-    A line is asked of all rows, or of those to which one of the earlier lines `after` applies, or if
-    `negated` of the others. It applies to the rows that are asked and count its points at least once.
-    """
-
-    question: Question
-    steps: tuple[int, ...]
-    points: tuple[int, ...]
-    after: tuple[int, ...] = ()
-    negated: bool = False
-
-    @property
-    def is_ladder(self) -> bool:
-        return max(self.steps) > 1
-
-
 def relink(node: Node, links: Sequence[int | None]) -> Node:
     """The same node, leading elsewhere."""
     return Test(node.question, tuple(links)) if isinstance(node, Test) else Terminal(node.points, links[0])
 
 
-def preference(frequencies: Sequence[float] | np.ndarray) -> np.ndarray:
-    """The classes in the order in which they win ties: the more frequent first."""
-    return np.argsort(-np.asarray(frequencies), kind="stable")
-
-
-@dataclass(frozen=True)
-class Graph:
+@dataclass(frozen=True, kw_only=True)
+class Graph(Scorer):
     """A row starts at each root in turn and follows links until it meets a node for the second time, or a
-    link to nowhere. It stops when roots run out or it has passed `max_votes` terminals. Its score is `base`
-    plus the points of those terminals.
-
-    A compact graph is a page of `lines`, from which `dgp.graph.lines.with_lines` derives its nodes.
+    link to nowhere. It stops when roots run out or it has passed `max_votes` terminals. Each class's total is
+    its start plus the points of those terminals.
     """
 
-    inputs: tuple[str, ...]  # all the training table's column names, to find columns that come without names
-    columns: tuple[Column, ...]  # those that questions refer to
-    classes: tuple[Any, ...]
-    frequencies: tuple[float, ...]  # of the classes in training
+    target: Classes
     nodes: tuple[Node, ...]
     roots: tuple[int, ...]
-    base: tuple[int, ...]
     max_votes: int | None = None
-    scale: float = 1.0
-    lines: tuple[Line, ...] | None = None
-    fractions: tuple[float, ...] = ()  # of a point, added to `base`; too small to do more than break a tie
-    steering: Steering = Steering()
-    scaling: Scaling | None = None  # with its label filled in
-    decision: Decision | None = None
-    has_floor: bool = False  # whether a numeric prediction below 0 counts as 0
+    # For each node, the training rows that took each branch.
+    traffic: tuple[tuple[int, ...], ...] = field(default=(), compare=False)
 
-    @property
-    def is_numeric(self) -> bool:
-        """Whether it predicts a number. Its one class is then the target, and a point is worth `scale`."""
-        return len(self.classes) == 1
-
-    @cached_property
-    def unit(self) -> tuple[int, int]:
-        """A point's worth as a whole number over another, so that amounts come out as they are printed."""
-        return Decimal(repr(self.scale)).as_integer_ratio() if self.is_numeric else (1, 1)
-
-    def amounts(self, totals: Any) -> Any:
-        """The numbers that these totals of points predict."""
-        return self.worth(np.maximum(totals, 0) if self.has_floor else totals)
-
-    def worth(self, points: Any) -> Any:
-        """Points in a numeric target's units."""
-        return points * float(self.unit[0]) / float(self.unit[1])
-
-    @property
-    def counted(self) -> int:
-        """Of two classes, the one that a total is for."""
-        return int(not self.is_numeric) if self.scaling is None else self.classes.index(self.scaling.label)
+    kind, part = "decision graph", "rule"
 
     @property
     def n_tests(self) -> int:
-        """A test with k branches counts k - 1, and a page's line counts 1."""
-        if self.lines is not None:
-            return len(self.lines)
+        """A test with k branches counts k - 1."""
         return sum(len(node.links) - 1 for node in self.nodes)
 
+    @property
+    def questions(self) -> list[Question]:
+        return [node.question for node in self.nodes if isinstance(node, Test)]
+
     @cached_property
-    def tie_offsets(self) -> np.ndarray:
-        """What is added to each class's scaled score, so that equal scores never give equal probabilities."""
-        return np.multiply(self.fractions or 0, self.scale) - TIE_STEP * np.argsort(self._likelier_first)
+    def walker(self) -> Walker:
+        """The graph, laid out for the kernels."""
+        from dgp.graph.walker import Walker  # numba is slow to import
+
+        return Walker(self)
+
+    @cached_property
+    def has_one_total(self) -> bool:
+        """Whether there are two classes and all points go to the second, so that one sum decides."""
+        votes = [self.start, *(node.points for node in self.nodes if isinstance(node, Terminal))]
+        return len(self.start) == 2 and not any(points[0] for points in votes)
+
+    def shown(self, totals: np.ndarray) -> dict[str, np.ndarray]:
+        return {"total": totals[1]} if self.has_one_total else super().shown(totals)
+
+    def vote(self, points: Sequence[Any]) -> str:
+        return super().vote(points[self.has_one_total :])
 
     @property
-    def _likelier_first(self) -> np.ndarray:
-        return preference(self.fractions or self.frequencies)
+    def spoken_target(self) -> Classes:
+        return replace(self.target, ranks=(0, 1)) if self.has_one_total else self.target
 
-    @cached_property
-    def _head_starts(self) -> np.ndarray:
-        """The decision's weights in points, with the fractions."""
-        weights = np.array(self.decision.weights if self.decision else [1.0] * len(self.classes))
-        return (np.log(weights / weights.min()) / self.scale + (self.fractions or 0.0)).round(9)
+    def chunk_totals(self, values: Values, n_rows: int) -> np.ndarray:
+        return self.walker.scores(values, n_rows) if n_rows else np.empty((len(self.start), 0), np.int32)
 
-    @cached_property
-    def bonus(self) -> list[int]:
-        """Whole points that each class gets for the decision alone."""
-        return np.floor(self._head_starts).astype(int).tolist()
-
-    @cached_property
-    def preference(self) -> list[int]:
-        """The classes in the order in which they win a tied decision."""
-        order = self._likelier_first
-        return order[preference((self._head_starts % 1)[order])].tolist()
-
-    @property
-    def cutoff(self) -> int:
-        """Of two classes, the least lead that predicts the counted one."""
-        counted = self.counted
-        return self.bonus[1 - counted] - self.bonus[counted] + (self.preference[0] != counted)
-
-    def winner(self, score: Sequence[int]) -> int:
-        """The class that one row's points predict."""
-        return max(self.preference, key=lambda label: score[label] + self.bonus[label])
-
-    def probabilities(self, scores: np.ndarray) -> np.ndarray:
-        """The softmax of `scores` (classes, rows), as (rows, classes)."""
-        if self.is_numeric:
-            raise ValueError(
-                "This model predicts a number, so it has no probabilities; see predict_interval."
-            )
-        odds = (scores - scores.max(axis=0)) * self.scale
-        odds += self.tie_offsets[:, None]
-        np.exp(odds, out=odds)
-        odds /= odds.sum(axis=0)
-        return odds.T
+    def counted(self, values: Values, rows: Rows) -> Self:
+        return replace(self, traffic=self.walker.traffic(values, rows.copies))
 
     def walk(self, row: Sequence[float]) -> Iterator[tuple[int, int]]:
         """The nodes that one encoded row passes, in order, each with the branch that it takes."""
@@ -200,8 +129,21 @@ class Graph:
                         return
                     number = node.next
 
-    def score(self, row: Sequence[float]) -> list[int]:
-        """One encoded row's points for each class."""
+    def row_totals(self, row: Sequence[float]) -> list[int]:
         passed = [self.nodes[number] for number, _ in self.walk(row)]
         votes = [node.points for node in passed if isinstance(node, Terminal)]
-        return list(map(sum, zip(self.base, *votes, strict=True)))
+        return list(map(sum, zip(self.start, *votes, strict=True)))
+
+    def steps(self, row: Sequence[float], cells: Sequence[Any]) -> Iterator[Step]:
+        names, rule, steps = rule_names(self), "", list[Step]()
+        for place, branch in self.walk(row):
+            node, rule = self.nodes[place], names.get(place, rule)
+            if isinstance(node, Test):
+                column = self.columns[node.question.column]
+                met = condition(column, node.question, forks(node)[node.next[branch]])
+                steps.append(Step(rule, column.name, cells[node.question.column], met, None))
+            elif place not in names and steps[-1].points is None:
+                steps[-1] = steps[-1]._replace(points=node.points)
+            else:
+                steps.append(Step(rule, None, None, "always", node.points))
+        return iter(steps)

@@ -1,12 +1,15 @@
 """How a graph divides into rules: trees that start at a root, or at a node that is reached in two ways."""
 
-import itertools
-import string
-from collections import Counter
-from collections.abc import Iterator
-from graphlib import CycleError, TopologicalSorter
+from __future__ import annotations
 
-from dgp.graph.nodes import Graph, Test
+from collections import Counter
+from graphlib import CycleError, TopologicalSorter
+from typing import TYPE_CHECKING
+
+from dgp.data.wording import letters
+
+if TYPE_CHECKING:
+    from dgp.graph.nodes import Graph, Test
 
 _LONGEST = 15  # nodes in a row, after which a new rule starts
 
@@ -47,9 +50,3 @@ def rule_names(graph: Graph) -> dict[int, str]:
                 stack.append((link, 0 if link in heads else depth + 1))
     lettered = [n for n in forward_order(graph) or sorted(heads) if n in heads and n not in names]
     return names | dict(zip(lettered, letters(), strict=False))
-
-
-def letters() -> Iterator[str]:
-    """A, B, ... Z, AA, AB and so on."""
-    words = (word for n in itertools.count(1) for word in itertools.product(string.ascii_uppercase, repeat=n))
-    return map("".join, words)

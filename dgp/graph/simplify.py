@@ -111,13 +111,13 @@ def _drop_impossible_branches(graph: Graph) -> Graph:
 
 
 def _skip_idle_nodes(graph: Graph) -> Graph:
-    """Skip tests with one outcome, and what leads to no points. Points that all rows get join the base."""
-    nodes, base = list(graph.nodes), graph.base
+    """Skip tests with one outcome, and what leads to no points. Points that all rows get join the start."""
+    nodes, start = list(graph.nodes), graph.start
     if graph.max_votes is None:
         for root in graph.roots:
             if isinstance(node := nodes[root], Terminal):
-                base = tuple(a + b for a, b in zip(base, node.points, strict=True))
-                nodes[root] = Terminal((0,) * len(base), node.next)
+                start = tuple(a + b for a, b in zip(start, node.points, strict=True))
+                nodes[root] = Terminal((0,) * len(start), node.next)
     scoring = [isinstance(node, Terminal) and any(node.points) for node in nodes]
     # Under a cap, an abstention matters: it uses up a vote.
     counts = [isinstance(node, Terminal) for node in nodes] if graph.max_votes and any(scoring) else scoring
@@ -133,7 +133,7 @@ def _skip_idle_nodes(graph: Graph) -> Graph:
         for number in useful
         if not counts[number] and len(set(nodes[number].links)) == 1
     }
-    return _redirect(replace(graph, nodes=tuple(nodes), base=base), skips)
+    return _redirect(replace(graph, nodes=tuple(nodes), start=start), skips)
 
 
 def _merge_twins(graph: Graph) -> Graph:

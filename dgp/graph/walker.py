@@ -52,7 +52,7 @@ class Walker:
         self.shape = Shape(len(graph.roots), len(rows), len(terminals), width, graph.max_votes or 0)
         self._first_set = np.cumsum([0, *(question.n_branches - 1 for question in asked), 0], dtype=np.uint32)
         self._points = np.array([node.points for node in terminals.values()], np.int32).reshape(
-            -1, len(graph.base)
+            -1, len(graph.start)
         )
 
     def answers(self, values: Values, n_rows: int) -> Answers:
@@ -84,7 +84,7 @@ class Walker:
         return tuple(tuple(after - before for before, after in pairwise(node)) for node in totals)
 
     def _visit(self, answers: Answers, keep_seen: bool) -> tuple[np.ndarray, np.ndarray]:
-        scores = np.repeat(np.array(self.graph.base, np.int32)[:, None], len(answers.rows) * ROWS, axis=1)
+        scores = np.repeat(np.array(self.graph.start, np.int32)[:, None], len(answers.rows) * ROWS, axis=1)
         seen = np.empty((len(answers.rows) * keep_seen, len(self.slot), WORDS), np.uint64)
         visit(self.genes, self.shape, answers, self._points, scores, seen)
         return scores, seen

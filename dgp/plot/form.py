@@ -1,39 +1,56 @@
-"""What the report's form needs to know: its fields, and the words for each step of a walk."""
+"""What the report's form needs to know: its fields, and the words for each step that a row can take."""
 
 from collections.abc import Iterator
+from dataclasses import asdict
 from typing import Any
 
+import numpy as np
+
 from dgp.data.columns import as_text
-from dgp.export.cards import link_id
-from dgp.graph.lines import landmarks
-from dgp.graph.nodes import Graph, Terminal, Test
+from dgp.data.scorer import Scorer
+from dgp.data.wording import category_name, condition, moment, name, number
+from dgp.export.markup import link_id
+from dgp.graph.nodes import Graph, Terminal
 from dgp.graph.outline import forks, rule_names
-from dgp.graph.phrases import Phrases, times, votes
-from dgp.graph.record import Record
-from dgp.graph.wording import category_name, condition, moment, name, number, vote
+from dgp.scorecard.bands import describe
+from dgp.scorecard.card import Scorecard
+from dgp.validation.record import Record
 
 _MANY_CATEGORIES = 50  # more may be people's names or numbers, so the form offers only those that tests list
+_DAY = 86_400
 
 
-def fields(graph: Graph, record: Record) -> list[dict[str, Any]]:
-    """A field for each column that the graph reads."""
-    spans = [profile.span for profile in record.profiles] or [None] * len(graph.columns)
-    return [_field(graph, place, span) for place, span in enumerate(spans)]
+def form(scorer: Scorer, record: Record) -> dict[str, Any]:
+    """What the form's script is told."""
+    spans = [profile.span for profile in record.profiles] or [None] * len(scorer.columns)
+    is_card, has_one_total = isinstance(scorer, Scorecard), len(scorer.spoken_target.point_titles) == 1
+    return {
+        "fields": [_field(scorer, place, span) for place, span in enumerate(spans)],
+        "steps": dict(_band_steps(scorer) if isinstance(scorer, Scorecard) else _rule_steps(scorer)),
+        "start": scorer.vote(scorer.start).removeprefix("× ") if any(scorer.start) else "",
+        "isCard": is_card,
+        "total": len(scorer.start) - 1 if has_one_total else None,
+        "unit": getattr(scorer.target, "ratio", (1, 1)),
+        "errors": record.errors and asdict(record.errors),
+        "floor": 0 if getattr(scorer.target, "has_floor", False) else None,
+        "maxVotes": getattr(scorer, "max_votes", None),
+    }
 
 
-def _field(graph: Graph, place: int, span: tuple[float, float] | None) -> dict[str, Any]:
-    column = graph.columns[place]
-    categories = column.categories
+def _field(scorer: Scorer, place: int, span: tuple[float, float] | None) -> dict[str, Any]:
+    column = scorer.columns[place]
+    categories, is_flag = column.categories, column.kind == "number" and bool(column.words)
     if len(categories) > _MANY_CATEGORIES:
-        questions = [node.question for node in graph.nodes if isinstance(node, Test)]
-        listed = {at for own in questions if own.column == place for group in own.groups for at in group}
-        categories = tuple(categories[at] for at in sorted(listed))
+        categories = tuple(categories[at] for at in sorted(scorer.named_categories(place)))
+    if span and column.kind == "date" and span[1] - span[0] > 7 * _DAY:
+        span = np.floor(span[0] / _DAY) * _DAY, np.ceil(span[1] / _DAY) * _DAY
     return {
         "column": column.name,
         "label": name(column.name),
-        "kind": column.kind,
-        "categories": [as_text(category) for category in categories],
-        "shown": [category_name(column, own) for own in categories],
+        "kind": "category" if is_flag else column.kind,
+        "categories": ["0", "1"] if is_flag else [as_text(category) for category in categories],
+        "shown": column.words if is_flag else [category_name(column, own) for own in categories],
+        "has_other": not is_flag,
         "is_complete": len(categories) == len(column.categories),
         "unit": column.reading.unit or "",
         "gaps": sorted(column.reading.gaps),
@@ -43,32 +60,26 @@ def _field(graph: Graph, place: int, span: tuple[float, float] | None) -> dict[s
     }
 
 
-def steps(graph: Graph, record: Record) -> dict[str, dict[str, Any]]:
-    """The rows of the table of steps, by the id of the link taken or of the terminal met."""
-    return dict(_rule_steps(graph) if graph.lines is None else _line_steps(graph, record))
+def _band_steps(card: Scorecard) -> Iterator[tuple[str, dict[str, Any]]]:
+    """By the id of each band."""
+    for place, test in enumerate(card.tests):
+        question = test.question
+        for band, points in enumerate(test.points):
+            text = describe(card.columns[question.column], question, [band], is_brief=True)
+            yield (
+                f"n{place}-{band}",
+                {"rule": str(place + 1), "text": text, "field": question.column, "points": card.vote(points)},
+            )
 
 
-def _line_steps(graph: Graph, record: Record) -> Iterator[tuple[str, dict[str, Any]]]:
-    phrases = Phrases(graph, record.traffic)
-    for place, (line, (own, *terminals)) in enumerate(zip(phrases.lines, landmarks(graph), strict=True)):
-        for n_steps, terminal in enumerate([None, *terminals]):
-            step = {
-                "rule": str(place + 1),
-                "text": phrases.texts[place],
-                "field": line.question.column,
-                "answer": "no" if not n_steps else times(n_steps) if line.is_ladder else "yes",
-                "points": votes(graph, [n_steps * amount for amount in line.points]) if n_steps else "",
-            }
-            yield link_id(own, terminal), step
-
-
-def _rule_steps(graph: Graph) -> Iterator[tuple[str, dict[str, Any]]]:
-    """A terminal that starts no rule has no text: its points belong to the step before it."""
+def _rule_steps(graph: Any) -> Iterator[tuple[str, dict[str, Any]]]:
+    """By the id of each link and terminal. A terminal that starts no rule has no text: its points go to the step before."""
+    assert isinstance(graph, Graph)
     names = rule_names(graph)
     for place, node in enumerate(graph.nodes):
         rule = names.get(place)
         if isinstance(node, Terminal):
-            yield f"n{place}", {"rule": rule, "text": rule and "always", "points": vote(graph, node.points)}
+            yield f"n{place}", {"rule": rule, "text": rule and "always", "points": graph.vote(node.points)}
             continue
         for link, branches in forks(node).items():
             text = condition(graph.columns[node.question.column], node.question, branches)

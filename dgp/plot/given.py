@@ -4,11 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dgp.data.amounts import encode_amounts
-from dgp.data.columns import class_places
-from dgp.graph.errors import r_squared
-from dgp.graph.predict import Predictor
-from dgp.graph.record import Record
+from dgp.data.scorer import Scorer
+from dgp.data.target import Classes
+from dgp.validation.record import Record
 
 _R2_ROUNDING = 1e-4  # of the record's
 
@@ -20,19 +18,18 @@ class Given(NamedTuple):
     looks_trained_on: bool
 
 
-def judge(predictor: Predictor, record: Record, frame: Any, labels: Any) -> Given:
+def judge(scorer: Scorer, record: Record, frame: Any, labels: Any) -> Given:
     """The rows' accuracy or R², and whether their totals are those of the training table."""
-    graph, trained = predictor.graph, np.array(record.confusion)
-    if graph.is_numeric:
-        predictions = predictor.outcomes(*predictor.encode(frame))
-        r2 = r_squared(predictions, encode_amounts(labels, len(predictions)))
-        is_same = record.r2 is not None and abs(r2 - record.r2) <= _R2_ROUNDING
-        return Given(len(predictions), f"R² is {r2:.3f}", [], is_same)
-    winners, n_classes = predictor.winners(frame), len(graph.classes)
+    target, trained = scorer.target, np.array(record.confusion)
+    outcomes = scorer.apply(frame, target.outcomes)
+    truth = target.encode(labels, len(outcomes))
+    score = target.score(outcomes, truth)
+    if not isinstance(target, Classes):
+        return Given(len(truth), f"R² is {score:.3f}", [], abs(score - record.score) <= _R2_ROUNDING)
+    n_classes = len(target.labels)
     counts = np.zeros((n_classes + 1, n_classes), int)  # the last row is at UNSEEN
-    np.add.at(counts, (class_places(graph.classes, labels, len(winners)), winners), 1)
+    np.add.at(counts, (truth, outcomes), 1)
     counts = counts[: n_classes + counts[-1].any()]
     # Once the decision has changed, only the classes' sizes can still be compared.
     own, former = (counts, trained) if record.is_current else (counts.sum(axis=1), trained.sum(axis=1))
-    figure = f"accuracy is {counts.trace() / len(winners):.1%}"
-    return Given(len(winners), figure, counts.tolist(), np.array_equal(own, former))
+    return Given(len(truth), f"accuracy is {score:.1%}", counts.tolist(), np.array_equal(own, former))

@@ -4,7 +4,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import FigureBase
 from matplotlib.patches import Patch
 
-from dgp.export.cards import COLOURS
+from dgp.export.markup import COLOURS
 from dgp.plot.style import literal, new_figure
 from dgp.structure.index import StructuralEvaluation
 

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from dgp.export.cards import COLOURS
+from dgp.export.markup import COLOURS
 from dgp.plot.style import literal, new_figure
 
 _USUAL_FIELDS = ("fitness", "accuracy", "validation_accuracy", "r2", "validation_r2", "sei", "size")

@@ -1,17 +1,16 @@
 """The graph, laid out and drawn by Graphviz."""
 
-import itertools
 import os
 import re
 from pathlib import Path
 
+from dgp.data.atomic import write_atomically
 from dgp.data.extras import import_extra
-from dgp.export.dot import to_dot
-from dgp.graph.atomic import write_atomically
-from dgp.graph.explain import Explanation
-from dgp.graph.nodes import Graph
-from dgp.graph.record import Record
+from dgp.data.scorer import Scorer
+from dgp.export.dot import layouts
 from dgp.plot.fonts import load_fonts
+from dgp.text.explanation import Explanation
+from dgp.validation.record import Record
 
 _FORMATS = ("svg", "png", "pdf")
 MAX_NODES = 3000
@@ -26,18 +25,13 @@ class Picture:
     """
 
     def __init__(
-        self, graph: Graph, record: Record, walk: Explanation | None = None, bare: bool = False
+        self, scorer: Scorer, record: Record, walk: Explanation | None = None, bare: bool = False
     ) -> None:
-        if len(graph.nodes) > MAX_NODES:
-            raise ValueError(
-                f"The graph has {len(graph.nodes):,} nodes, and a picture's limit is {MAX_NODES:,}."
-            )
+        if (n_nodes := count_nodes(scorer)) > MAX_NODES:
+            raise ValueError(f"The graph has {n_nodes:,} nodes, and a picture's limit is {MAX_NODES:,}.")
         self._graphviz = import_extra("pygraphviz", "plot")
         load_fonts(self._graphviz)
-        layouts = itertools.product((True, False), (False, True))
-        candidates = dict.fromkeys(to_dot(graph, record, walk, downward, grid) for downward, grid in layouts)
-        if bare:
-            candidates = dict.fromkeys(own for dot in candidates for own in _untitled(dot, bool(graph.lines)))
+        candidates = [_untitled(dot) if bare else dot for dot in layouts(scorer, record, walk)]
         drawn = {dot: self._draw(dot, "svg").decode() for dot in candidates}
         self.dot = min(drawn, key=lambda dot: overflow(drawn[dot], SHEET if bare else _SLIDE))
         self.svg = drawn[self.dot][drawn[self.dot].index("<svg") :]
@@ -72,7 +66,9 @@ def overflow(svg: str, room: tuple[int, int]) -> float:
     return max(side / own for side, own in zip(_size(svg), room, strict=True))
 
 
-def _untitled(dot: str, is_page: bool) -> list[str]:
-    """The DOT text without its title; for a page, also with fewer cards side by side."""
-    packings = ["", *(f' packmode="array_it{across}"' for across in (2, 3) if is_page)]
-    return [f'{dot.rstrip().removesuffix("}")}  graph [label=""{packing}]\n}}\n' for packing in packings]
+def count_nodes(scorer: Scorer) -> int:
+    return len(getattr(scorer, "nodes", ())) or scorer.n_tests
+
+
+def _untitled(dot: str) -> str:
+    return f'{dot.rstrip().removesuffix("}")}  graph [label=""]\n}}\n'

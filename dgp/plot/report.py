@@ -4,43 +4,49 @@ from collections.abc import Iterator
 from importlib.resources import files
 from typing import Any
 
+import numpy as np
+
 from dgp.data.extras import from_extra
-from dgp.export.cards import class_colours
+from dgp.data.scorer import Scorer
+from dgp.data.target import Classes
+from dgp.data.wording import count, either, name
+from dgp.export.markup import class_colours
 from dgp.export.source import to_javascript
-from dgp.graph.drift import drift
 from dgp.graph.nodes import Graph
-from dgp.graph.page import points_title
-from dgp.graph.predict import Predictor
-from dgp.graph.record import Record
-from dgp.graph.rules import headline
-from dgp.graph.validation import GRAPH
-from dgp.graph.wording import count, has_one_score, name, vote
-from dgp.plot import form, scorecard
 from dgp.plot.charts import line_chart
-from dgp.plot.effects import effects
+from dgp.plot.form import form
 from dgp.plot.given import judge
-from dgp.plot.picture import MAX_NODES, SHEET, Picture, overflow
+from dgp.plot.picture import MAX_NODES, SHEET, Picture, count_nodes, overflow
+from dgp.plot.rules import rules_of
+from dgp.scorecard.card import Scorecard
+from dgp.scorecard.printing import sheet_of
+from dgp.text.printout import closing_table, headline, printout, remarks
+from dgp.validation.drift import drift
+from dgp.validation.record import Record
+from dgp.validation.results import GRAPH
 
 with from_extra("plot"):
     import jinja2
 
 _MOST_SHRINKING = 12 / 7  # on paper, a picture's 12-point text may go down to 7
 _CURVES = {
-    "fitness": ("fitness", "What the search judges candidates by: for a page, a loss that should fall."),
+    "fitness": ("fitness", "What the search judges candidates by: for a scorecard, a loss that should fall."),
     "accuracy": ("training accuracy", "On the rows being learnt from, so it flatters the model."),
     "r2": ("training R²", "On the rows being learnt from, so it flatters the model."),
     "size": ("tests", "The size of the best candidate."),
 }
 
 
-def report(
-    predictor: Predictor, record: Record, rules: str, frame: Any, labels: Any, title: str | None = None
-) -> str:
+def report(scorer: Scorer, record: Record, frame: Any, labels: Any, title: str | None = None) -> str:
     """The page. A `frame` is checked for drift, and with its `labels` the model is scored on it too."""
     if frame is None and labels is not None:
         raise ValueError("A report needs the rows that these labels belong to.")
-    graph = predictor.graph
-    picture = Picture(graph, record, bare=True).svg if graph.n_tests and len(graph.nodes) <= MAX_NODES else ""
+    card, target = scorer if isinstance(scorer, Scorecard) else None, scorer.target
+    is_drawn = (
+        any(test.conditions for test in card.tests) if card else scorer.n_tests > 0
+    )  # a flat card is its own picture
+    picture = Picture(scorer, record, bare=True).svg if is_drawn and count_nodes(scorer) <= MAX_NODES else ""
+    classes = list(map(name, target.labels)) if isinstance(target, Classes) else []
     templates = jinja2.Environment(
         loader=jinja2.FunctionLoader(_read),
         autoescape=True,
@@ -48,33 +54,43 @@ def report(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {"name": name, "count": count, "percent": _percent}
+    templates.filters |= {
+        "name": name,
+        "count": count,
+        "percent": _percent,
+        "either": either,
+        "at": lambda place, among: among[place],
+    }
     return templates.get_template("report.html").render(
         read=_read,
         chart=line_chart,
         title=title,
-        headline=headline(graph, record),
-        graph=graph,
+        headline=headline(scorer, record),
+        scorer=scorer,
         record=record,
-        classes=list(map(name, graph.classes)),
-        colours=class_colours(graph),
+        classes=classes,
+        order=getattr(target, "order", []),
+        colours=class_colours(len(classes)),
         validation=record.validation,
         own_name=GRAPH,
-        card=scorecard.scorecard(graph, record),
-        points_title=points_title(graph),
-        has_one_score=has_one_score(graph),
-        chances=scorecard.chances(graph),
-        intervals=scorecard.intervals(record.errors),
-        rules=rules,
-        effects=effects(graph, record),
-        given=None if labels is None else judge(predictor, record, frame, labels),
+        sheet=card and card.tests and sheet_of(card, record.n_rows),
+        lookup=card and closing_table(card, record),
+        rules=isinstance(scorer, Graph) and scorer.n_tests and rules_of(scorer),
+        remarks=list(remarks(scorer, record)),
+        points_title=scorer.spoken_target.points_heading,
+        printout=printout(scorer, record),
+        importances=sorted(
+            zip((own.name for own in scorer.columns), record.importances, strict=True),
+            key=lambda own: -own[1],
+        ),
+        given=None if labels is None else judge(scorer, record, frame, labels),
         has_frame=frame is not None,
-        drift=drift(predictor, record, frame) if frame is not None and record.profiles else None,
+        drift=drift(scorer, record, frame) if frame is not None and record.profiles else None,
         picture=picture,
         fits_paper=bool(picture) and overflow(picture, SHEET) <= _MOST_SHRINKING,
         curves=list(_curves(record)),
-        form=_form(graph, record),
-        script=to_javascript(graph),
+        form=form(scorer, record),
+        script=to_javascript(scorer),
     )
 
 
@@ -86,23 +102,10 @@ def _percent(share: float, digits: int = 0) -> str:
     return f"{share:.{digits}%}" if share == share else "–"
 
 
-def _form(graph: Graph, record: Record) -> dict[str, Any]:
-    """What the form's script is told."""
-    has_start = graph.base[graph.counted] if has_one_score(graph) else any(graph.base)
-    return {
-        "fields": form.fields(graph, record),
-        "steps": form.steps(graph, record),
-        "start": vote(graph, graph.base) if has_start else "",
-        "isPage": graph.lines is not None,
-        "counted": graph.counted if has_one_score(graph) else None,
-        "unit": list(map(float, graph.unit)),
-    }
-
-
 def _curves(record: Record) -> Iterator[tuple[str, str]]:
     """A chart and its caption for each of the search's curves."""
     generations = record.history.get("gen", ())
     for field, (title, caption) in _CURVES.items():
         if field in record.history and len(generations) > 1:
-            points = list(zip(generations, record.history[field], strict=True))
+            points = np.array([generations, record.history[field]], float).T.tolist()
             yield line_chart(points, "generation", title), caption

@@ -2,7 +2,7 @@
 const form = document.querySelector("form");
 const controls = [...form.querySelectorAll("input, select")];
 const show = (id, text) => document.getElementById(id)?.replaceChildren(text);
-const grouped = (value) => value.toLocaleString("en", { maximumFractionDigits: 20 });
+const grouped = (value) => value.toLocaleString("en", { maximumSignificantDigits: 10 });
 const ADVICE = {
   number: "Write a plain number, such as 0.5 or 1200.",
   date: "Write a date, such as 2024-12-31 or 2024-12-31 14:30.",
@@ -62,47 +62,73 @@ function stepsOf(passed) {
 
 const linkId = (at, next) => `n${at}-${next === null ? "end" : `n${next}`}`;
 
-function addStep(number, text, detail, points) {
-  const row = document.querySelector("#steps tbody").insertRow();
-  const add = (parent, tag, className, textContent) =>
-    parent.appendChild(Object.assign(document.createElement(tag), { className, textContent }));
-  row.className = points ? "" : "idle";
-  add(row, "th", "", number);
-  add(add(row, "td", "text", text), "small", "", detail);
-  add(row, "td", "votes", points ?? "");
+const add = (parent, tag, className, textContent = "") =>
+  parent.appendChild(Object.assign(document.createElement(tag), { className, textContent }));
+
+function typed(field, states) {
+  const control = controls[field];
+  const text = states[field] === "missing" ? "missing" : (control?.selectedOptions?.[0].text ?? control?.value);
+  return control ? `${FORM.fields[field].label}: ${text}` : "";
 }
 
-function listSteps(steps, states) {
-  if (FORM.start) addStep("", "start", "", FORM.start);
-  steps.forEach(({ rule, text, field, answer, points }, i) => {
-    const control = controls[field];
-    const typed = states[field] === "missing" ? "missing" : (control?.selectedOptions?.[0].text ?? control?.value);
-    const value = control ? `${FORM.fields[field].label}: ${typed}` : "";
-    if (FORM.isPage) addStep(rule, text, `${answer} (${value})`, points);
-    else addStep(i + 1, text, [`rule ${rule}`, value].filter(Boolean).join("; "), points);
-  });
-  const applied = new Set(steps.filter((step) => FORM.isPage && step.points).map((step) => step.rule));
-  for (const line of document.querySelectorAll("#lines tbody tr")) {
-    line.classList.toggle("applies", applied.has(line.cells[0].textContent));
+function listBands(steps, states) {
+  for (const { rule, text, field, points } of FORM.start ? [{ text: "start", points: FORM.start }, ...steps] : steps) {
+    const row = document.querySelector("#steps tbody").insertRow();
+    add(row, "th", "", rule);
+    add(add(row, "td", "text", text), "small", "", typed(field, states));
+    add(row, "td", "votes", points);
   }
 }
 
+// A box for each step, joined by arrows. A gap is a jump to the next numbered rule.
+function drawPath(steps, states, passed) {
+  const path = document.getElementById("path");
+  if (FORM.start) add(path, "p", "note", `Start with ${FORM.start}.`);
+  steps.forEach(({ rule, text, field, points, id }, i) => {
+    const node = Number(/\d+/.exec(id)[0]);
+    const box = add(path, "div", i && FORM.steps[id].rule?.match(/\d/) && !leadsTo(passed, node) ? "step anew" : "step");
+    add(box, "span", "number", i + 1);
+    add(add(box, "span", "text", text), "small", "", [`rule ${rule}`, typed(field, states)].filter(Boolean).join("; "));
+    add(box, "b", "votes", points);
+  });
+  const votes = steps.filter((step) => step.points).length;
+  add(path, "p", "note", votes === FORM.maxVotes ? `Stop: that makes ${votes} of ${votes} votes.` : "Stop: no numbered rule is left.");
+}
+
+const leadsTo = (passed, node) => [...passed.values()][[...passed.keys()].indexOf(node) - 1] === node;
+
+function interval(prediction, passed) {
+  const { edges, intervals, is_relative, widenings } = FORM.errors;
+  const factor = widenings.reduce((all, [test, band, own]) => (passed.get(test) === band ? all * own : all), 1);
+  const reaches = intervals[edges.filter((edge) => edge <= prediction).length];
+  const ends = reaches.map((reach) => Math.max(prediction + reach * factor * (is_relative ? prediction : 1), FORM.floor ?? -Infinity));
+  const [low, high] = ends.map((end) => end.toLocaleString("en", Math.abs(end) < 100 ? { maximumSignificantDigits: 3 } : { maximumFractionDigits: 0 }));
+  return `80% of true values lie from ${low} to ${high}.`;
+}
+
 function answer(row, states) {
-  const { points, passed } = walk(row);
-  const [label, shares] = [predict(row), predictProba(row)];
-  if (classes.length === 1) show("prediction", grouped(label));
-  if (FORM.counted !== null) show("total", grouped((points[FORM.counted] * FORM.unit[0]) / FORM.unit[1]));
-  document.querySelectorAll("tr.class").forEach((line, i) => {
-    const percent = `${(100 * shares[classes[i]]).toFixed(1)}%`;
-    line.querySelector(".points")?.replaceChildren(points[i]);
+  const { totals, points, passed } = walk(row);
+  const label = predict(row);
+  if (!classes.length) show("prediction", grouped(label));
+  if (FORM.errors) show("interval", interval(label, passed));
+  if (FORM.total !== null) show("total", grouped((totals[FORM.total] * FORM.unit[0]) / FORM.unit[1]));
+  for (const line of document.querySelectorAll("tr.class")) {
+    const at = line.dataset.place;
+    const percent = `${(100 * predictProba(row)[classes[at]]).toFixed(1)}%`;
+    line.querySelector(".points")?.replaceChildren(points[at]);
     line.querySelector(".share").textContent = percent;
     line.querySelector(".bar").style.width = percent;
-    if (classes[i] === label) show("prediction", line.cells[0].textContent);
-  });
-  const steps = stepsOf(passed);
-  listSteps(steps, states);
-  const ids = new Set([...passed].flatMap(([at, next]) => [`n${at}`, linkId(at, next)]));
-  picture.light(ids, FORM.isPage ? [] : steps.map((step) => step.id));
+    if (classes[at] === label) show("prediction", line.cells[0].textContent);
+  }
+  const ids = [...passed].map(([at, next]) => [`n${at}`, FORM.isCard ? `n${at}-${next}` : linkId(at, next)]);
+  const steps = FORM.isCard ? ids.map(([, id]) => FORM.steps[id]) : stepsOf(passed);
+  (document.getElementById("path") ? drawPath : listBands)(steps, states, passed);
+  light(new Set(ids.flat()), FORM.isCard ? [] : steps.map((step) => step.id));
+}
+
+function light(ids, numbered) {
+  for (const band of document.querySelectorAll("#card .band")) band.classList.toggle("applies", ids.has(band.dataset.band));
+  picture.light(ids, numbered);
 }
 
 function update() {
@@ -122,11 +148,10 @@ function update() {
   const refusal = isEmpty ? "Fill in a row to see its prediction and its steps." : listed("No prediction. Cannot read", "unread");
   show("status", refusal || listed("Counted as missing", "missing") + listed("Unlike any training row", "outside"));
   show("prediction", "");
-  document.querySelector("#steps tbody").replaceChildren();
+  document.querySelector("#steps tbody, #path").replaceChildren();
   document.getElementById("try").classList.toggle("has-answer", !refusal);
   if (!refusal) return answer(Object.fromEntries(FORM.fields.map((field, i) => [field.column, cells[i]])), states);
-  for (const line of document.querySelectorAll("#lines .applies")) line.classList.remove("applies");
-  picture.light(new Set(), []);
+  light(new Set(), []);
 }
 
 form.addEventListener("input", update);

@@ -28,8 +28,8 @@ class _Wiring(NamedTuple):
 
 def translate(source: Any, layout: Layout, training: Training) -> np.ndarray:
     """Each test asks the nearest question on its column. Where there is none, all rows go the usual way."""
-    if isinstance(source, Model) and source.graph.lines is None:
-        wiring = _of_model(source.graph)
+    if isinstance(source, Model) and isinstance(source.scorer, Graph):
+        wiring = _of_model(source.scorer)
     elif isinstance(source, DecisionGraph):
         wiring = _of_individual(source)
     else:

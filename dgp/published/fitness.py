@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from dgp.data.target import preference
 from dgp.data.training import Questionnaire, Training, whole_numbers
+from dgp.evolution.fitness import FitnessChoice, measure_names
 from dgp.evolution.individual import Layout
 from dgp.evolution.operators import Evaluation
-from dgp.evolution.settings import require_choice, require_number
 from dgp.evolution.workers import Workers
-from dgp.graph.nodes import preference
 from dgp.kernels.blocks import WORDS, unpack
 from dgp.kernels.index import Parameters
 from dgp.kernels.score import (
@@ -30,32 +30,9 @@ from dgp.kernels.walk import Answers
 from dgp.structure.index import safe_lopsided
 
 FitnessFunction = Callable[[np.ndarray, np.ndarray, np.ndarray], float | Sequence[float]]
-FitnessChoice = str | Sequence[str] | Mapping[str, float] | FitnessFunction
 
 _HARD_SHARE = 0.1
 _BLOCKS_AT_A_TIME = 4096  # some tens of milliseconds of walking
-
-
-def measure_names(fitness: FitnessChoice) -> list[str]:
-    """The measures that a choice of fitness reads."""
-    if callable(fitness):
-        return []
-    names: Any = list(fitness) if isinstance(fitness, tuple | list | Mapping) and fitness else [fitness]
-    for name in names:
-        require_choice(MEASURES, fitness=name)
-    for factor in fitness.values() if isinstance(fitness, Mapping) else ():
-        require_number(-1e300, 1e300, **{"Each factor of fitness": factor})
-    return names
-
-
-def fitness_weights(fitness: FitnessChoice) -> tuple[float, ...]:
-    """DEAP's weights for a choice of fitness: size is minimised, and all else maximised."""
-    names = measure_names(fitness)
-    return (
-        (1.0,)
-        if callable(fitness) or isinstance(fitness, Mapping)
-        else tuple(-1.0 if name == "size" else 1.0 for name in names)
-    )
 
 
 class Drawn(NamedTuple):

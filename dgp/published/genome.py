@@ -4,19 +4,16 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from dgp.data.columns import Column
 from dgp.data.questions import Question
-from dgp.evolution.breeding import varied
+from dgp.evolution import operators
 from dgp.evolution.individual import Individual, Layout
-from dgp.evolution.operators import Variation, unwrap
+from dgp.evolution.operators import Variation
 from dgp.kernels.walk import Shape
 from dgp.published import kernels
-
-GENE_KINDS = ("attributes", "connections", "roots")
 
 
 class DecisionGraph(Individual):
@@ -81,31 +78,14 @@ class GeneMutation(Variation):
         kernels.mutate(genes, self.layout.limits, self.mask * float(self.rate), self.stream)
 
 
-@dataclass(eq=False)
-class Mutation(Variation):
-    """The toolbox's three mutations: in one pass over the genes while they are dgp's own, else in turn."""
-
-    toolbox: Any
-
-    def _names(self) -> list[str]:
-        return [name for kind in GENE_KINDS if hasattr(self.toolbox, name := f"mutate_{kind}")]
-
-    def takes_matrices(self) -> bool:
-        return all(isinstance(unwrap(getattr(self.toolbox, name)), GeneMutation) for name in self._names())
+class Mutation(operators.Mutation):
+    """In one pass over the genes, while all three are dgp's own."""
 
     def vary(self, genes: np.ndarray) -> None:
         rates = np.zeros(len(self.layout.limits))
-        for name in self._names():
-            own = unwrap(getattr(self.toolbox, name))
-            rates[own.mask] = own.rate
+        for part in self.parts().values():
+            rates[part.mask] = part.rate
         kernels.mutate(genes, self.layout.limits, rates, self.stream)
-
-    def __call__(self, *individuals: Any) -> tuple[Any, ...]:
-        if self.takes_matrices():
-            return super().__call__(*individuals)
-        for name in self._names():
-            individuals = tuple(varied(self.toolbox, name, *individuals))
-        return individuals
 
 
 @dataclass(eq=False)

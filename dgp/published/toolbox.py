@@ -8,16 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from dgp.data.labelled import Labelled
-from dgp.data.table import ClassWeight, make_table
-from dgp.data.training import Questionnaire, Training
+from dgp.data.frames import Values
+from dgp.data.rows import ClassWeight, Rows
+from dgp.data.settings import require_choice, require_number, require_whole
+from dgp.data.table import Table, make_table
+from dgp.data.target import preference
+from dgp.data.training import Questionnaire
 from dgp.evolution.breeding import Breeding
+from dgp.evolution.fitness import FitnessChoice, fitness_weights, measure_names, mutation_rates
 from dgp.evolution.individual import Fitness
-from dgp.evolution.settings import require_choice, require_number, require_whole
-from dgp.evolution.toolbox import Seed, Toolbox
-from dgp.graph.calibration import fit_scale
-from dgp.graph.nodes import Graph, Node, Terminal, Test, preference
-from dgp.graph.predict import Predictor
+from dgp.evolution.operators import GENE_KINDS
+from dgp.evolution.toolbox import Labelled, Seed, Toolbox
+from dgp.graph.nodes import Graph, Node, Terminal, Test
 from dgp.graph.simplify import simplify, skip_one_way_tests
 from dgp.graph.walker import ask
 from dgp.kernels.blocks import ROWS
@@ -26,9 +28,9 @@ from dgp.kernels.score import MEASURES, NO_HITS, VOTE
 from dgp.kernels.walk import Shape, visit
 from dgp.published.adoption import translate
 from dgp.published.attributes import discretise, make_questions
-from dgp.published.fitness import FitnessChoice, GraphFitness, Samples, fitness_weights, measure_names
+from dgp.published.calibration import fit_scale
+from dgp.published.fitness import GraphFitness, Samples
 from dgp.published.genome import (
-    GENE_KINDS,
     DecisionGraph,
     GeneMutation,
     Mutation,
@@ -37,6 +39,8 @@ from dgp.published.genome import (
     random_genes,
 )
 from dgp.published.pruning import prune_genes
+from dgp.published.thinning import within_time
+from dgp.validation.record import Record, make_record
 
 MAX_NODES = 10_000  # of each kind
 _FLATTERY = 3.0  # set by log loss on test rows
@@ -77,25 +81,22 @@ def make_toolbox(
     """
     require_whole(1, MAX_NODES, n_roots=n_roots, n_terminals=n_terminals, n_votes=n_votes)
     require_whole(0, MAX_NODES, n_internal=n_internal)
-    require_number(0, 1, crossover_rate=crossover_rate, mutation_rate=mutation_rate)
-    own_rates = {
-        "attribute_mutation_rate": attribute_mutation_rate,
-        "connection_mutation_rate": connection_mutation_rate,
-        "root_mutation_rate": root_mutation_rate,
-    }
-    rates = {name: mutation_rate if rate is None else rate for name, rate in own_rates.items()}
-    require_number(0, 1, **rates)
+    require_number(0, 1, crossover_rate=crossover_rate)
+    rates = mutation_rates(
+        mutation_rate, attribute_mutation_rate, connection_mutation_rate, root_mutation_rate
+    )
     require_choice((None, True, False), prune=prune)
     # Settings name a checkpoint, and these say nothing new at their defaults.
-    unusual: dict[str, Any] = {name: float(rate) for name, rate in rates.items() if rate != mutation_rate}
-    if "size" in measure_names(fitness) if prune is None else prune:
+    unusual: dict[str, Any] = {
+        f"{kind[:-1]}_mutation_rate": rate for kind, rate in rates.items() if rate != mutation_rate
+    }
+    names = measure_names(fitness, MEASURES)
+    if "size" in names if prune is None else prune:
         unusual["prune"] = True
     require_choice(("binary", "multiway"), branching=branching)
     require_choice((True, False), resample=resample)
     return PublishedToolbox(
-        discretise(
-            make_table(frame, labels, sample_weight, class_weight, time_limit=time_limit, groups=groups)
-        ),
+        within_time(make_table(frame, labels, sample_weight, class_weight, groups=groups), time_limit),
         random_state,
         n_jobs,
         selection,
@@ -116,9 +117,11 @@ class PublishedToolbox(Toolbox):
     generations = 2000
 
     def __init__(
-        self, training: Training, random_state: Seed, n_jobs: int | None, selection: str, **settings: Any
+        self, table: Table, random_state: Seed, n_jobs: int | None, selection: str, **settings: Any
     ) -> None:
-        super().__init__(training, random_state, n_jobs, selection, **settings)
+        super().__init__(table, random_state, n_jobs, selection, **settings)
+        self.training = training = discretise(table)
+        self.columns = training.columns
         self.weights = fitness_weights(settings["fitness"])
         questions = make_questions(training, settings["branching"] == "multiway")
         self.questionnaire = Questionnaire(training, questions)
@@ -159,7 +162,7 @@ class PublishedToolbox(Toolbox):
 
     def _predictions(self, rows: Labelled) -> Callable[[Any], np.ndarray]:
         """It walks the genome itself, which is far quicker than freezing it."""
-        values, n_rows = list(rows.values.values()), len(rows.labels)
+        values, n_rows = list(rows.values.values()), len(rows.truth)
         answers = ask(self.questions, self.questionnaire.first_set, values, n_rows)
         order, shape = preference(self.training.class_weights), self.layout.shape
 
@@ -189,7 +192,7 @@ class PublishedToolbox(Toolbox):
         measures = dict(zip(MEASURES, self.scoring.inspect(individual)[0].tolist(), strict=True))
         return measures | {"size": int(measures["size"])}
 
-    def fitted_graph(self, individual: Any) -> Graph:
+    def scorer(self, individual: Any) -> Graph:
         training, n_classes = self.training, len(self.training.classes)
         voted = self.scoring.inspect(individual, VOTE)[1].terminal_classes
         if self.scoring.prune:
@@ -204,12 +207,42 @@ class PublishedToolbox(Toolbox):
         for label, link in zip(voted.tolist(), individual.terminal_connections.tolist(), strict=True):
             nodes.append(Terminal(tuple(int(label == other) for other in range(n_classes)), link))
         roots, max_votes = individual.roots.tolist(), self.layout.shape.n_votes
-        graph = self.new_graph(nodes, roots, [0] * n_classes, max_votes=max_votes)
+        target = replace(self.target.of_classes("votes"), frequencies=tuple(training.class_weights.tolist()))
+        graph = Graph(
+            inputs=self.inputs,
+            columns=self.columns,
+            target=target,
+            start=(0,) * n_classes,
+            nodes=tuple(nodes),
+            roots=tuple(roots),
+            max_votes=max_votes,
+        )
         graph = skip_one_way_tests(graph) if self.scoring.prune else simplify(graph)
 
         # The search has flattered the graph on these rows, the more so the fewer they are.
         doubt = min(0.5, _FLATTERY / training.weights.sum() ** 0.5)
         targets = np.outer(doubt * training.class_weights / training.weights.sum(), training.weights)
         targets[training.labels, np.arange(len(training.labels))] += (1 - doubt) * training.weights
-        scores = Predictor(graph).scores(self.values(graph), len(training.labels))
-        return replace(graph, scale=fit_scale(scores, targets))
+        totals = graph.totals(self.values(graph), len(training.labels))
+        return replace(graph, target=replace(target, scale=fit_scale(totals, targets)))
+
+    def _recorded(self, individual: Any) -> tuple[Graph, Record]:
+        graph, training = self.scorer(individual), self.training
+        values, rows = (
+            self.values(graph),
+            Rows(training.labels, training.weights, training.copies, training.copies),
+        )
+        record = make_record(
+            graph, graph.totals(values, len(rows.truth)), rows, lambda some: [own[some] for own in values]
+        )
+        return graph.counted(values, rows), record
+
+    def values(self, graph: Graph) -> Values:
+        """The training rows, as a graph reads them."""
+        places = {column.name: place for place, column in enumerate(self.columns)}
+        return [self.training.values(places[column.name]) for column in graph.columns]
+
+    def data(self) -> tuple[Any, ...]:
+        training = self.training
+        words = repr((repr(training.columns), training.classes.tolist()))
+        return words, training.codes, training.labels, training.weights, *training.code_values

@@ -1,22 +1,55 @@
-"""The leaves of frozen graphs and of trees."""
+"""The leaves of frozen models and of trees."""
 
 import numpy as np
 
 from dgp.data.frames import Values
-from dgp.graph.nodes import Graph, Terminal
-from dgp.graph.predict import Predictor
+from dgp.data.scorer import Scorer
+from dgp.graph.nodes import Graph
 from dgp.kernels.index import Parameters
-from dgp.kernels.score import MEASURES, NO_HITS, STRUCTURE, UNREACHED, new_sample, score_graphs
+from dgp.kernels.score import MEASURES, NO_HITS, STRUCTURE, new_sample, score_graphs
+from dgp.scorecard.card import Scorecard
 from dgp.structure.index import Leaves
 
 
-def graph_leaves(
-    predictor: Predictor, values: Values, labels: np.ndarray, copies: np.ndarray, n_classes: int
+def model_leaves(
+    scorer: Scorer, values: Values, labels: np.ndarray, copies: np.ndarray, n_classes: int
+) -> Leaves:
+    """The leaves that encoded rows reach."""
+    if isinstance(scorer, Graph):
+        return _graph_leaves(scorer, values, labels, copies, n_classes)
+    assert isinstance(scorer, Scorecard)
+    tests = [(test.bands(values), test.n_bands, len(test.conditions)) for test in scorer.tests]
+    return band_leaves(tests, labels, copies, n_classes)
+
+
+def band_leaves(
+    tests: list[tuple[np.ndarray, int, int]], labels: np.ndarray, copies: np.ndarray, n_classes: int
+) -> Leaves:
+    """Each band of a scorecard is a leaf, one level below its test's conditions.
+
+    A test is given as each row's band, its number of bands, and its number of conditions.
+    """
+    counts, levels, names, has_voted = (
+        [np.empty((0, n_classes))],
+        list[int](),
+        list[str](),
+        np.zeros(len(labels), bool),
+    )
+    for number, (bands, n_bands, n_conditions) in enumerate(tests, 1):
+        cells = np.bincount(bands.astype(np.intp) * n_classes + labels, copies, (n_bands + 1) * n_classes)
+        counts.append(cells.reshape(-1, n_classes)[:n_bands].astype(float))
+        levels += [1 + n_conditions] * n_bands
+        names += [f"{number}.{band + 1}" for band in range(n_bands)]
+        has_voted |= bands < n_bands
+    never_cast, class_rows = (np.bincount(labels, own, n_classes) for own in (copies * ~has_voted, copies))
+    return Leaves(np.vstack(counts), np.array(levels, int), names, never_cast, class_rows)
+
+
+def _graph_leaves(
+    graph: Graph, values: Values, labels: np.ndarray, copies: np.ndarray, n_classes: int
 ) -> Leaves:
     """Each terminal is a leaf, at the level of its shortest path over the roots and links that rows use."""
-    if predictor.graph.lines is not None:
-        return _page_leaves(predictor.graph, values, labels, copies, n_classes)
-    walker = predictor.walker
+    walker = graph.walker
     order, shape = np.argsort(labels, kind="stable"), walker.shape
     answers = walker.answers([column[order] for column in values], len(labels))
     sample = new_sample(labels[order], copies[order], np.arange(n_classes))
@@ -26,39 +59,6 @@ def graph_leaves(
     )
     levels = details.levels[shape.n_tests : -1]
     return Leaves(details.counts[:-1], levels, walker.terminals, details.counts[-1], sample.class_rows)
-
-
-def _page_leaves(
-    graph: Graph, values: Values, labels: np.ndarray, copies: np.ndarray, n_classes: int
-) -> Leaves:
-    """The same without the kernels, whose compiling would take longer than a compact fit.
-
-    A page's nodes lead only to earlier ones, so one pass from the last takes all rows through.
-    """
-    reached, has_voted = dict.fromkeys(graph.roots, np.ones(len(labels), bool)), np.zeros(len(labels), bool)
-    levels, counts = dict.fromkeys(graph.roots, 0), {}
-    for number, node in reversed(list(enumerate(graph.nodes))):
-        rows = reached.pop(number, np.zeros(len(labels), bool))
-        if isinstance(node, Terminal):
-            voters = np.flatnonzero(rows)
-            counts[number], has_voted = (
-                np.bincount(labels[voters], copies[voters], n_classes),
-                has_voted | rows,
-            )
-            continue
-        branches = node.question.outcomes(values[node.question.column], range(len(node.next)))
-        for branch, target in enumerate(node.next):
-            if target is not None and (taking := rows & (branches == branch)).any():
-                reached[target] = taking | reached.get(target, taking)
-                levels[target] = min(levels[number] + 1, levels.get(target, UNREACHED))
-    terminals = sorted(counts)
-    return Leaves(
-        np.reshape([counts[number] for number in terminals], (-1, n_classes)),
-        np.array([levels.get(number, UNREACHED) for number in terminals], int),
-        terminals,
-        np.bincount(labels, copies * ~has_voted, n_classes),
-        np.bincount(labels, copies, n_classes),
-    )
 
 
 def tree_leaves(reached: np.ndarray, depths: np.ndarray, labels: np.ndarray, n_classes: int) -> Leaves:

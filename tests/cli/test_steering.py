@@ -33,12 +33,12 @@ def loans(tmp_path, monkeypatch):
 
 def test_every_setting_is_kept_and_holds_in_the_query(loans, capsys):
     model = dgp.load("model.json")
-    assert model.graph.steering.monotonic == (("debt", -1), ("grade", 1)) and set(model.importances) == {
+    assert model.scorer.steering.monotonic == (("debt", -1), ("grade", 1)) and set(model.importances) == {
         "debt",
         "grade",
         "total",
     }
-    assert (model.graph.decision.weights, model.graph.scaling.label) == ((4, 1), "good")
+    assert (model.scorer.target.decision.weights, model.scorer.target.scaling.label) == ((4, 1), "good")
     capsys.readouterr()
     assert main(["predict", "model.json", "loans.csv", "--reasons", "2"]) == 0
     printed = pd.read_csv(io.StringIO(capsys.readouterr().out))

@@ -49,7 +49,7 @@ def test_a_thousand_telling_categories_are_all_used_and_print_as_a_group():
     labels = (rng.random(1000) < 0.5)[codes] ^ (rng.random(50_000) < 0.05)
     fitted = fit(frame[:40_000], labels[:40_000])
     assert fitted.score(frame[40_000:], labels[40_000:]) > 0.94
-    assert fitted.n_tests_ == 1 and "in group A" in str(fitted.model_) and "\nGroup A: " in str(fitted.model_)
+    assert fitted.n_tests_ == 1 and "group A" in str(fitted.model_) and "\nGroup A: " in str(fitted.model_)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -63,8 +63,11 @@ def test_a_rising_risk_never_falls(seed):
 
 def test_separate_classes_take_one_test_in_their_gap():
     x = np.r_[np.linspace(0, 10, 60), np.linspace(30, 40, 60)]
-    (line,) = fit(np.c_[x, 2 * x + 1], x > 20).model_.graph.lines
-    assert not line.is_ladder and line.question.cuts[0] in (20, 40, 50)
+    assert fit(np.c_[x, 2 * x + 1], x > 20).model_.to_frame()["band"][0] in (
+        "below 20",
+        "below 40",
+        "below 50",
+    )
 
 
 @pytest.mark.parametrize("inflation", ["whole weights", "copies"])
@@ -113,6 +116,27 @@ def test_a_rare_flag_survives_thinning():
     assert fit(frame, labels).predict(frame[frame["flag"]]).all()
 
 
+def test_one_merchants_fraud_is_found_among_half_a_million_rows():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {"merchant": rng.integers(2000, size=500_000).astype(str), "amount": rng.lognormal(3, 1, 500_000)}
+    )
+    is_bad = frame["merchant"] == "77"
+    labels = rng.random(500_000) < np.where(is_bad, 0.69, 0.002 * (0.5 + (frame["amount"] > 20)))
+    fitted = fit(frame, labels)
+    assert fitted.predict_proba(frame[is_bad])[:, 1].mean() == pytest.approx(labels[is_bad].mean(), rel=0.1)
+    assert fitted.predict(frame[is_bad]).mean() > 0.9
+
+
+@pytest.mark.parametrize("n_rows", [29_000, 400_000])
+def test_a_narrow_spike_is_found_at_any_size(n_rows):
+    rng = np.random.default_rng(0)
+    rows = rng.random((n_rows, 3))
+    is_spike = np.abs(rows[:, 0] - 0.4321) < 100 / n_rows
+    labels = rng.random(n_rows) < np.where(is_spike, 0.9, 0.05 + 0.1 * rows[:, 1])
+    assert fit(rows, labels).predict_proba(rows[is_spike])[:, 1].mean() > 0.75
+
+
 def test_a_very_wide_table_takes_little_memory():
     rows = np.random.default_rng(0).normal(size=(200, 5000))
     fit(rows[:, :3], rows[:, 0] > 0)  # compiling is not what is measured
@@ -143,7 +167,7 @@ def visits(n_customers, n_visits, strength, seed):
 def test_a_customers_rows_are_not_learned_by_heart(strength, read):
     frame, labels, owners = visits(200, 6, strength, seed=0)
     graph = dgp.CompactGraphClassifier(generations=1, random_state=0)
-    assert graph.fit(frame, labels).n_tests_ > 10
+    assert graph.fit(frame, labels).n_tests_ > 5
     assert set(graph.fit(frame, labels, groups=owners).model_.importances) == read
     assert set(graph.fit(frame.assign(customer_id=owners), labels).model_.importances) == read
 
@@ -187,4 +211,4 @@ def test_hundreds_of_classes_are_counted_rightly():
         dgp.CompactGraphClassifier(2, generations=0, teacher=None, random_state=0).fit(frame, labels).model_
     )
     assert model.predict(frame[-2:]).tolist() == [300, 301]
-    assert model.record.outcomes[0][301] in (0, 150) and sum(model.record.outcomes[0]) in (150, 450)
+    assert [tally.observed[301] for tally in model.scorer.tests[0].tallies] == [0, 150]

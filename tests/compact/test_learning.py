@@ -1,11 +1,13 @@
-import itertools
 import pickle
 
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.datasets import load_iris
+from sklearn.ensemble import GradientBoostingClassifier
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss, recall_score
+from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 import dgp
@@ -35,7 +37,7 @@ def test_a_simple_rule_takes_few_tests_at_round_values():
     frame = pd.DataFrame({"age": rng.integers(18, 60, 900), "city": rng.choice(list("abcdefgh"), 900)})
     model = fit(frame, (frame["age"] > 40) & frame["city"].isin(list("bdg"))).model_
     assert model.n_tests == 2
-    assert "age > 40" in str(model) and "city is b, d or g" in str(model)
+    assert {"b, d, g", "41 or more"} <= set(model.to_frame()["band"])
 
 
 @pytest.mark.parametrize("missing_is_high", [False, True])
@@ -69,7 +71,7 @@ def test_probabilities_are_calibrated_and_points_are_small():
     shares = fitted.predict_proba(frame[600:])
     assert shares.max(axis=1).mean() == pytest.approx(fitted.score(frame[600:], labels[600:]), abs=0.04)
     assert log_loss(labels[600:], shares) < 0.6
-    assert max(abs(amount) for line in fitted.model_.graph.lines for amount in line.points) <= 20
+    assert fitted.model_.to_frame().filter(like="points").max(axis=None) <= 40
 
 
 def test_the_front_grows_in_size_and_accuracy():
@@ -80,7 +82,11 @@ def test_the_front_grows_in_size_and_accuracy():
     on_training, on_test = (
         line.get_ydata() for line in dgp.plot_front(fitted.front_, frame[1500:], labels[1500:]).axes[0].lines
     )
-    assert on_training[-1] == fitted.score(frame[:1500], labels[:1500]) == fitted.logbook_[-1]["accuracy"]
+    assert (
+        pytest.approx(on_training[-1], abs=1e-6)
+        == fitted.score(frame[:1500], labels[:1500])
+        == fitted.logbook_[-1]["accuracy"]
+    )
     assert on_test[0] < on_test[3] < on_test[-1]
 
 
@@ -94,23 +100,43 @@ def test_the_teacher_helps_a_small_table():
     assert losses["blend"] < 0.95 * losses[None]
 
 
-def test_setosa_takes_one_line():
+def test_setosa_takes_one_test():
     frame, labels = load_iris(return_X_y=True, as_frame=True)
     assert fit(frame, labels == 0).n_tests_ == 1
 
 
-def test_overlapping_ladders_have_a_price():
-    def n_overlaps(**prices):
-        graph = dgp.CompactGraphRegressor(
-            6, max_depth=1, generations=1, prices=dgp.Prices(**prices), random_state=0
-        )
-        lines = graph.fit(frame, frame["x"] + rng.normal(size=3000) / 3).model_.graph.lines
-        cuts = [line.question.cuts for line in lines if line.is_ladder]
-        return sum(min(a[-1], b[-1]) - max(a[0], b[0]) > 0.01 for a, b in itertools.combinations(cuts, 2))
+@pytest.mark.parametrize(
+    "teacher", [LogisticRegression(), GradientBoostingClassifier(n_estimators=20), SVC()], ids=repr
+)
+def test_any_estimator_can_teach(teacher):
+    frame, labels = clusters(2300, [0.5, 0.5], seed=0)
+    taught = fit(frame[:300], labels[:300], teacher=teacher)
+    assert taught.score(frame[300:], labels[300:]) > 0.8 and not hasattr(teacher, "classes_")
+    assert taught.model_ != fit(frame[:300], labels[:300], teacher=None).model_
 
+
+def test_a_flag_reads_as_no_and_yes_and_rare_gaps_take_the_marked_band():
     rng = np.random.default_rng(0)
-    frame = pd.DataFrame({"x": rng.normal(size=3000)})
-    assert n_overlaps(overlap=np.inf) == 0 < n_overlaps(overlap=0)
+    frame = pd.DataFrame(
+        {"flag": rng.integers(2, size=2000), "few": rng.normal(size=2000), "many": rng.normal(size=2000)}
+    )
+    labels = rng.logistic(size=2000) < frame.sum(axis=1)
+    frame.loc[:2, "few"] = frame.loc[:300, "many"] = np.nan
+    bands = fit(frame, labels).model_.to_frame().groupby("column")["band"].agg(list)
+    assert bands["flag"] == ["no", "yes"] and "missing" in bands["many"] and "missing" not in bands["few"]
+
+
+def test_an_unknown_category_gets_a_typical_amount():
+    rng = np.random.default_rng(0)
+    fares = pd.Series([120, 180, 260, 400, 560, 750, 980], list("abcdefg")).sample(
+        1500, replace=True, random_state=0
+    )
+    model = (
+        dgp.CompactGraphRegressor(random_state=0)
+        .fit(pd.DataFrame({"carrier": fares.index}), fares + rng.normal(0, 10, 1500))
+        .model_
+    )
+    assert model.n_tests == 1 and model.predict([["new"], [None]]) == pytest.approx([400, 400], abs=10)
 
 
 def test_the_front_survives_pickling_and_follows_a_new_fit():

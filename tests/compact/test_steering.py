@@ -55,14 +55,13 @@ def is_monotonic(model, directions):
     return all((direction * changes[name] >= 0).all() for name, direction in directions.items())
 
 
-@pytest.mark.filterwarnings("ignore:Also left out")
 @given(seeds)
 @settings(max_examples=12)
 def test_directions_hold_for_every_possible_row(seed):
     directions = dict(
         zip(["a", "b", "grade", "flag"], np.random.default_rng(seed).integers(-1, 2, 4).tolist(), strict=True)
     )
-    cheap_tangles = dgp.Prices(nesting=0, negation=0, shared=0)
+    cheap_tangles = dgp.Prices(condition=0, turn=0)
     fitted = fit(
         tangled(seed), monotonic_cst=directions, prices=cheap_tangles, scaling=[None, (50, 2, 2)][seed % 2]
     )
@@ -74,7 +73,7 @@ def test_those_directions_bind_and_still_allow_nesting():
     directions = {"a": 1, "b": 1, "grade": 1}
     assert not is_monotonic(fit().model_, directions)
     model = fit(monotonic_cst=[1, 1, 1, 0, 0]).model_
-    assert is_monotonic(model, directions) and any(line.after for line in model.graph.lines)
+    assert is_monotonic(model, directions) and any(test.conditions for test in model.scorer.tests)
     assert "more a, b or grade never lowers the total" in " ".join(str(model).split())
 
 
@@ -87,7 +86,7 @@ def test_directions_hold_for_any_genes(seed):
     )
     graph = toolbox.individual()
     graph.genes = np.random.default_rng(seed).integers(graph.limits)
-    graph.parents[:] //= 2
+    graph.connections[:, 0] //= 2
     assert is_monotonic(toolbox.freeze(graph), directions)
 
 
@@ -126,7 +125,7 @@ def test_given_cuts_are_a_columns_only_thresholds():
         ({"require": ["a", "b"], "max_tests": 1}, "max_tests is 1"),
         (
             {"require": ["flag"], "monotonic_cst": {"flag": -1}, "max_depth": 1},
-            "require cannot be met: no line on 'flag'",
+            "require cannot be met: no test of 'flag'",
         ),
         ({"cuts": {"noise": [1]}}, "'noise' holds categories"),
         ({"cuts": {"b": [50]}}, "cuts of 'b'"),
@@ -153,9 +152,7 @@ def simple():
         return frame, rng.logistic(size=3000) < odds
 
     model = fit(table(0), costs={True: 2}).model_
-    numbers = {
-        model.columns[line.question.column].name: place for place, line in enumerate(model.graph.lines, 1)
-    }
+    numbers = dict(model.to_frame()[["column", "test"]].to_numpy())
     assert len(numbers) == model.n_tests == 3
     return model, numbers, table
 
@@ -164,21 +161,49 @@ def test_a_refit_recalibrates_and_keeps_questions_and_costs(simple):
     model, _, table = simple
     frame, labels = table(1, shift=-2)
     again = model.refit(frame, labels)
-    assert [line.question for line in again.graph.lines] == [line.question for line in model.graph.lines]
+    assert all(
+        set(new.cuts) <= set(old.cuts)
+        for new, old in zip(again.scorer.questions, model.scorer.questions, strict=True)
+    )
     assert again.predict_proba(frame)[:, 1].mean() == pytest.approx(labels.mean(), abs=0.002)
     assert np.sum(again.record.confusion, axis=1).tolist() == np.bincount(labels).tolist()
-    assert again.graph.decision == model.graph.decision
+    assert again.scorer.target.decision == model.scorer.target.decision
 
 
-def test_a_refit_drops_lines_and_moves_thresholds(simple):
+def test_a_refit_on_the_same_rows_changes_nothing(simple):
+    model, _, table = simple
+    assert model.refit(*table(0)) == model != model.refit(*table(1))
+
+
+def test_a_refit_drops_tests_and_moves_thresholds_and_leaves_the_others_alone(simple):
     model, numbers, table = simple
-    edited = model.refit(
-        *table(0), drop=[numbers["smokes"]], move={numbers["pulse"]: 125.5, numbers["age"]: 25}
+    changes = {"drop": [numbers["smokes"]], "move": {numbers["pulse"]: 105.5}}
+    edited, kept = model.refit(*table(0), **changes), ["band", "points", "reason_code"]
+    assert list(edited.importances) == ["age", "pulse"] and "105.5 or more" in str(edited)
+    ages = [
+        own.to_frame().query("column == 'age'")[kept].to_numpy().tolist()
+        for own in (model, edited, model.refit(*table(1), **changes, all_points=True))
+    ]
+    assert ages[0] == ages[1] != ages[2]
+    assert (
+        edited.to_frame().query("column == 'pulse'")["points"].max()
+        < model.to_frame().query("column == 'pulse'")["points"].max()
     )
-    assert list(edited.importances) == ["age", "pulse"]
-    assert "pulse > 125.5" in str(edited) and "each full 10 above 25" in str(edited)
-    for edit in ({"drop": [4]}, {"move": {numbers["smokes"]: 1}}):
-        with pytest.raises(ValueError, match="names line"):
+    assert edited.predict_proba(table(0)[0])[:, 1].mean() == pytest.approx(table(0)[1].mean(), abs=0.002)
+    for edit, cause in (({"drop": [4]}, "no test 4"), ({"move": {numbers["smokes"]: 1}}, "no threshold")):
+        with pytest.raises(ValueError, match=cause):
             model.refit(*table(0), **edit)
-    with pytest.warns(UserWarning, match=f"line {numbers['pulse']}"):
-        assert model.refit(*table(0), move={numbers["pulse"]: 999}).n_tests == 2
+
+
+def test_a_refit_remembers_class_weights_and_the_column_of_weights(simple):
+    table = simple[2]
+    (frame, labels), (new, new_labels) = table(0, shift=-4), table(1, shift=-4)
+    balanced = fit((frame, labels), class_weight="balanced").model_
+    assert balanced.refit(new, new_labels).predict(new)[new_labels].mean() > 0.7
+    weighted = fit((frame, labels, pd.Series(1 + 9.5 * labels, name="stake"))).model_
+    assert (
+        weighted.refit(new.assign(stake=1 + 9.5 * new_labels), new_labels).predict(new)[new_labels].mean()
+        > 0.7
+    )
+    with pytest.raises(ValueError, match="sample_weight='stake'"):
+        weighted.refit(new, new_labels)

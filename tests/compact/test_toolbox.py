@@ -6,11 +6,11 @@ import random
 import numpy as np
 import pytest
 from deap import algorithms, tools
+from hypothesis import given
 
 import dgp
-from dgp.graph.lines import depths
 from experiments.made_up import chessboard, clusters
-from tests.strategies import mixed_table
+from tests.strategies import mixed_table, seeds
 
 
 def make(table=None, **settings):
@@ -20,7 +20,7 @@ def make(table=None, **settings):
 
 def empty(toolbox):
     individual = toolbox.individual()
-    individual.gates[:] = 0
+    individual.roots[:] = 0
     return individual
 
 
@@ -35,74 +35,118 @@ def test_the_registered_fitness_decides(price, sizes):
 
 def test_improve_is_an_operator_of_its_own():
     def last_cost(toolbox):
-        start = [empty(toolbox), empty(toolbox)]
-        return dgp.evolve(toolbox, 2, population=start).logbook[-1]["fitness"]
+        return dgp.evolve(toolbox, 1, population=[empty(toolbox), empty(toolbox)]).logbook[-1]["fitness"]
 
     idle = make()
     idle.register("improve", lambda individual: (individual,))
     assert last_cost(make()) < 0.6 * last_cost(idle)
 
 
-def test_mutation_drops_lines_and_adds_none():
-    toolbox = make()
-    parent = toolbox.individual()
-    for _ in range(10):
-        (child,) = toolbox.mutate(toolbox.clone(parent))
-        assert toolbox.structure(child).keys() < toolbox.structure(parent).keys()
+def test_a_population_is_of_distinct_cards():
+    toolbox = make(clusters(500, [0.5, 0.5], seed=0))
+    assert len(set(map(toolbox.structure, toolbox.population(30)))) == 30
 
 
-def test_crossover_hands_over_lines_with_those_that_lead_to_them():
-    toolbox = make(chessboard(2, 600, 1, seed=0))
+@pytest.mark.parametrize("fitness", ["cost", "accuracy", "sei"])
+def test_deaps_own_loop_improves_each_fitness(fitness):
+    toolbox, stats = (
+        make(clusters(400, [0.5, 0.5], seed=1, separation=1), fitness=fitness),
+        tools.Statistics(lambda own: own.fitness.wvalues[0]),
+    )
+    stats.register("best", max)
+    best = algorithms.eaSimple(toolbox.population(20), toolbox, 0.5, 0.8, 12, stats, verbose=False)[1].select(
+        "best"
+    )
+    assert best[-1] > best[0] + 0.02 * abs(best[0])
+
+
+@pytest.mark.parametrize("kind", ["attribute", "connection", "root"])
+def test_each_mutation_changes_its_own_kind_at_its_own_rate(kind):
+    def children(rate):
+        toolbox = make(clusters(500, [0.5, 0.5], seed=0), mutation_rate=0, **{f"{kind}_mutation_rate": rate})
+        parent = empty(toolbox)
+        parent.roots[:3], parent.attributes[:3], parent.cuts[:3, 0], parent.connections[:] = (
+            1,
+            [0, 1, 2],
+            9,
+            0,
+        )
+        return toolbox.structure(parent), [
+            toolbox.structure(toolbox.mutate(toolbox.clone(parent))[0]) for _ in range(200)
+        ]
+
+    parent, found = children(0.1)
+    assert 0.15 < np.mean([child != parent for child in found]) < 0.45 and set(children(0)[1]) == {parent}
+    assert any(split.path for child in found for split in child) == (kind == "connection")
+    assert any(len(child) > 3 for child in found) == (kind == "root")
+    assert any({split.column for split in child} - {0, 1, 2} for child in found) == (kind != "connection")
+
+
+def test_crossover_exchanges_tests_with_those_under_them():
+    toolbox = make(chessboard(2, 600, 1, seed=0), crossover_rate=0.5)
     donor = dgp.evolve(toolbox, 3).hall_of_fame[0]
-    given = [toolbox.structure(toolbox.mate(empty(toolbox), toolbox.clone(donor))[0]) for _ in range(12)]
-    assert set().union(*given) == set(toolbox.structure(donor))
-    assert any(own.after for structure in given for own in structure)
+    pairs = [
+        list(map(toolbox.structure, toolbox.mate(empty(toolbox), toolbox.clone(donor)))) for _ in range(12)
+    ]
+    assert all(sorted(one + other) == list(toolbox.structure(donor)) for one, other in pairs)
+    assert any(split.path for taken, _ in pairs for split in taken) and not all(taken for taken, _ in pairs)
 
 
-def test_the_population_is_the_best_of_each_size_and_generations_improve_it():
-    toolbox = make(clusters(1500, [0.25] * 4, seed=0), max_tests=8)
-    result = dgp.evolve(toolbox, 6)
-    assert [graph.n_tests for graph in result.population] == list(range(9))
-    costs = result.logbook.select("fitness")
+def test_generations_improve_the_first():
+    costs = dgp.evolve(make(clusters(1500, [0.25] * 4, seed=0), max_tests=8), 8).logbook.select("fitness")
     assert costs == sorted(costs, reverse=True) and costs[-1] < 0.99 * costs[0]
 
 
 @pytest.mark.parametrize("max_depth", [1, 2, 3])
-def test_no_line_lies_deeper_than_allowed(max_depth):
+def test_no_test_lies_deeper_than_allowed(max_depth):
     rows = np.random.default_rng(0).integers(2, size=(3000, 5))
     labels = (rows[:, 0] & rows[:, 1] & rows[:, 2]) ^ (np.random.default_rng(1).random(3000) < 0.2)
-    lines = dgp.evolve(make((rows, labels), max_depth=max_depth, max_tests=10), 6).model.graph.lines
-    assert max(depths([line.after for line in lines])) == max_depth
+    card = dgp.evolve(make((rows, labels), max_depth=max_depth, max_tests=10), 6).model.scorer
+    assert 1 + max(len(test.conditions) for test in card.tests) == max_depth
 
 
-def test_a_shared_node_is_used_where_it_pays_unless_it_is_forbidden():
+def test_each_price_rules_out_its_part():
     rng = np.random.default_rng(0)
-    rows = rng.normal(size=(8000, 3))
-    odds = np.where((rows[:, 0] > 0.5) | (rows[:, 1] > 0.5), 3 * rows[:, 2], 0) + (rows[:, :2] > 0.5).sum(
-        axis=1
-    )
-    table = rows, rng.logistic(size=8000) < odds
-    for prices, n_shared in [(dgp.Prices(), 1), (dgp.Prices(shared=math.inf), 0)]:
-        lines = dgp.evolve(make(table, max_tests=3, prices=prices), 12).model.graph.lines
-        assert sum(len(line.after) > 1 for line in lines) == n_shared
+    rows = rng.uniform(-2, 2, (4000, 3))
+    table = rows, rng.logistic(size=4000) < 2 * np.cos(2 * rows[:, 0]) + 2 * (rows[:, 1] > 0) * rows[:, 2]
+
+    def parts(**prices):
+        tests = dgp.evolve(make(table, prices=dgp.Prices(**prices))).model.scorer.tests
+        n_turns = sum(len(set(np.sign(np.diff(np.ravel(test.points))))) > 1 for test in tests)
+        return {
+            "test": len(tests),
+            "number": sum(test.n_bands - 1 for test in tests),
+            "condition": sum(len(test.conditions) for test in tests),
+            "turn": n_turns,
+        }
+
+    for name, amount in parts().items():
+        assert amount > 0 == parts(**{name: math.inf})[name]
+    with pytest.raises(ValueError, match="prices.turn"):
+        dgp.Prices(turn=-1)
 
 
-def test_a_ladder_says_in_one_line_what_steps_say_in_several():
-    rng = np.random.default_rng(0)
-    age = rng.integers(20, 80, 1500)
-    table = age[:, None], rng.logistic(size=1500) < (age - 50) / 10
-    (line,) = dgp.evolve(make(table)).model.graph.lines
-    assert line.is_ladder and line.points[1] > 0
-    assert dgp.evolve(make(table, prices=dgp.Prices(ladder=math.inf))).model.n_tests >= 3
+@pytest.fixture(scope="module", params=[2, 4])
+def toolbox(request):
+    return make(mixed_table(0, 300, request.param), max_depth=3)
 
 
-@pytest.mark.parametrize("name", ["line", "reversal"])
-def test_a_price_is_a_number_that_is_not_negative(name):
-    with pytest.raises(ValueError, match=f"prices.{name}"):
-        dgp.Prices(**{name: -1})
+@given(seeds)
+def test_any_genes_are_a_tidy_card(toolbox, seed):
+    graph = toolbox.individual()
+    graph.genes[:] = np.random.default_rng(seed).integers(graph.limits)
+    graph.connections[:, 0] //= 2
+    card = toolbox.freeze(graph).scorer
+    assert np.isfinite(toolbox.evaluate(graph)).all() and card.n_tests <= graph.n_tests
+    for place, test in enumerate(card.tests):
+        present = test.points[: test.question.n_present]
+        assert 2 <= test.n_bands <= 8 and all(
+            one != other for one, other in zip(present, present[1:], strict=False)
+        )
+        assert np.min(test.points) == 0 or not card.parent(place)
 
 
-def test_the_toolbox_takes_stock_loops_own_operators_and_threads():
+def test_the_toolbox_takes_own_operators_and_threads():
     wrapped = make()
     for name in ("mate", "improve"):
         wrapped.decorate(name, lambda operator: lambda *parents: operator(*parents))
@@ -111,7 +155,7 @@ def test_the_toolbox_takes_stock_loops_own_operators_and_threads():
     random.seed(0)
     toolbox, hall_of_fame = make(), tools.HallOfFame(1)
     toolbox.register(
-        "mutate", tools.mutUniformInt, low=0, up=(toolbox.individual().limits - 1).tolist(), indpb=0.2
+        "mutate", tools.mutUniformInt, low=0, up=(toolbox.individual().limits - 1).tolist(), indpb=0.05
     )
-    algorithms.eaSimple(toolbox.population(), toolbox, 0.5, 0.5, 5, halloffame=hall_of_fame, verbose=False)
+    algorithms.eaSimple(toolbox.population(20), toolbox, 0.5, 0.5, 5, halloffame=hall_of_fame, verbose=False)
     assert toolbox.measure(hall_of_fame[0])["accuracy"] > 0.85

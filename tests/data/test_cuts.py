@@ -9,7 +9,7 @@ floats = st.floats(allow_nan=False, allow_infinity=False)
 
 
 def round_number(low, high):
-    return round_numbers(np.array([low], float), np.array([high], float))[0][0]
+    return round_numbers(np.array([low], float), np.array([high], float))[0]
 
 
 @given(floats, floats)

@@ -60,7 +60,7 @@ def test_they_fit_and_predict_alike(convert, make, target):
     table = convert(FRAME)
     fitted = make(generations=0, random_state=0).fit(table, convert(target), convert(WEIGHTS))
     assert len(fitted.model_.columns) >= 4 and fitted.model_ == expected.model_
-    assert fitted.model_.record.target == named.name
+    assert fitted.model_.scorer.target.name == named.name
     assert fitted.feature_names_in_.tolist() == list(FRAME)
     for rows in (slice(None), slice(3, 4)):
         assert fitted.predict(table[rows]).tolist() == expected.predict(FRAME[rows]).tolist()

@@ -10,8 +10,8 @@ from sklearn.datasets import load_breast_cancer
 
 import dgp
 from dgp.cli import main
-from dgp.estimators.figures import Outcomes, figures, tables
 from dgp.estimators.splits import find_units, latest_rows, make_folds
+from dgp.validation.metrics import Outcomes, figures, tables
 
 
 def quick(kind=dgp.CompactGraphClassifier, **settings):
@@ -116,7 +116,7 @@ def test_the_figures_equal_scikit_learns():
     chances, weights = rng.uniform(0.05, 0.95, 4000), rng.uniform(1, 3, 4000)
     truth, predicted = (rng.random(4000) < chances).astype(int), (chances > 0.4).astype(int)
     outcomes = Outcomes(
-        truth, predicted, np.c_[1 - chances, chances], weights, np.arange(4000), np.ones(4000)
+        truth, predicted, np.c_[1 - chances, chances], weights, np.arange(4000), np.ones(4000), np.zeros(4000)
     )
     found, by = figures(outcomes, np.array([1, 5])), {"sample_weight": weights}
     missed = metrics.confusion_matrix(truth, predicted, normalize="all", **by)

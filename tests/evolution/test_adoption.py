@@ -55,7 +55,7 @@ def test_what_cannot_be_adopted_is_refused():
     published, compact = (MAKERS[name](FRAME, LABELS) for name in ("binary", "compact"))
     for toolbox, graph, cause in [
         (published, compact.individual(), "compact toolbox"),
-        (compact, published.individual(), "Only a page"),
+        (compact, published.individual(), "Only a scorecard"),
         (MAKERS["binary"](FRAME, LABELS, n_terminals=5), published.individual(), "100 terminals"),
         (MAKERS["binary"](FRAME.add_prefix("x"), LABELS), published.individual(), "none of this table's"),
     ]:

@@ -9,13 +9,13 @@ from hypothesis import given
 
 from dgp.data.columns import Column
 from dgp.data.questions import Question
-from dgp.graph.nodes import Graph, Terminal, Test
+from dgp.graph.nodes import Terminal, Test
 from tests.awkward import as_model, as_table, awkward_model, edge_rows
-from tests.strategies import seeds
+from tests.strategies import make_graph, seeds
 
 # "late" if the number is above 1 and the date is in 2020 or after.
 LATE = as_model(
-    Graph(
+    make_graph(
         inputs=("x", "when"),
         columns=(Column("x", "number"), Column("when", "date")),
         classes=("early", "late"),
@@ -26,7 +26,7 @@ LATE = as_model(
             Terminal((0, 1)),
         ),
         roots=(0,),
-        base=(0, 0),
+        start=(0, 0),
     )
 )
 DATES = ["2020-01-01", "2019-12-31 23:59:59.9", "2020-01-01T01:00+02:00", "2019-12-31T23:00:00-01", None]
@@ -47,15 +47,27 @@ def python_module(model):
 @given(seeds)
 def test_python_gives_predicts_answers(seed):
     model = awkward_model(seed)
-    module, rows = python_module(model), edge_rows(model.graph, 60)
+    module, rows = python_module(model), edge_rows(model.scorer, 60)
     labels = model.predict(as_table(rows)).tolist()
     assert [repr(module["predict"](row)) for row in rows] == list(map(repr, labels))
-    shares = [[module["predict_proba"](row)[label] for label in model.graph.classes] for row in rows]
+    shares = [[module["predict_proba"](row)[label] for label in model.scorer.target.labels] for row in rows]
     np.testing.assert_allclose(shares, model.predict_proba(as_table(rows)), rtol=1e-12)
 
 
+def test_both_give_predicts_numbers(node):
+    jobs = [
+        (model, edge_rows(model.scorer, 40))
+        for model in (awkward_model(seed, is_numeric=True) for seed in range(30))
+    ]
+    for (model, rows), results in zip(jobs, node(jobs), strict=True):
+        predict = python_module(model)["predict"]
+        assert (
+            list(map(predict, rows)) == [own[0] for own in results] == model.predict(as_table(rows)).tolist()
+        )
+
+
 def test_javascript_gives_predicts_answers(node):
-    jobs = [(model, edge_rows(model.graph, 60)) for model in map(awkward_model, range(60))]
+    jobs = [(model, edge_rows(model.scorer, 60)) for model in map(awkward_model, range(60))]
     for (model, rows), results in zip([*jobs, (LATE, SPELLED)], node([*jobs, (LATE, SPELLED)]), strict=True):
         labels, shares = zip(*results, strict=True)
         assert list(labels) == model.predict(as_table(rows)).tolist()

@@ -1,7 +1,9 @@
 import datetime
 import functools
 import math
+import re
 import sqlite3
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -10,16 +12,16 @@ import pytest
 import sqlalchemy
 import sqlglot
 
-from dgp import CompactGraphClassifier, DecisionGraphClassifier
+from dgp import CompactGraphClassifier, CompactGraphRegressor, DecisionGraphClassifier
 from dgp.data.columns import Column
 from dgp.data.questions import Question
 from dgp.export.sql.dialects import DIALECTS
-from dgp.graph.nodes import Graph, Terminal, Test
+from dgp.graph.nodes import Terminal, Test
 from tests.awkward import as_model, as_table, awkward_model, edge_rows
-from tests.databases import ERRORS, Database
-from tests.strategies import mixed_table
+from tests.databases import ERRORS, Database, outputs
+from tests.strategies import make_graph, mixed_table
 
-PAGES = (1, 3, 5, 11, 15)  # seeds of pages; only one has eleven classes, whose query is long
+CARDS = range(1, 24, 2)
 
 
 @functools.cache
@@ -38,51 +40,81 @@ def check(database, model, rows, types=None, table="data"):
     columns = [(column.name, types or sql_type(column, database.name)) for column in model.columns]
     database.fill(columns, [list(row.values()) for row in rows], table)
     names, results = database.score(model, table=table)
-    first = len(columns) + 1
-    assert names[:first] == ["id", *(name for name, _ in columns)]
+    assert names[: len(columns) + 1] == ["id", *(name for name, _ in columns)]
     assert len({name.lower() for name in names}) == len(names)
-    totals = (
-        model.totals(as_table(rows)).reshape(len(rows), -1)
-        if model.graph.lines is not None
-        else np.empty((len(rows), 0))
-    )
-    assert [list(row[first + 1 + len(model.classes) :]) for row in results] == totals.tolist()
-    assert [row[first] for row in results] == model.predict(as_table(rows)).tolist()
-    shares = np.array([row[first + 1 :][: len(model.classes)] for row in results])
-    np.testing.assert_allclose(shares, model.predict_proba(as_table(rows)), rtol=1e-11, atol=1e-300)
-    return names
+    results, table = outputs(names, results), as_table(rows)
+    assert [row[0] for row in results] == model.predict(table).tolist()
+    if n_classes := len(getattr(model.scorer.target, "labels", ())):
+        np.testing.assert_allclose(
+            [row[1 : 1 + n_classes] for row in results], model.predict_proba(table), 1e-11, 1e-300
+        )
+        totals = (
+            model.totals(table).reshape(len(rows), -1).tolist()
+            if model.scorer.kind == "scorecard"
+            else [[]] * len(rows)
+        )
+        assert [list(row[1 + n_classes :]) for row in results] == totals
 
 
-def stump(column, cut, missing=0, points=1, **changes):
+def stump(column, cut, missing=0, points=1, scale=1.0, **changes):
     nodes = (Test(Question(0, cuts=(cut,), missing=missing), (None, 1)), Terminal((0, points)))
-    graph = Graph((column.name,), (column,), ("no", "yes"), (2.0, 1.0), nodes, (0,), (0, 0))
+    graph = make_graph((column.name,), (column,), ("no", "yes"), (2.0, 1.0), nodes, (0,), (0, 0), scale=scale)
     return as_model(replace(graph, **changes))
 
 
 both_forms = pytest.mark.parametrize("max_votes", [None, 1], ids=["plain", "walked"])
 
 
-@pytest.mark.parametrize("seed", (1, 3, 5, 11, 15, 19))
-def test_reasons_are_those_of_python(database, seed):
-    model = awkward_model(seed)
-    rows, settings = (
-        edge_rows(model.graph, 30),
-        {"label": model.graph.classes[0]} if seed % 4 == 1 or len(model.classes) > 4 else {},
-    )
-    database.fill(
-        [(column.name, sql_type(column)) for column in model.columns], [list(row.values()) for row in rows]
-    )
-    names, results = database.run(model.export("sql", reasons=2, **settings))
-    expected = model.reasons(as_table(rows), 2, **settings).astype(object)
-    assert names[-4:] == expected.columns.tolist()
-    assert [list(row[-4:]) for row in results] == expected.where(expected.notna(), None).to_numpy().tolist()
+def is_allowed(database, model):
+    """MariaDB forbids some names."""
+    names = [*model.scorer.inputs, *map(str, getattr(model.scorer.target, "labels", ()))]
+    return database.name != "mysql" or not any(name.endswith(" ") or "🙂" in name for name in names)
+
+
+def test_reasons_are_those_of_python(any_database):
+    models = [
+        *map(awkward_model, range(1, 30, 2)),
+        *(awkward_model(seed, is_numeric=True) for seed in range(8)),
+    ]
+    for at, model in enumerate(own for own in models if is_allowed(any_database, own)):
+        rows, label = (
+            edge_rows(model.scorer, 30),
+            [None, getattr(model.scorer.target, "labels", ["lower"])[0]][at % 2],
+        )
+        any_database.fill(
+            [(own.name, sql_type(own, any_database.name)) for own in model.columns],
+            [list(row.values()) for row in rows],
+        )
+        names, results = any_database.score(model, reasons=2, label=label)
+        expected = model.reasons(as_table(rows), 2, label=label).astype(object)
+        assert names[-6:] == expected.columns.tolist()
+        for row, wanted in zip(
+            results, expected.where(expected.notna(), None).to_numpy().tolist(), strict=True
+        ):
+            assert list(row[-6:]) == [
+                pytest.approx(own, rel=1e-12) if isinstance(own, float) else own for own in wanted
+            ]
+
+
+def test_the_query_is_short_and_holds_the_cards_own_points(shared_data):
+    for name in ("paper/heart", "suite/segment", "regression/insurance"):
+        table = pd.read_csv(shared_data / f"{name}.csv")
+        make = CompactGraphRegressor if "regression" in name else CompactGraphClassifier
+        model = make(random_state=0).fit(table.iloc[:, :-1], table.iloc[:, -1]).model_
+        query, bands = model.export("sql"), model.to_frame().query("test > 0")
+        assert query.count("\n") <= 2 * len(bands) + 40 and len(query) < 15_000
+        assert query.count("CASE -- ") == model.n_tests
+        if "points" in bands:
+            given = re.findall(r"(?:THEN|ELSE) (-?\d+)(?:$| END AS dgp_points)", query, re.MULTILINE)
+            assert Counter(map(float, given)) >= Counter(bands["points"])
+            assert model.export("sql", reasons=3).count("\n") <= query.count("\n") + 8 * model.n_tests + 30
 
 
 def test_random_models_give_predicts_answers(database):
     recursive = set()
-    for seed in (*range(0, 16, 2), *PAGES):
+    for seed in (*range(0, 16, 2), *CARDS):
         model = awkward_model(seed)
-        check(database, model, edge_rows(model.graph, 60))
+        check(database, model, edge_rows(model.scorer, 60))
         recursive.add("RECURSIVE" in model.export("sql"))
     assert recursive == {False, True}
 
@@ -91,15 +123,15 @@ def test_random_models_give_predicts_answers(database):
 def test_a_graph_of_the_papers_size(database, branching):
     fitted = DecisionGraphClassifier(generations=2, population_size=20, branching=branching, random_state=0)
     model = fitted.fit(*mixed_table(0, n_classes=3)).model_
-    check(database, model, edge_rows(model.graph, 200))
-    assert len(model.export("sql")) < 300 * len(model.graph.nodes)
+    check(database, model, edge_rows(model.scorer, 200))
+    assert len(model.export("sql")) < 300 * len(model.scorer.nodes)
 
 
 @pytest.mark.parametrize("n_classes", [2, 5])
 def test_a_compact_graph(database, n_classes):
     model = compact_model(n_classes)
-    check(database, model, edge_rows(model.graph, 200))
-    assert n_classes > 2 or "JOIN" not in model.export("sql")
+    check(database, model, edge_rows(model.scorer, 200))
+    assert "JOIN" not in model.export("sql")
 
 
 def test_thresholds_are_read_as_exactly_the_same_floats(database):
@@ -109,9 +141,7 @@ def test_thresholds_are_read_as_exactly_the_same_floats(database):
         5e-324,
         1e308,
     ]
-    values = ", ".join(
-        f"({number}, {DIALECTS[None].write(DIALECTS[None].literal(cut))})" for number, cut in enumerate(cuts)
-    )
+    values = ", ".join(f"({number}, {DIALECTS[None].real(cut)})" for number, cut in enumerate(cuts))
     assert [row[1] for row in database.run(f"VALUES {values}")[1]] == cuts
 
 
@@ -132,8 +162,8 @@ def test_a_csv_imported_into_sqlite_as_text():
     database = Database("sqlite", sqlite3.connect(":memory:"))
     database.fill([("x", "TEXT")], [["9"], ["10.5"], ["100"], [""]])
     for missing, last in enumerate(["no", "yes"]):
-        results = database.run(stump(Column("x", "number"), 10.0, missing).export("sql"))[1]
-        assert [row[2] for row in results] == ["no", "yes", "yes", last]
+        results = outputs(*database.score(stump(Column("x", "number"), 10.0, missing)))
+        assert [row[0] for row in results] == ["no", "yes", "yes", last]
 
 
 @pytest.mark.parametrize("cut", [1_700_006_399.0, 1_700_049_599.0], ids=["midnight", "noon"])
@@ -159,13 +189,21 @@ def test_equal_rows_all_stay(database, max_votes):
     database.fill([("x", "FLOAT8")], [[2.0], [2.0], [0.0]])
     database.execute("UPDATE data SET id = 0")
     names, results = database.run(stump(Column("x", "number"), 1.0, max_votes=max_votes).export("sql"))
-    assert names == ["id", "x", "prediction", "probability_no", "probability_yes"]
-    assert sorted(row[2] for row in results) == ["no", "yes", "yes"]
+    assert [own for own in names if not own.startswith("dgp_")] == [
+        "id",
+        "x",
+        "prediction",
+        "probability_no",
+        "probability_yes",
+    ]
+    assert sorted(row[0] for row in outputs(names, results)) == ["no", "yes", "yes"]
 
 
 @both_forms
-@pytest.mark.parametrize("name", ["prediction", "Probability_yes", "answers", "total", "s0", "m"])
-@pytest.mark.parametrize("table", ["dgp_walks", "m", 'it\'s "a" table; --'])
+@pytest.mark.parametrize(
+    "name", ["prediction", "Probability_yes", "answers", "total", "dgp_total_no", "s0", "m"]
+)
+@pytest.mark.parametrize("table", ["dgp_walks", "dgp_values", "m", 'it\'s "a" table; --'])
 def test_names_like_the_querys_own(database, name, table, max_votes):
     model = stump(Column(name, "number"), 1.0, max_votes=max_votes)
     check(database, model, [{name: 1.0}, {name: 2.0}], table=table)
@@ -178,7 +216,7 @@ def test_far_apart_scores_do_not_underflow(database, points):
 
 @both_forms
 def test_a_constant_model(database, max_votes):
-    graph = Graph((), (), ("no", "yes"), (1.0, 2.0), (), (), (0, 0), max_votes)
+    graph = make_graph((), (), ("no", "yes"), (1.0, 2.0), (), (), (0, 0), max_votes)
     check(database, as_model(graph), [{}, {}])
 
 
@@ -187,7 +225,7 @@ def test_a_ladder_of_shared_tests_stays_short(database, n_tests):
     rungs = [Test(Question(0, cuts=(float(n % 600),)), (n + 2, n + 1)) for n in range(n_tests)]
     nodes = (*rungs, Terminal((0, 1)), Terminal((1, 0)))
     model = stump(Column("x", "number"), 0.0, nodes=nodes)
-    check(database, model, edge_rows(model.graph, 5))
+    check(database, model, edge_rows(model.scorer, 5))
     assert len(model.export("sql")) < 100_000 + 300 * n_tests
 
 
@@ -202,14 +240,17 @@ def test_table_names():
         model.export("cobol")
 
 
-def test_pages_give_predicts_answers_in_each_dialect(any_database):
-    for seed in PAGES:
-        model = awkward_model(seed)
-        names = [column.name for column in model.columns] + [str(label) for label in model.classes]
-        if any_database.name != "mysql" or not any(
-            name.endswith(" ") or "🙂" in name for name in names
-        ):  # it forbids these
-            check(any_database, model, edge_rows(model.graph, 40))
+def test_cards_and_acyclic_graphs_give_predicts_answers_in_each_dialect(any_database):
+    graphs = [
+        model for model in map(awkward_model, range(0, 40, 2)) if "RECURSIVE" not in model.export("sql")
+    ]
+    for model in [
+        *map(awkward_model, CARDS),
+        *(awkward_model(seed, is_numeric=True) for seed in range(12)),
+        *graphs,
+    ]:
+        if is_allowed(any_database, model):
+            check(any_database, model, edge_rows(model.scorer, 40))
 
 
 @pytest.mark.parametrize("dialect", ["tsql", "snowflake", "bigquery", "spark"])
@@ -218,9 +259,9 @@ def test_the_other_dialects_parse_and_name_only_the_models_columns(dialect):
         if dialect == "spark" and any("${" in column.name for column in model.columns):
             continue
         assert dialect != "spark" or "${" not in model.export("sql", dialect=dialect)
-        (query,) = sqlglot.parse(model.export("sql", dialect=dialect), dialect)
-        read = {column.name for column in query.find_all(sqlglot.exp.Column)}
-        assert read - {"*"} <= {column.name for column in model.columns}
+        (query,) = sqlglot.parse(model.export("sql", dialect=dialect, reasons=2), dialect)
+        read = {column.name for column in query.find_all(sqlglot.exp.Column) if column.table}
+        assert read - {"*"} == {column.name for column in model.columns}
         assert query.named_selects[1] == "prediction"
 
 
@@ -265,7 +306,7 @@ def test_unix_time_and_text_in_other_zones_are_refused():
     database.fill(
         [("x", "TIMESTAMP")], [[1_500_000_000], ["2023-11-15 01:00:00+02:00"], ["2023-11-15T00:00:00+00:00"]]
     )
-    assert [row[2] for row in database.score(stump(Column("x", "date"), 1_700_006_399.0))[1]] == [
+    assert [row[0] for row in outputs(*database.score(stump(Column("x", "date"), 1_700_006_399.0)))] == [
         None,
         None,
         "yes",
@@ -279,7 +320,7 @@ def test_pandas_reads_the_query_through_sqlalchemy(any_database):
         is_first(Column(word, "category", (word, "b"))),
         stump(Column("x", "date"), 0.0, max_votes=1),
     ):
-        rows = edge_rows(model.graph, 9)
+        rows = edge_rows(model.scorer, 9)
         any_database.fill(
             [(column.name, sql_type(column)) for column in model.columns], [row.values() for row in rows]
         )

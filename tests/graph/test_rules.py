@@ -8,10 +8,10 @@ from hypothesis import given
 
 from dgp.data.columns import Column
 from dgp.data.questions import Question
-from dgp.graph.nodes import Graph, Terminal, Test
-from dgp.graph.wording import condition, name
+from dgp.data.wording import condition, name
+from dgp.graph.nodes import Terminal, Test
 from tests.awkward import CUTS, TEXTS, as_model, as_table, awkward_model, edge_rows
-from tests.strategies import random_graph, seeds
+from tests.strategies import make_graph, random_graph, seeds
 
 CITIES = Column("city", "category", tuple(f"c{number}" for number in range(10_000)))
 COLUMNS = (Column("a", "number"), Column("b", "date"), Column("c", "category", tuple("pqrstuvwxyz")))
@@ -86,7 +86,7 @@ def one_sum(graph):
         replace(n, points=(0, n.points[1] - n.points[0])) if isinstance(n, Terminal) else n
         for n in graph.nodes
     ]
-    return replace(graph, nodes=tuple(nodes), base=(0, graph.base[1]))
+    return replace(graph, nodes=tuple(nodes), start=(0, graph.start[1]))
 
 
 @given(seeds)
@@ -96,13 +96,13 @@ def test_the_printout_and_a_pencil_give_the_models_answer(seed):
         one_sum(random_graph(seed, COLUMNS, CUTS, ("no", "yes"))),
     ):
         model, rows = as_model(graph), edge_rows(graph, 30)
-        answers = [with_a_pencil(str(model), row, graph.classes) for row in rows]
+        answers = [with_a_pencil(str(model), row, graph.target.labels) for row in rows]
         assert answers == model.predict(as_table(rows)).tolist()
 
 
 def test_a_long_chain_is_split_into_rules():
     nodes = (*(Test(Question(0, cuts=(-float(n),)), (n + 1, None)) for n in range(2000)), Terminal((0, 1)))
-    model = as_model(Graph(("a",), COLUMNS[:1], ("no", "yes"), (2.0, 1.0), nodes, (0,), (0, 0)))
+    model = as_model(make_graph(("a",), COLUMNS[:1], ("no", "yes"), (2.0, 1.0), nodes, (0,), (0, 0)))
     assert max(map(len, model.rules().splitlines())) < 120
     assert [with_a_pencil(model.rules(), {"a": a}, ("no", "yes")) for a in (-1999, -1998)] == ["yes", "no"]
 
@@ -114,7 +114,7 @@ def test_a_scorecard():
         Test(Question(1, groups=((0, 1),), missing=1), (3, None)),
         Terminal((0, 12)),
     )
-    graph = Graph(("a", "c"), COLUMNS[::2], ("no", "yes"), (2.0, 1.0), nodes, (0,), (0, -1), scale=0.25)
+    graph = make_graph(("a", "c"), COLUMNS[::2], ("no", "yes"), (2.0, 1.0), nodes, (0,), (0, -1), scale=0.25)
     assert as_model(graph).rules().split("\n\n")[1].splitlines() == [
         "                         points",
         "   start with ..........     -1",
@@ -125,7 +125,7 @@ def test_a_scorecard():
 
 
 def test_a_constant_model_is_said_to_be_one():
-    graph = Graph((), (), ("no", "yes"), (1.0, 2.0), (), (), (0, 0))
+    graph = make_graph((), (), ("no", "yes"), (1.0, 2.0), (), (), (0, 0))
     assert str(as_model(graph)) == "A constant model for target: it predicts yes for every row."
     nodes = (Test(Question(0, cuts=(1.0,)), (1, None)), Terminal((0, 1)))
     assert "is constant" in str(

@@ -14,7 +14,7 @@ X, Y = (1, 0, 0), (0, 1, 0)
 
 
 def graph_of(*nodes, roots=(0,), max_votes=None):
-    return replace(random_graph(0), nodes=nodes, roots=roots, base=(0, 0, 0), max_votes=max_votes)
+    return replace(random_graph(0), nodes=nodes, roots=roots, start=(0, 0, 0), max_votes=max_votes)
 
 
 @given(seeds)
@@ -30,7 +30,7 @@ def test_scores_are_unchanged_on_every_possible_row(seed):
 
 def test_a_test_with_equal_outcomes_goes():
     simple = simplify(graph_of(Test(LOW, (1, 2)), Terminal(X), Terminal(X)))
-    assert (simple.nodes, simple.base, simple.columns) == ((), X, ())
+    assert (simple.nodes, simple.start, simple.columns) == ((), X, ())
 
 
 def test_a_test_that_an_earlier_one_has_settled_goes():

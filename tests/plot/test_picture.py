@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from dataclasses import replace
@@ -10,11 +11,11 @@ from matplotlib.image import imread
 from dgp import DecisionGraphClassifier
 from dgp.data.columns import Column
 from dgp.data.questions import Question
-from dgp.graph.nodes import Graph, Terminal, Test
-from dgp.graph.wording import name
+from dgp.data.wording import name
+from dgp.graph.nodes import Terminal, Test
 from tests import naive
 from tests.awkward import TEXTS, as_model, awkward_model, edge_rows
-from tests.strategies import mixed_table
+from tests.strategies import decoded, every_row, make_graph, mixed_table, random_card
 
 pytest.importorskip("pygraphviz")
 
@@ -32,25 +33,54 @@ def stump(text="job"):
     question = Question(0, groups=((0,),))
     nodes = (Test(question, (1, 2)), Terminal((1, 0), 3), Test(question, (None, 3)), Terminal((0, 1)))
     columns = (Column(text, "category", (text, "other")),)
-    return as_model(Graph((text,), columns, (text, "other"), (2.0, 1.0), nodes, (0,), (0, 0)))
+    return as_model(make_graph((text,), columns, (text, "other"), (2.0, 1.0), nodes, (0,), (0, 0)))
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(0, 24, 2))
 def test_a_rows_walk_is_lit(seed):
     model = awkward_model(seed)
-    graph, row = model.graph, edge_rows(model.graph, 1)[0]
+    graph, row = model.scorer, edge_rows(model.scorer, 1)[0]
     drawn = parts(model.plot(row=row))
     walk = naive.walk(*naive.from_graph(graph), model.explain(row).row, graph.max_votes)[2]
     followed = {f"n{source}-{'end' if target is None else f'n{target}'}" for source, target in walk}
     of_tests = {key for key in followed if isinstance(graph.nodes[int(key[1:].split("-")[0])], Test)}
     cells = {key[2:]: cell for key, cell in drawn.items() if key and key.startswith("a_") and "-" in key}
-    if graph.lines:  # a line's card stands for its own question, not for those that it asks again
-        of_tests &= cells.keys()
-        assert len(of_tests) == len(model.explain(row).steps) - 1
-        followed |= {f"n{source}" for source, _ in walk}
     assert {key for key, cell in cells.items() if is_lit(cell)} == of_tests
     for key, arrow in drawn.items():
         assert arrow.get("class") != "edge" or is_lit(arrow) == (key.split("~")[0] in followed)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_card_followed_as_it_is_drawn_gives_the_models_totals(seed):
+    model = as_model(random_card(seed, is_tidy=True))
+    arrows = re.findall(r'n(\d+):"n\d+-(\d+)":e -> n(\d+)', model.export("dot"))
+    drawn = {
+        key[2:]: words(cell).replace("\N{MINUS SIGN}", "-")
+        for key, cell in parts(model.plot()).items()
+        if key and key.startswith("a_")
+    }
+    starts = dict(
+        zip(
+            model.scorer.target.labels if len(model.scorer.start) > 1 else [""],
+            model.scorer.start,
+            strict=True,
+        )
+    )
+    for row in every_row()[::5]:
+        totals, taken = dict(starts), set()
+        for place, test in enumerate(model.scorer.tests):
+            sources = {(int(source), int(band)) for source, band, target in arrows if int(target) == place}
+            if not sources or sources & taken:
+                taken.add((place, band := naive.branch(test.question, row[test.question.column])))
+                for label, points in re.findall(r"([xyz]?)\s*([+-]\d+)", drawn[f"n{place}-{band}"]):
+                    totals[label] += int(points)
+        assert list(totals.values()) == naive.scores(model.scorer, row)
+    lit = {
+        key[2:]
+        for key, cell in parts(model.plot(row=decoded(row[None]))).items()
+        if key and key.startswith("a_") and is_lit(cell)
+    }
+    assert lit == {f"n{place}-{band}" for place, band in taken}
 
 
 def is_lit(part):
@@ -65,7 +95,7 @@ def test_the_users_text_stays_text(text):
 
 def test_more_rows_make_a_wider_arrow():
     model = stump()
-    model.record = replace(model.record, traffic=((35, 5), (35,), (0, 5), (40,)))
+    model.scorer = replace(model.scorer, traffic=((35, 5), (35,), (0, 5), (40,)))
     busy, quiet = (parts(model.plot())[key].find("{*}path").get("stroke-width") for key in ("n1-n3", "n0-n2"))
     assert float(busy) > 2 * float(quiet)
 
@@ -90,16 +120,16 @@ def test_a_notebook_shows_it():
 
 
 def test_a_constant_model_and_one_of_the_papers_size():
-    constant = as_model(Graph((), (), ("no", "yes"), (1.0, 2.0), (), (), (0, 0)))
+    constant = as_model(make_graph((), (), ("no", "yes"), (1.0, 2.0), (), (), (0, 0)))
     assert "A constant model" in words(ElementTree.fromstring(constant.plot().svg))
     model = (
         DecisionGraphClassifier(generations=1, population_size=9, random_state=0).fit(*mixed_table(0)).model_
     )
-    tests = {f"n{number}" for number, node in enumerate(model.graph.nodes) if isinstance(node, Test)}
+    tests = {f"n{number}" for number, node in enumerate(model.scorer.nodes) if isinstance(node, Test)}
     assert len(tests) > 40
     drawn = parts(model.plot())
     assert tests <= drawn.keys()
-    n_outcomes = sum(len(set(node.next)) for node in model.graph.nodes if isinstance(node, Test))
+    n_outcomes = sum(len(set(node.next)) for node in model.scorer.nodes if isinstance(node, Test))
     assert sum(key.startswith("a_") and "-" in key for key in filter(None, drawn)) == n_outcomes
 
 

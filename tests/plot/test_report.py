@@ -10,10 +10,10 @@ from sklearn.metrics import confusion_matrix
 import dgp
 from dgp.data.columns import Column
 from dgp.data.questions import Question
-from dgp.graph.nodes import Graph, Terminal, Test
+from dgp.graph.nodes import Terminal, Test
 from tests.awkward import as_model
-from tests.plot.pages import labels, page_model, table, validated
-from tests.strategies import mixed_table
+from tests.plot.cards import card_model, labels, table, validated
+from tests.strategies import make_graph, mixed_table
 
 pytest.importorskip("pygraphviz")
 
@@ -31,7 +31,7 @@ def rows(page, selector):
 
 
 def test_it_opens_with_the_title_the_held_out_figures_and_the_page(show):
-    page = show(validated(page_model()), title="Who <i>falls</i> ill", frame=table(1), labels=labels())
+    page = show(validated(card_model()), title="Who <i>falls</i> ill", frame=table(1), labels=labels())
     assert page.inner_text("h1") == page.title() == "Who <i>falls</i> ill"
     assert page.locator("section").evaluate_all("all => all.map(one => one.id).join(' ')") == (
         "held-out model calibration roc cutoffs confusion effects stability given drift try picture"
@@ -39,17 +39,24 @@ def test_it_opens_with_the_title_the_held_out_figures_and_the_page(show):
     assert page.locator(".trial .figure").all_inner_texts() == ["accuracy 82.5% ± 2.0%"] * 2
     for words in ("logistic regression", "the latest rows", "<b>dose</b> may be a leak"):
         assert words in page.inner_text("#held-out")
-    assert [row[:3] for row in rows(page, "#lines tbody tr")] == [
-        ["1", "dose > 1", "+3"],
-        ["2", "and ward is east", "+2"],
-        ["3", "seen is on or after 2024-01-01", "+1"],
+    assert "whether a row is well or ill, going by dose, " in page.inner_text("header")
+    assert [row[:3] for row in rows(page, "#card tbody tr")] == [
+        ["1", "dose"],
+        ["", "1 or less *", "0"],
+        ["", "above 1", "3"],
+        ["2", "ward, only if dose is above 1"],
+        ["", "east", "2"],
+        ["", "west *", "0"],
+        ["3", "seen"],
+        ["", "before 2024-01-01 *", "0"],
+        ["", "2024-01-01 or later", "1"],
     ]
-    assert dict(rows(page, "#chances div"))["4"] == "88%"
-    assert page.locator("#chances .predicted dt").first.inner_text() == str(2 + page_model().graph.cutoff)
+    assert dict(rows(page, "#lookup tbody tr"))["4"] == "88"
+    assert page.inner_text(
+        "#lookup .turn th"
+    ) == "3" and "A total of 3 or more predicts ill" in page.inner_text("#model")
     assert rows(page, "#cutoffs tbody tr") == [["50%", "40.0%", "77.0%", "83.0%"]]
     assert rows(page, "#stability tr")[0][:2] == ["dose", "40%"]
-    effects = {row[0]: row[2] for row in rows(page, "#effects tr")}
-    assert (effects["<= 1"], effects["> 1"], effects["east"]) == ("0", "+3", "+2 if line 1 applies")
     assert page.get_attribute("#roc polyline", "points") == "58.0,208.0 110.0,64.0 318.0,28.0"
 
 
@@ -76,13 +83,13 @@ def test_given_rows_are_scored_with_a_caveat(show, fitted):
 
 @pytest.mark.parametrize("classes", [("well", "ill"), ("state",)])
 def test_the_training_table_is_recognised(classes):
-    model, truth = page_model(classes), labels() if len(classes) > 1 else np.arange(300.0)
+    model, truth = card_model(classes), labels() if len(classes) > 1 else np.arange(300.0)
     assert "these look like the training rows" in model.report(frame=table(), labels=truth)
     assert "look like the training rows" not in model.report(frame=table(1), labels=truth)
 
 
 def test_rows_without_labels_are_checked_for_drift(show):
-    page = show(page_model(), frame=table(1).assign(dose=lambda own: own["dose"] * 100))
+    page = show(card_model(), frame=table(1).assign(dose=lambda own: own["dose"] * 100))
     assert page.locator("#drift .moved th").all_inner_texts() == ["dose"]
     assert "differ from training in dose" in page.inner_text("#held-out")
     assert page.locator("#given").count() == 0
@@ -91,12 +98,12 @@ def test_rows_without_labels_are_checked_for_drift(show):
 def test_a_file_of_the_first_version(show):
     model = dgp.load(Path(__file__).parents[1] / "fixtures" / "model_v1.json")
     page = show(model, frame=pd.DataFrame({column.name: [None] for column in model.columns}))
-    assert page.locator("#lines tbody tr").count() >= len(set(model.graph.roots))
+    assert page.locator("#lines tbody tr").count() >= len(set(model.scorer.roots))
     assert "cannot be measured" in page.inner_text("#drift")
 
 
 def test_a_constant_model(show):
-    page = show(as_model(Graph((), (), ("no", "yes"), (1.0, 2.0), (), (), (0, 0))))
+    page = show(as_model(make_graph((), (), ("no", "yes"), (1.0, 2.0), (), (), (0, 0))))
     assert page.inner_text("h1").startswith("A constant model")
     assert page.inner_text("#prediction") == "yes"
 
@@ -104,7 +111,9 @@ def test_a_constant_model(show):
 def test_the_form_does_not_list_everyone_in_a_column_of_names():
     people = Column("person", "category", tuple(f"person {number:03}" for number in range(100)))
     nodes = (Test(Question(0, groups=((7,),)), (1, None)), Terminal((0, 1)))
-    page = as_model(Graph(("person",), (people,), ("no", "yes"), (2.0, 1.0), nodes, (0,), (0, 0))).report()
+    page = as_model(
+        make_graph(("person",), (people,), ("no", "yes"), (2.0, 1.0), nodes, (0,), (0, 0))
+    ).report()
     assert [person for person in people.categories if person in page] == ["person 007"]
 
 

@@ -1,11 +1,13 @@
 """The report's form and graph, used as a person would."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from dgp.graph.wording import has_one_score, name, vote
+import dgp
+from dgp.data.wording import name
 from tests.awkward import awkward_model, edge_rows
-from tests.plot.pages import page_model
+from tests.plot.cards import card_model
 from tests.plot.test_picture import is_lit, parts
 
 pytest.importorskip("pygraphviz")
@@ -25,7 +27,7 @@ def entry(column, value):
 @pytest.mark.parametrize("seed", [0, 1, 2, 4, 7])
 def test_the_answer_the_steps_and_the_lit_walk_are_the_models(show, seed):
     model = awkward_model(seed)
-    page, graph = show(model), model.graph
+    page, graph = show(model), model.scorer
     assert page.locator("#rules").text_content() == model.rules()
     assert page.locator("img").count() == 0  # though a name may spell one
 
@@ -37,19 +39,22 @@ def test_the_answer_the_steps_and_the_lit_walk_are_the_models(show, seed):
         page.locator("form :is(input, select)").evaluate_all(ENTER, entries)
         expected = model.explain(row)
         assert texts("#prediction") == [name(model.predict(row).tolist()[0])]
-        totals = list(map(str, expected.totals.values()))
-        assert texts(".points, #total") == ([totals[graph.counted]] if has_one_score(graph) else totals)
+        assert texts(".points, #total") == list(map(str, model.totals(row).ravel()))
         shares = [float(text[:-1]) / 100 for text in texts(".share")]
-        assert np.allclose(shares, model.predict_proba(row)[0], atol=6e-4)
+        assert np.allclose(shares, model.predict_proba(row)[0][graph.target.order], atol=6e-4)
 
         steps = expected.steps[1:]
-        if graph.lines is None:
-            points = ["" if step.points is None else vote(graph, step.points) for step in steps]
-            assert texts("#steps tbody .votes")[-len(steps) :] == points
-            assert texts(".badge") == [str(place + 1) for place in range(len(steps))]
-        else:
+        points = ["" if step.points is None else graph.vote(step.points) for step in steps]
+        assert texts(":is(#steps tbody, #path) .votes")[-len(steps) :] == points
+        if graph.kind == "scorecard":
             assert [text for text in texts("#steps tbody th") if text] == [step.rule for step in steps]
-            assert texts("#lines .applies th") == [step.rule for step in steps if step.points]
+            assert len(texts("#card .applies")) == len(steps)
+            assert page.locator("#graph").count() == any(test.conditions for test in graph.tests)
+            if not page.locator("#graph").count():
+                continue
+        else:
+            assert texts(".badge") == [str(place + 1) for place in range(len(steps))]
+            assert texts("#path .note")[-1].startswith("Stop: ")
 
         ids = "parts => parts.map(part => part.id)"
         lit_in_python = {key for key, part in parts(model.plot(row=row)).items() if key and is_lit(part)}
@@ -60,7 +65,7 @@ def test_the_answer_the_steps_and_the_lit_walk_are_the_models(show, seed):
 
 
 def test_typed_values_are_read_marked_or_refused(show):
-    page = show(page_model())
+    page = show(card_model())
     assert page.is_hidden("#prediction") and page.locator(".faded").count() == 0
     for field, text, total, remark in [
         (1, "0.5", "0", ""),
@@ -91,15 +96,35 @@ def test_typed_values_are_read_marked_or_refused(show):
     page.wait_for_selector("#prediction", state="hidden", timeout=5000)
 
 
+def test_the_answer_has_a_numbers_interval_and_a_flag_is_a_choice(show):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {
+            "vip": rng.integers(2, size=2000),
+            "day": pd.Timestamp("2024") + pd.to_timedelta(rng.integers(99, size=2000), "D"),
+        }
+    )
+    model = (
+        dgp.CompactGraphRegressor(require="day", random_state=0)
+        .fit(frame, 500 + (1 + 9 * frame["vip"]) * rng.normal(100, 20, 2000))
+        .model_
+    )
+    page = show(model)
+    page.select_option("#field-1", "yes")
+    low, high = model.predict_interval({"vip": 1, "day": None})[0]
+    assert page.inner_text("#interval") == f"80% of true values lie from {low:,.0f} to {high:,.0f}."
+    assert ":" not in page.evaluate("FORM.fields[1].range")
+
+
 def test_a_number_is_predicted(show):
-    page = show(page_model(("cost",)))
+    page = show(card_model(("cost",)))
     page.fill("#field-1", "2")
     page.select_option("#field-3", "east")
     assert page.inner_text("#prediction") == page.inner_text("#total") == "5"
 
 
 def test_the_graph_is_unfaded_zoomed_dragged_and_reached_by_keyboard(show):
-    page = show(awkward_model(2), width=390)
+    page = show(awkward_model(2), width=730)
     page.locator("form input").first.fill("n/a")
     assert page.locator(".faded").count() == 1
     page.uncheck("#fade")
@@ -129,4 +154,4 @@ def test_the_graph_is_unfaded_zoomed_dragged_and_reached_by_keyboard(show):
     page.mouse.move(x, y)
     assert (box()["x"], box()["y"]) == pytest.approx((after["x"] - 40, after["y"] - 30), abs=1)
     page.keyboard.press("0")
-    assert box()["width"] <= 390
+    assert box()["width"] <= 730

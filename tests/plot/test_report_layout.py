@@ -4,9 +4,10 @@ import pytest
 
 from dgp.data.columns import Column
 from dgp.data.questions import Question
-from dgp.graph.nodes import Graph, Terminal, Test
+from dgp.graph.nodes import Terminal, Test
 from tests.awkward import as_model
-from tests.plot.pages import labels, page_model, table, validated
+from tests.plot.cards import card_model, labels, table, validated
+from tests.strategies import make_graph
 
 pytest.importorskip("pygraphviz")
 
@@ -24,7 +25,7 @@ FAULTS = """([width, least]) => [...document.body.querySelectorAll("*")].filter(
     const box = element.getBoundingClientRect(), size = parseFloat(getComputedStyle(element).fontSize);
     const inGraph = element.closest("#graph");
     if (inGraph && size < 12) return false;
-    const isOff = (box.right > width + 1 || box.left < -1) && !(inGraph && matchMedia("screen").matches);
+    const isOff = (box.right > width + 1 || box.left < -1) && !(element.closest("#graph, .scrolls") && matchMedia("screen").matches);
     const isSqueezed = element.matches("th, td") && text.length > 8 && box.width < 4 * size;
     return isOff || isSqueezed || size * (element.getScreenCTM?.().a ?? 1) < least;
 }).map((element) => element.outerHTML)"""
@@ -34,7 +35,7 @@ def large_published_model(size=16):
     tests = [Test(Question(0, (float(cut),)), (None, size + cut)) for cut in range(size)]
     nodes = (*tests, *[Terminal(tuple(range(7)))] * size)
     columns = (Column(LONG[0], "number"),)
-    return as_model(Graph(LONG[:1], columns, SEVEN, (1.0,) * 7, nodes, tuple(range(size)), (0,) * 7))
+    return as_model(make_graph(LONG[:1], columns, SEVEN, (1.0,) * 7, nodes, tuple(range(size)), (0,) * 7))
 
 
 @pytest.mark.parametrize(
@@ -45,10 +46,10 @@ def test_all_text_is_on_the_page_and_large_enough(show, classes):
         page = show(large_published_model(), width=390)
     else:
         truth = labels(classes) if len(classes) > 1 else range(300)
-        model = validated(page_model(classes, LONG))
+        model = validated(card_model(classes, LONG))
         page = show(model, width=390, frame=table(1, LONG), labels=list(truth), title=LONG[2])
     page.locator("form input").first.fill("n/a")
-    assert page.is_visible("#steps")
+    assert page.is_visible("#steps, #path")
     assert page.evaluate(FAULTS, [390, 11.5]) == []
     assert page.evaluate("document.documentElement.scrollWidth") == 390
 

@@ -8,17 +8,17 @@ from sklearn.tree import DecisionTreeClassifier
 import dgp
 from dgp.data.columns import Column
 from dgp.data.questions import Question
-from dgp.graph.nodes import Graph, Terminal, Test
+from dgp.graph.nodes import Terminal, Test
 from dgp.structure.index import safe_lopsided
 from tests import naive
-from tests.strategies import decoded, every_row, random_graph, seeds
+from tests.strategies import decoded, every_row, make_graph, random_graph, seeds
 
 
 def model_of(nodes, n_columns=1, n_classes=2, max_votes=1):
     columns = tuple(Column(f"x{i}", "number") for i in range(n_columns))
     names, ones = tuple(column.name for column in columns), (1,) * n_classes
     return dgp.Model(
-        Graph(names, columns, tuple(range(n_classes)), ones, tuple(nodes), (0,), ones, max_votes), None
+        make_graph(names, columns, tuple(range(n_classes)), ones, tuple(nodes), (0,), ones, max_votes), None
     )
 
 

@@ -24,11 +24,18 @@ class Problem:
     n_unlabelled: int
     notes: tuple[str, ...]
     unused: pd.DataFrame  # the columns that are left out
+    rows: np.ndarray  # the labelled rows' numbers in the table, from 1
 
     @property
     def is_numeric(self) -> bool:
         """Whether the target is a number rather than a class."""
         return self.labels.dtype.kind == "f"
+
+    @property
+    def may_be_grades(self) -> bool:
+        """Whether the labels are a few consecutive whole numbers."""
+        distinct = self.labels.unique()
+        return self.labels.dtype.kind == "i" and 2 < len(distinct) > 0.8 * np.ptp(distinct) + 1
 
     def describe(self) -> list[str]:
         """Lines that tell the user what was read."""
@@ -36,7 +43,10 @@ class Problem:
         for name, dtype in self.features.dtypes.items():
             kind = {"b": "Yes/no", "M": "Dates", "O": "Categories"}.get(dtype.kind, "Numbers")
             kinds.setdefault(kind, []).append(name)
-        classes = [f"{label} ({count:,})" for label, count in self.labels.value_counts().items()]
+        classes = [
+            f"{label} ({count:,})"
+            for label, count in self.labels.value_counts(sort=self.labels.dtype != "category").items()
+        ]
         span = self.is_numeric and f"numbers from {self.labels.min():,.6g} to {self.labels.max():,.6g}"
         reasons: dict[str, list[str]] = {}
         for name, reason in self.left_out.items():
@@ -76,7 +86,7 @@ def make_problem(
     if task is None and _is_continuous(labels[labelled]):
         task, notes = (
             "number",
-            [*notes, f"The target {name!r} is continuous, so a number is predicted; see --task."],
+            [*notes, f"The target {name!r} holds amounts or counts, so a number is predicted; see --task."],
         )
     elif task is None and labels.dtype.kind in "fiu" and labels.nunique() > 5:
         notes = [*notes, f"The values of {name!r} are taken as classes; for amounts, give --task number."]
@@ -96,7 +106,9 @@ def make_problem(
     features, labels = features.reset_index(drop=True), labels.reset_index(drop=True)
     features.attrs = attrs | {"screened": True}
     unused = table.loc[labelled, list(left_out)].reset_index(drop=True)
-    return Problem(features, labels, left_out, int((~labelled).sum()), tuple(notes), unused)
+    return Problem(
+        features, labels, left_out, int((~labelled).sum()), tuple(notes), unused, np.flatnonzero(labelled) + 1
+    )
 
 
 def target_name(names: list[str], target: str | int | None) -> str:
@@ -123,9 +135,17 @@ def _is_continuous(labels: pd.Series) -> bool:
 
 def _are_counts(labels: pd.Series, distinct: np.ndarray) -> bool:
     """Days or rings thin out to a tail, with each value about as common as the next. Class codes do not."""
-    if not _MAX_NUMERIC_CLASSES / 2 < len(distinct) <= _MAX_NUMERIC_CLASSES:
+    if not 2 < len(distinct) <= _MAX_NUMERIC_CLASSES:
         return False
     commonness = np.log(labels.value_counts().sort_index().to_numpy())
+    if len(distinct) <= _MAX_NUMERIC_CLASSES / 2:  # so few are counts only if they start at none
+        tail = commonness[commonness.argmax() :]
+        return bool(
+            distinct.min() == 0
+            and tail[0] - tail[-1] > np.log(20)
+            and (np.diff(tail) <= np.log(2)).all()
+            and len(tail) > 2
+        )
     return bool(np.ptp(commonness) > np.log(10) and np.diff(commonness).var() < commonness.var() / 2)
 
 

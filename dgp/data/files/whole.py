@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -71,6 +72,7 @@ def read_table(path: str | PathLike[str], **options: Any) -> pd.DataFrame:
     with ThreadPoolExecutor(pa.cpu_count() if len(block.rows) > 50_000 else 1) as pool:
         table = pd.DataFrame(dict(pool.map(read, source.used_columns([block]))), copy=False)
     table.attrs = {"notes": source.notes, "chosen": [source.names[at] for at in chosen], "answers": answers}
+    table.attrs["source"] = Path(path).name
     usual = Reading(tuple(source.options.missing), n_columns=None if source.header else table.shape[1])
     table.attrs["readings"] = as_attribute(usual, readings)
     table.attrs["unnamed"] = source.names[0] if source.header and not source.header[0].strip() else None

@@ -1,107 +1,176 @@
-"""The databases, and the few things that sqlglot leaves to say about each."""
+"""The databases, and how each of them spells names, constants and the few functions that differ."""
 
 from __future__ import annotations
 
 import math
 import re
+from collections.abc import Sequence
 from fractions import Fraction
-from functools import reduce
-from typing import Any, NamedTuple
-
-from sqlglot import exp
+from typing import NamedTuple
 
 from dgp.data.columns import Scalar
 
-Sql = Any  # a sqlglot expression
+_PLAIN_NUMBER = "'^ *[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)? *$'"
+_IS_FINITE = "{number} BETWEEN -1e308 AND 1e308"
+_GREATEST = "GREATEST({values})"
+_LIGHT_DIGITS = 15  # so many pass through a database's decimal type without harm
 
 
 class Dialect(NamedTuple):
-    """The default is what SQLite, DuckDB and PostgreSQL have in common."""
+    """The default is what SQLite, DuckDB and PostgreSQL have in common. Templates take a column as `{x}`."""
 
-    generator: str = "postgres"  # sqlglot's name
-    is_classic: bool = True  # one of those three, with recursive queries and dates as ISO text
-    folds_names: bool = True  # takes `t` and `T` for one column
-    has_infinity: bool = True
-    exact: str | None = None  # the collation that tells all texts apart, where one must be named
+    quotes: str = '""'
+    escapes: str = ""  # the characters that take a backslash in a string
+    text: str = "CAST({x} AS TEXT)"
+    exact: str = "{x}"  # text that is compared letter for letter, whatever its column's collation
+    double: str = "FLOAT8"
+    number: str = "CAST({x} AS FLOAT8)"
+    # In SQLite, only a cast makes a column's text compare as a number.
+    is_number: str = "{x} BETWEEN CAST(-1e308 AS FLOAT8) AND CAST(1e308 AS FLOAT8)"
+    iso: str | None = None  # a date as ISO text in UTC; None where a plain cast gives ISO text
+    greatest: str = "(WITH m (v) AS (VALUES {rows}) SELECT max(v) FROM m)"
+    fence: tuple[str, str] = ("", "")  # around a step, so that its columns are computed once
     percent: str | None = None  # the function that spells a %, which some drivers take for a placeholder
+    folds_names: bool = True  # takes `t` and `T` for one column
     may_be_sqlite: bool = False
+    has_variables: bool = False  # it would put a value in the place of ${name}
+    forbids: str = "\0"  # in a new column's name
+    national: str = ""  # what marks a string as Unicode
 
-    def write(self, tree: Sql, pretty: bool = False) -> str:
-        return tree.sql(self.generator, pretty=pretty, copy=False, max_text_width=160)
+    @property
+    def is_classic(self) -> bool:
+        """One of those three, which have the recursive queries that a graph needs."""
+        return self.iso is None
 
-    def name(self, text: str) -> Sql:
+    def name(self, text: str) -> str:
         """A quoted name."""
-        if self.percent == "chr" and "%" in _checked(text):  # PostgreSQL's escapes
-            escaped = exp.to_identifier(
-                text.replace("\\", "\\\\").replace("%", "\\0025").replace("\n", "\\000A"), quoted=True
-            )
-            return exp.var(f"U&{self.write(escaped)}")
-        return exp.to_identifier(_checked(text), quoted=True)
+        if self.has_variables and "${" in text:
+            raise ValueError(f"Spark would take a part of the name {text!r} for a variable.")
+        if self.percent == "chr" and "%" in text:  # PostgreSQL's escapes
+            return "U&" + self.name(text.replace("\\", "\\\\").replace("%", "\\0025").replace("\n", "\\000A"))
+        opening, closing = self.quotes[0], self.quotes[1]
+        inner = (
+            _escaped(text, self.escapes + closing)
+            if "`" in self.escapes
+            else text.replace(closing, 2 * closing)
+        )
+        return opening + _checked(inner) + closing
 
-    def cell(self, column: str) -> Sql:
-        """A column of table `t`. Unqualified, SQLite would take an unknown name for a string."""
-        if self.generator == "spark" and "${" in column:
-            raise ValueError(f"Spark would take a part of the name {column!r} for a variable.")
-        return exp.Column(this=self.name(column), table=exp.to_identifier("t"))
-
-    def literal(self, value: Scalar) -> Sql:
-        """A constant of the value's own type."""
+    def literal(self, value: Scalar) -> str:
+        """A constant."""
         if isinstance(value, str):
             return self._string(_checked(value))
+        if isinstance(value, bool):
+            return f"CAST({value:d} AS BIT)" if self.national else str(value).upper()
         if isinstance(value, int):
-            return exp.convert(value)
+            return str(value)
+        digits = repr(value).removesuffix(".0")
         # SQLite can misread a short decimal that lies almost halfway between two floats.
-        clear = abs(Fraction(repr(value)) - Fraction(value)) < Fraction(math.ulp(value)) * 49 / 100
-        digits = repr(value).removesuffix(".0") if clear else format(value, ".18e")
-        is_small = value.is_integer() and abs(value) < 2**24
-        if (
-            is_small and not self.may_be_sqlite
-        ):  # there, only a cast makes a column's text compare as a number
-            return exp.Literal.number(digits)
-        kind = (
-            exp.DataType(this=exp.DataType.Type.USERDEFINED, kind="FLOAT8")
-            if self.is_classic
-            else exp.DataType(this=exp.DataType.Type.DOUBLE)
-        )
-        return exp.Cast(this=exp.Literal.number(digits) if is_small else exp.Literal.string(digits), to=kind)
+        if abs(Fraction(digits) - Fraction(value)) >= Fraction(math.ulp(value)) * 49 / 100:
+            return format(value, ".18e")
+        return digits if len(digits) <= _LIGHT_DIGITS or "e" in digits else f"{digits}e0"
 
-    def _string(self, text: str) -> Sql:
-        if self.generator == "tsql":
-            return exp.National(this=text)
-        if self.generator == "spark" and "${" in text:  # it would put a variable's value there
-            return call("concat", *map(exp.Literal.string, re.split(r"(?<=\$)(?=\{)", text)))
-        if not (self.percent and "%" in text):
-            return exp.Literal.string(text)
-        first, *rest = map(exp.Literal.string, text.split("%"))
-        return call(
-            "concat", first, *(part for own in rest for part in (call(self.percent, exp.convert(37)), own))
-        )
+    def real(self, value: float | str) -> str:
+        """A constant or an expression, as a float."""
+        return f"CAST({value if isinstance(value, str) else self.literal(float(value))} AS {self.double})"
 
-    def as_text(self, cell: Sql) -> Sql:
-        kind = (
-            exp.DataType.build("NVARCHAR(MAX)", "tsql")
-            if self.generator == "tsql"
-            else exp.DataType(this=exp.DataType.Type.TEXT)
-        )
-        return exp.Cast(this=cell, to=kind)
+    def largest(self, values: Sequence[str]) -> str:
+        rows = ", ".join(f"({value})" for value in values)
+        return self.greatest.format(values=", ".join(values), rows=rows) if len(values) > 1 else values[0]
 
-    def exactly(self, text: Sql) -> Sql:
-        """Text that is compared letter for letter, whatever its column's collation."""
-        if self.generator == "mysql":
-            return exp.Cast(this=text, to=exp.DataType(this=exp.DataType.Type.BINARY))
-        return exp.Collate(this=text, expression=exp.var(self.exact)) if self.exact else text
+    def _string(self, text: str) -> str:
+        if self.has_variables and "${" in text:
+            return f"concat({', '.join(map(self._string, re.split(r'(?<=[$])(?=[{])', text)))})"
+        if self.percent and "%" in text:
+            return f"concat({f', {self.percent}(37), '.join(map(self._string, text.split('%')))})"
+        text = _escaped(text, self.escapes)
+        return f"{self.national}'" + (text if "'" in self.escapes else text.replace("'", "''")) + "'"
 
 
+def _escaped(text: str, characters: str) -> str:
+    return text.translate({ord(own): "\\" + {"\n": "n", "\r": "r"}.get(own, own) for own in characters})
+
+
+def _checked(text: str) -> str:
+    if "\0" in text:
+        raise ValueError(f"SQL cannot hold the NUL character in {text!r}.")
+    return text
+
+
+_DEFAULT = Dialect(may_be_sqlite=True, fence=("MATERIALIZED ", ""))
 DIALECTS: dict[str | None, Dialect] = {
-    None: Dialect(may_be_sqlite=True),
-    "sqlite": Dialect("sqlite", may_be_sqlite=True),
-    "duckdb": Dialect("duckdb", exact='"C"'),
-    "postgres": Dialect(folds_names=False, exact='"C"', percent="chr"),
-    "mysql": Dialect("mysql", False, has_infinity=False, percent="char"),
-    "tsql": Dialect("tsql", False, has_infinity=False, exact="Latin1_General_100_BIN2"),
-    "snowflake": Dialect("snowflake", False, folds_names=False),
-    "bigquery": Dialect("bigquery", False),
-    "spark": Dialect("spark", False),
+    None: _DEFAULT,
+    "sqlite": _DEFAULT._replace(fence=("", " LIMIT -1 OFFSET 0")),
+    "duckdb": Dialect(
+        exact='{x} COLLATE "C"', number="TRY_CAST({x} AS FLOAT8)", is_number=_IS_FINITE, greatest=_GREATEST
+    ),
+    "postgres": Dialect(
+        exact='{x} COLLATE "C"',
+        is_number=f"{{text}} ~ {_PLAIN_NUMBER}",
+        greatest=_GREATEST,
+        fence=("", " OFFSET 0"),
+        percent="chr",
+        folds_names=False,
+    ),
+    "mysql": Dialect(
+        "``",
+        "\\",
+        "CAST({x} AS CHAR)",
+        "CAST({x} AS BINARY)",
+        "DOUBLE",
+        "CAST({x} AS DOUBLE)",
+        f"{{text}} REGEXP {_PLAIN_NUMBER}",  # it would take any text for a number
+        "CAST(CAST({x} AS DATETIME(6)) AS CHAR)",
+        _GREATEST,
+        ("", " LIMIT 18446744073709551615"),
+        percent="char",
+    ),
+    "tsql": Dialect(
+        "[]",
+        "",
+        "CAST({x} AS NVARCHAR(MAX))",
+        "{x} COLLATE Latin1_General_100_BIN2",
+        "FLOAT",
+        "TRY_CAST({x} AS FLOAT)",
+        "{number} IS NOT NULL AND {text} <> ''",  # it would take no text for 0
+        "CONVERT(VARCHAR(19), SWITCHOFFSET(TRY_CAST({x} AS DATETIMEOFFSET), 0), 120)",
+        "(SELECT max(v) FROM (VALUES {rows}) AS m (v))",
+        national="N",
+    ),
+    "snowflake": Dialect(
+        escapes="\\",
+        double="DOUBLE",
+        number="CAST({x} AS DOUBLE)",
+        is_number=_IS_FINITE,
+        iso="TO_VARCHAR(CAST({x} AS TIMESTAMP_NTZ), 'YYYY-MM-DD HH24:MI:SS')",
+        greatest=_GREATEST,
+        folds_names=False,
+    ),
+    "bigquery": Dialect(
+        "``",
+        "\\'`\n\r",
+        "CAST({x} AS STRING)",
+        double="FLOAT64",
+        number="SAFE_CAST({x} AS FLOAT64)",
+        is_number=_IS_FINITE,
+        iso="CAST(SAFE_CAST({x} AS TIMESTAMP) AS STRING)",
+        greatest=_GREATEST,
+        forbids='!"$()*,./;?@[\\]^`{}~',
+    ),
+    "spark": Dialect(
+        "``",
+        "\\'",
+        "CAST({x} AS STRING)",
+        double="DOUBLE",
+        number="TRY_CAST({x} AS DOUBLE)",
+        is_number=_IS_FINITE,
+        # Its TIMESTAMP is an instant, which a plain cast would show in the connection's time zone.
+        iso="CAST(CASE WHEN typeof({x}) = 'timestamp' THEN TIMESTAMP_NTZ '1970-01-01' + "
+        "make_dt_interval(0, 0, 0, unix_seconds(CAST({x} AS TIMESTAMP))) ELSE TRY_CAST({x} AS TIMESTAMP_NTZ) END AS STRING)",
+        greatest=_GREATEST,
+        has_variables=True,
+        forbids="$",
+    ),
 }
 _OTHER_NAMES = {
     "postgresql": "postgres",
@@ -117,41 +186,3 @@ def find_dialect(name: str | None) -> Dialect:
     if (dialect := DIALECTS.get(_OTHER_NAMES.get(key or "", key))) is None:
         raise ValueError(f"There is no dialect {name!r}; choose from {', '.join(filter(None, DIALECTS))}.")
     return dialect
-
-
-def _checked(text: str) -> str:
-    if "\0" in text:
-        raise ValueError(f"SQL cannot hold the NUL character in {text!r}.")
-    return text
-
-
-# sqlglot's own builders copy their operands, which takes time in the square of a query's length.
-
-
-def call(function: str, *arguments: Sql) -> Sql:
-    return exp.Anonymous(this=function, expressions=list(arguments))
-
-
-def pair(operator: Any, left: Sql, right: Sql) -> Sql:
-    return operator(this=left, expression=right)
-
-
-def chain(operator: Any, parts: list[Sql]) -> Sql:
-    """In brackets; a long one in several, because SQLite and DuckDB limit the depth of an expression."""
-    while len(parts) > 100:
-        parts = [chain(operator, parts[start : start + 100]) for start in range(0, len(parts), 100)]
-    return parts[0] if len(parts) == 1 else exp.Paren(this=reduce(lambda a, b: pair(operator, a, b), parts))
-
-
-def among(value: Sql, options: list[Sql]) -> Sql:
-    return exp.In(this=value, expressions=options)
-
-
-def negated(condition: Sql) -> Sql:
-    return exp.Not(this=exp.Paren(this=condition))
-
-
-def case(whens: list[tuple[Sql, Sql]], otherwise: Sql | None) -> Sql:
-    if not whens:
-        return exp.Null() if otherwise is None else otherwise
-    return exp.Case(ifs=[exp.If(this=when, true=then) for when, then in whens], default=otherwise)

@@ -1,62 +1,61 @@
-"""A row's main reasons, each as a subquery that ranks the columns' costs."""
+"""A row's main reasons. Each test's cost becomes a key that no other test has, and the largest keys are picked."""
 
-from collections.abc import Iterator
-from functools import reduce
+from __future__ import annotations
 
-from sqlglot import exp
+from collections.abc import Callable, Sequence
+from typing import Any
 
-from dgp.export.sql.dialects import Sql, chain, pair
-from dgp.export.sql.plain import Plain
-from dgp.export.sql.terms import by_branch
-from dgp.graph.reasons import Reasons
+import numpy as np
+
+from dgp.export.sql.query import Query, case, packed
+from dgp.scorecard.reasons import THOUSANDTHS, Reasons
 
 
-def reason_outputs(plain: Plain, reasons: Reasons, n: int) -> Iterator[Sql]:
-    """Each reason's text, and then its points."""
-    dialect, columns = plain.dialect, plain.graph.columns
-    rows = [
-        (place, _cost(plain, reasons, place), by_branch(dialect, columns[place], bands.question, texts))
-        for place, (bands, texts) in enumerate(zip(reasons.bands, reasons.texts, strict=True))
-    ] or [(0, exp.convert(0), dialect.literal(""))]
-    selects: list[Sql] = [
-        exp.select(exp.convert(place).as_("place"), cost.as_("cost"), said.as_("said"))
-        for place, cost, said in rows
-    ]
-    costs = reduce(
-        lambda above, below: exp.union(above, below, distinct=False, copy=False), selects
-    ).subquery("r")
-    points = exp.Div(
-        this=exp.column("cost", "r"),
-        expression=exp.cast(dialect.literal(reasons.per_unit), "DOUBLE"),
-        typed=True,
-    )
-    for rank in range(n):
-        for wanted in (exp.column("said", "r"), points.copy()):
-            ranked = (
-                exp.select(wanted)
-                .where("r.cost > 0")
-                .order_by("r.cost DESC", "r.place")
-                .limit(1)
-                .offset(rank)
+def add_reasons(query: Query, reasons: Reasons, bands: Sequence[str], total: str, by_prediction: Any) -> None:
+    """`bands` are the columns with each test's band, from 1. A row whose `total` is NULL gets no reasons."""
+    dialect, card, room = query.dialect, reasons.card, 10 ** len(str(len(bands)))
+
+    def towards(result: Callable[[int, int], str], place: int) -> str:
+        if reasons.label is not None:
+            return result(place, reasons.label)
+        return by_prediction([result(place, label) for label in range(len(reasons.costs[place]))])
+
+    def key(place: int, label: int) -> str:
+        costs = enumerate(reasons.costs[place][label].tolist(), 1)
+        return case(
+            [(str(band), str(cost * room + room - 1 - place)) for band, cost in costs if cost > 0],
+            "0",
+            bands[place],
+        )
+
+    def text(place: int, label: int) -> str:
+        return dialect.literal(reasons.text(place, label) if reasons.costs[place][label].max() > 0 else "")
+
+    keys = [query.column(f"cost_{place + 1}") for place in range(len(bands))]
+    remark = "each cost in thousandths, and then digits that break ties"
+    query.step("costs", remark, [f"{towards(key, place)} AS {own}" for place, own in enumerate(keys)])
+    former = None
+    for rank in range(1, reasons.n + 1):
+        rivals = keys if former is None else [case([(f"{own} < {former}", own)], "0") for own in keys]
+        largest, former = f"nullif({dialect.largest(rivals or ['0'])}, 0)", query.column(f"reason_{rank}")
+        query.step(f"rank_{rank}", "", [f"{case([(f'{total} IS NOT NULL', largest)])} AS {former}"])
+        for ending, results in (
+            ("", [towards(text, place) for place in range(len(keys))]),
+            ("_code", [dialect.literal(test.code) for test in card.tests]),
+        ):
+            whens = [f"WHEN {own} THEN {result}" for own, result in zip(keys, results, strict=True)]
+            query.output(
+                f"reason_{rank}{ending}",
+                packed([f"CASE {former}", *whens, "END"], "", "\n    ") if whens else "NULL",
             )
-            yield exp.Subquery(this=ranked.from_(costs.copy(), copy=False))
-
-
-def _cost(plain: Plain, reasons: Reasons, column: int) -> Sql:
-    dialect, graph = plain.dialect, plain.graph
-
-    def towards(label: int) -> Sql:
-        products = []
-        for amounts, others in reasons.terms[column]:
-            product = by_branch(
-                dialect, graph.columns[column], reasons.bands[column].question, amounts[label].tolist()
+        cost = f"floor({dialect.real(former)} / {room})"
+        if card.target.combine is np.multiply:
+            size = f"exp({cost} / {THOUSANDTHS * (-1 if reasons.label else 1)})"
+        else:
+            times, over = getattr(card.target, "ratio", (1.0, 1.0))
+            size = (
+                cost
+                + f" * {dialect.literal(times)} / {dialect.literal(over)}" * (times != over)
+                + f" / {THOUSANDTHS}"
             )
-            for line in (reasons.lines[at] for at in others):
-                steps = by_branch(dialect, graph.columns[line.question.column], line.question, line.steps)
-                product = pair(exp.Mul, product, steps)
-            products.append(product)
-        return chain(exp.Add, products or [exp.convert(0)])
-
-    if reasons.label is not None:
-        return towards(reasons.label)
-    return plain.by_prediction(list(map(towards, range(len(graph.classes)))))
+        query.output(f"reason_{rank}_points", size)

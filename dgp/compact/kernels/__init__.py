@@ -1,1 +1,0 @@
-"""The numba kernels that only compact graphs use."""

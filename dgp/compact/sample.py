@@ -1,0 +1,96 @@
+"""The coded table, and the distinct rows of it that the search learns from."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dgp.compact.coding import Coder, Coding
+from dgp.compact.steering import with_order
+from dgp.data.levels import with_levels
+from dgp.data.rows import Rows
+from dgp.data.table import Table
+from dgp.data.target import Classes, Target
+from dgp.data.training import signatures
+from dgp.scorecard.card import Steering
+
+MAX_COLUMNS = 256  # of a wider table, those that tell most by themselves
+_RARE_ROWS = 300  # that a sample keeps of each rare and telling code
+
+
+class Coded(NamedTuple):
+    """Labelled rows as codes."""
+
+    codings: tuple[Coding, ...]
+    codes: np.ndarray  # (columns, rows)
+    rows: Rows
+    groups: np.ndarray | None
+    n_inputs: int  # the columns that these were chosen from
+
+    def take(self, places: np.ndarray) -> Coded:
+        groups = None if self.groups is None else self.groups[places]
+        return self._replace(
+            codes=self.codes.take(places, axis=1), rows=self.rows.take(places), groups=groups
+        )
+
+
+def code_table(table: Table, steering: Steering, max_columns: int = MAX_COLUMNS) -> Coded:
+    """All rows, in the columns that take part."""
+    coder, places, given = Coder(table.rows, table.target), np.arange(len(table.columns)), dict(steering.cuts)
+    if len(places) > max_columns:
+        merits = [
+            np.inf if column.name in steering.require else coder.association(column, table.values(place))
+            for place, column in enumerate(table.columns)
+        ]
+        places = np.sort(
+            np.argsort(np.negative(merits), kind="stable")[: max(max_columns, len(steering.require))]
+        )
+    codings, codes = [], np.empty((len(places), len(table.frame)), np.uint8)
+    for own_codes, place in zip(codes, places, strict=True):
+        cells = table.frame.iloc[:, place]
+        column = with_order(with_levels(table.columns[place], cells), steering, table.target)
+        values = np.require(column.encode_finite(cells), None, ["C", "W"])
+        codings.append(coder.code(column, values, given.get(column.name)))
+        own_codes[:] = codings[-1].encode(values)
+    return Coded(tuple(codings), codes, table.rows, table.groups, len(table.columns))
+
+
+def draw_sample(coded: Coded, target: Target, max_rows: int) -> Coded:
+    """The distinct rows, in an order that does not depend on the table's; of a large table, a sample.
+
+    Half of a sample goes to rows in proportion to how unusual their target is, and weights make up for that.
+    Rows with a rare and telling code are kept too, and count for more than their share, so that they are seen.
+    """
+    if len(coded.rows.truth) > max_rows:
+        truth, weights = coded.rows.truth, coded.rows.weights
+        if isinstance(target, Classes):
+            unusual = weights / np.take(target.frequencies, truth)
+        else:
+            unusual = weights * np.abs(truth - np.average(truth, weights=weights)) + 1e-300
+        chances = np.minimum((weights / weights.sum() + unusual / unusual.sum()) * (max_rows / 2), 1)
+        sampled_weights, lightest = weights / chances, np.quantile(chances, 0.999)
+        rare = [(place, code) for place, coding in enumerate(coded.codings) for code in coding.rare]
+        for place, code in rare:
+            members = np.flatnonzero(coded.codes[place] == code)
+            chance = min(_RARE_ROWS, max_rows / 4 / len(rare)) / len(members)
+            if chance > chances[members].min():
+                chances[members] = np.maximum(chances[members], max(chance, lightest))
+                sampled_weights[members] = weights[members] / lightest
+        kept = np.flatnonzero(np.random.default_rng(0).random(len(truth)) < chances)
+        coded = coded.take(kept)
+        scaled = sampled_weights[kept] * (coded.rows.copies.sum() / sampled_weights[kept].sum())
+        coded = coded._replace(rows=coded.rows._replace(weights=scaled))
+    order = np.lexsort((coded.rows.truth, keys := signatures(coded.codes)))
+    is_new = (np.diff(keys[order], prepend=~keys[order[0]]) != 0) | (
+        np.diff(coded.rows.truth[order], prepend=0) != 0
+    )
+    starts = np.flatnonzero(is_new)
+    weights, copies, masses = (np.add.reduceat(own[order], starts) for own in coded.rows[1:])
+    distinct = coded.take(order[starts])
+    return distinct._replace(
+        rows=Rows(
+            distinct.rows.truth, weights.round(9).clip(1e-9), copies, masses
+        ),  # rounding hides the order of summing
+        groups=None if coded.groups is None else np.maximum.reduceat(coded.groups[order], starts),
+    )

@@ -1,0 +1,44 @@
+"""Whether labels that are whole numbers are grades, or only codes."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dgp.estimators.classifiers import CompactGraphClassifier
+from dgp.estimators.holdout import fitted, make_sample, outcomes_of
+from dgp.estimators.splits import make_folds
+
+_MOST_ROWS, _FOLDS = 4000, 3
+_KEPT = 0.85  # of what separate totals explain, that one total must explain too
+_LEAST_CHANCE = 1e-3
+
+
+def are_grades(frame: pd.DataFrame, labels: pd.Series, groups: Any = None) -> bool:
+    """True unless a total for each class does clearly better on held-out rows than one total for all."""
+    pilot = CompactGraphClassifier(generations=0, population_size=2, teacher=None, random_state=0)
+    rows = np.sort(np.random.default_rng(0).permutation(len(frame))[:_MOST_ROWS])
+    losses = []
+    for own in (pd.Categorical(labels, ordered=True), labels):
+        sample = make_sample(pilot, frame, own, groups=groups)[0].take(rows)
+        folds = [
+            fold
+            for fold in make_folds(sample.truth, _FOLDS, 0, np.unique(sample.units, return_inverse=True)[1])
+            if np.ptp(np.delete(sample.truth, fold))
+        ]
+        found = [
+            outcomes_of(fitted(pilot, sample.take(np.delete(np.arange(len(rows)), fold))), sample.take(fold))
+            for fold in folds
+        ]
+        losses.append(
+            -np.log(
+                np.concatenate(
+                    [[1.0], *(one.chances[np.arange(len(one.truth)), one.truth] for one in found)]
+                ).clip(_LEAST_CHANCE)
+            )
+        )
+    shares, lags = np.bincount(sample.truth) / len(rows), losses[0] - losses[1]
+    explained = -np.log(shares[sample.truth]).mean() - losses[1].mean()
+    return bool(lags.mean() <= max((1 - _KEPT) * explained, 2 * lags.std() / len(lags) ** 0.5))

@@ -1,0 +1,41 @@
+"""The choices of fitness and of rates that both toolboxes take."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from dgp.data.settings import require_choice, require_number
+
+FitnessChoice = str | Sequence[str] | Mapping[str, float] | Callable[..., Any]
+_MINIMISED = ("size", "cost")
+
+
+def measure_names(fitness: FitnessChoice, choices: tuple[str, ...] | None = None) -> list[str]:
+    """The measures that a choice of fitness reads. They are checked against the `choices`, if those are given."""
+    if callable(fitness):
+        return []
+    names: Any = list(fitness) if isinstance(fitness, tuple | list | Mapping) and fitness else [fitness]
+    for name in names if choices else ():
+        require_choice(choices or (), fitness=name)
+    for factor in fitness.values() if isinstance(fitness, Mapping) else ():
+        require_number(-1e300, 1e300, **{"Each factor of fitness": factor})
+    return names
+
+
+def fitness_weights(fitness: FitnessChoice) -> tuple[float, ...]:
+    """DEAP's weights for a choice of fitness: size and cost are minimised, and all else maximised."""
+    if callable(fitness) or isinstance(fitness, Mapping):
+        return (1.0,)
+    return tuple(-1.0 if name in _MINIMISED else 1.0 for name in measure_names(fitness))
+
+
+def mutation_rates(usual: float, *own: float | None) -> dict[str, float]:
+    """P_m of attributes, connections and roots; each is the `usual` unless it has its own."""
+    require_number(0, 1, mutation_rate=usual)
+    rates = {
+        kind: usual if rate is None else rate
+        for kind, rate in zip(("attribute", "connection", "root"), own, strict=True)
+    }
+    require_number(0, 1, **{f"{kind}_mutation_rate": rate for kind, rate in rates.items()})
+    return {f"{kind}s": float(rate) for kind, rate in rates.items()}

@@ -1,0 +1,98 @@
+"""A scorecard's totals: a CASE for each test, and their sum."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+
+from dgp.data.target import Number
+from dgp.data.wording import name
+from dgp.export.sql.query import Query, case, chain, comment
+from dgp.export.sql.reading import Reader
+from dgp.scorecard.bands import labels
+from dgp.scorecard.card import Scorecard, Test
+from dgp.scorecard.table import condition_of
+
+_LONGEST_REMARK = 60
+_MOST_DECIMALS = 9
+
+
+def card_totals(
+    query: Query, reader: Reader, card: Scorecard, needs_bands: bool
+) -> tuple[list[str], list[str]]:
+    """The expressions of the totals; and the column of each test, which holds its points or its band's number."""
+    target, has_bands = card.target, needs_bands or len(card.start) > 1
+    columns = [
+        query.column(f"{'band' if has_bands else 'points'}_{place + 1}") for place in range(card.n_tests)
+    ]
+
+    def amount(points: Any) -> str:
+        return query.dialect.literal(target.worth(points))
+
+    def lookup(place: int, test: Test) -> str:
+        if has_bands:
+            return _lookup(reader, card, place, [str(band) for band in range(1, test.n_bands + 1)], "0")
+        return _lookup(
+            reader, card, place, [amount(points) for (points,) in test.points], amount(target.neutral)
+        )
+
+    remark = "the band of each test" if has_bands else f"the {target.points_heading} of each test"
+    query.step(
+        "tests",
+        remark,
+        [f"{lookup(place, test)} AS {columns[place]}" for place, test in enumerate(card.tests)],
+    )
+
+    def term(total: int, test: Test, column: str) -> str:
+        whens = [
+            (str(band), amount(own[total]))
+            for band, own in enumerate(test.points, 1)
+            if own[total] != target.neutral
+        ]
+        return case(whens, amount(target.neutral), column) if has_bands else column
+
+    totals = []
+    for total, start in enumerate(card.start):
+        terms = [term(total, *pair) for pair in zip(card.tests, columns, strict=True)]
+        terms = [own for own in terms if own != amount(target.neutral)]
+        if target.combine is np.multiply:
+            totals.append(chain([query.dialect.real(start), *terms], "*"))
+        elif isinstance(target, Number):
+            totals.append(_amount(query, target, amount(start), terms))
+        else:
+            totals.append(chain([amount(start)] * (bool(start) or not terms) + terms, "+"))
+    return totals, columns
+
+
+def _amount(query: Query, target: Number, start: str, terms: list[str]) -> str:
+    """A decimal start keeps whole amounts from overflowing, and rounding takes off the noise of binary fractions."""
+    total = chain([start + ".0" * start.lstrip("-").isdigit(), *terms], "+")
+    decimals = -int(Decimal(repr(target.unit)).normalize().as_tuple().exponent)
+    return query.dialect.real(f"round({total}, {decimals})" if 0 < decimals <= _MOST_DECIMALS else total)
+
+
+def _lookup(reader: Reader, card: Scorecard, place: int, results: Sequence[str], idle: str) -> str:
+    """The band of missing values comes last, as the ELSE; of categories, that of unknown ones."""
+    test = card.tests[place]
+    question, column = test.question, card.columns[test.question.column]
+    said, last = (
+        labels(column, question),
+        question.otherwise if column.kind == "category" else question.missing,
+    )
+    only_if = f", only if {condition}" if (condition := condition_of(card, test)) else ""
+    lines = [f"CASE{comment(f'{place + 1}. {name(column.name)}{only_if}'[: 2 * _LONGEST_REMARK])}"]
+    for own in test.conditions:
+        others = [branch for branch in range(own.question.n_branches) if branch not in own.branches]
+        lines += [f"WHEN {reader.takes(own.question, others)} THEN {idle}"] if others else []
+    for band, result in enumerate(results):
+        if band != last:
+            remark = card.vote(test.points[band]) if len(card.start) > 1 else ""
+            lines.append(f"WHEN {reader.takes(question, [band])} THEN {result}{comment(remark)}")
+    rest = said[last][:_LONGEST_REMARK] + (
+        ", or missing" if last == question.missing < question.n_present else ""
+    )
+    lines[0] += f". ELSE is {comment(rest).removeprefix(' -- ')}"
+    return "\n    ".join([*lines, f"ELSE {results[last]} END"]) if len(lines) > 1 else results[last]

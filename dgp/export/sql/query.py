@@ -1,0 +1,117 @@
+"""A query as a chain of steps, each of which adds named columns to those before it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+
+from dgp.export.sql.dialects import Dialect
+
+_NAME_BYTES = 63  # PostgreSQL cuts longer names short
+_HIDDEN_COLUMNS = {"oid", "rowid", "_rowid_", "ctid", "xmin", "xmax", "cmin", "cmax", "tableoid"}
+_WIDTH, _FEW_COLUMNS = 112, 6
+_LONGEST_CHAIN = 100  # SQLite and DuckDB limit the depth of an expression
+
+
+class Query:
+    """Each step reads the one before it as `t`. Its working columns start with `dgp_`."""
+
+    def __init__(self, dialect: Dialect, table: Sequence[str], inputs: Sequence[str]) -> None:
+        self.dialect, self.source = dialect, ".".join(map(dialect.name, table))
+        self.prefix = (
+            "own_" if table[-1].lower().startswith("dgp_") else "dgp_"
+        )  # must not hide the user's table
+        self._taken, self._steps, self._outputs = {name.lower() for name in inputs}, list[str](), list[str]()
+        if (
+            dialect.is_classic and self._taken & _HIDDEN_COLUMNS
+        ):  # or one would stand in for a column that is lacking
+            self.step("rows", "", [])
+
+    def column(self, wanted: str) -> str:
+        """The name of a new working column."""
+        return self._free("dgp_" + re.sub(r"[^a-z0-9]+", "_", wanted.lower()).strip("_")[:30])
+
+    def _free(self, wanted: str) -> str:
+        """A name that differs from all others, even when cut short and with case ignored."""
+        name, number = _shortened(wanted, ""), 1
+        while name.lower() in self._taken:
+            name = _shortened(wanted, f"_{(number := number + 1)}")
+        self._taken.add(name.lower())
+        return name
+
+    def step(
+        self, title: str, remark: str, columns: Sequence[str], join: str = "", is_fenced: bool = True
+    ) -> None:
+        """Add these columns, each given as `expression AS name`."""
+        before, after = self.dialect.fence if is_fenced else ("", "")
+        opening = f"{self.prefix}{title} AS {before}(SELECT t.*{',' * bool(columns)}{comment(remark)}"
+        self._steps.append(f"{opening}{_listed(columns)}\nFROM {self.source} AS t{join}{after})")
+        self.source = self.prefix + title
+
+    def output(self, name: str, expression: str) -> None:
+        """Add a column to the result."""
+        name = name.translate(dict.fromkeys(map(ord, self.dialect.forbids), "_"))
+        self._outputs.append(f"{expression} AS {self.dialect.name(self._free(name))}")
+
+    def text(self, remarks: Iterable[str]) -> str:
+        heading = "".join(f"{comment(remark).lstrip()}\n" for remark in remarks)
+        steps = ",\n".join(self._steps)
+        return f"{heading}WITH {steps}\nSELECT t.*,{_listed(self._outputs)}\nFROM {self.source} AS t\n"
+
+
+def _listed(columns: Sequence[str]) -> str:
+    """A line for each column, unless there are many short ones."""
+    return "\n  " + (packed(columns, ",", "\n  ") if len(columns) > _FEW_COLUMNS else ",\n  ".join(columns))
+
+
+def _shortened(name: str, suffix: str) -> str:
+    return name.encode(errors="replace")[: _NAME_BYTES - len(suffix)].decode(errors="ignore") + suffix
+
+
+def comment(text: str) -> str:
+    """For the end of a line, and without any mark that a database or a driver would act on."""
+    plain = re.sub(
+        r"[^\w .,:<>=+*/()&×-]|:(?! )",
+        "_",
+        re.sub("['\"]", "", text).replace("%", " per cent").replace(";", ","),
+    )
+    return f" -- {plain}" if text else ""
+
+
+def packed(parts: Iterable[str], joint: str, newline: str) -> str:
+    """Parts with a `joint` between them, as many to a line as fit."""
+    first, *rest = parts
+    pieces, width = [first], len(first) + len(newline)
+    for part in rest:
+        fits = width + len(part) + 2 <= _WIDTH and "\n" not in pieces[-1].lstrip(joint + newline) + part
+        pieces.append(joint + (" " if fits else newline) + part)
+        width = len(part) + (width + 2 if fits else len(newline))
+    return "".join(pieces)
+
+
+def chain(parts: Sequence[str], operator: str) -> str:
+    """A sum or the like. A long one comes in brackets."""
+    while len(parts) > _LONGEST_CHAIN:
+        parts = [
+            f"({chain(parts[at : at + _LONGEST_CHAIN], operator)})"
+            for at in range(0, len(parts), _LONGEST_CHAIN)
+        ]
+    return packed(parts, f" {operator}", "\n    ")
+
+
+def case(whens: Iterable[tuple[str, str]], otherwise: str | None = None, subject: str = "") -> str:
+    branches = [f"WHEN {when} THEN {then}" for when, then in whens]
+    if not branches:
+        return otherwise or "NULL"
+    return " ".join(filter(None, ["CASE", subject, *branches, otherwise and f"ELSE {otherwise}", "END"]))
+
+
+def plus(expression: str, amount: str) -> str:
+    """As in `total - 3`."""
+    return (
+        expression
+        if amount == "0"
+        else f"{expression} - {amount[1:]}"
+        if amount[0] == "-"
+        else f"{expression} + {amount}"
+    )

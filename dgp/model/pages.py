@@ -1,0 +1,135 @@
+"""A version 2 page as a scorecard's tests.
+
+The rows that a line is asked of become disjoint *cases*, each a list of conditions: "a or b" is "a", and
+"not a, and b". The lines on one column in one case then add up to one test.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from dgp.data.columns import Column
+from dgp.data.questions import Question
+from dgp.model.checks import MAX_CARD_TESTS
+from dgp.scorecard.bands import band_by, probes
+from dgp.scorecard.card import Condition, Tally, Test
+
+Case = frozenset[tuple[int, bool]]  # lines' questions, each with whether a row counts a step there
+
+
+class Line(NamedTuple):
+    """It is asked of all rows, or of those to which one of the lines `after` applies, or if `negated` of the rest."""
+
+    question: Question
+    steps: tuple[int, ...]  # how often each branch counts the points
+    points: tuple[int, ...]
+    after: tuple[int, ...]
+    negated: bool
+    rows: tuple[int, ...]  # by branch
+    observed: tuple[float, ...]  # of the rows that count a step
+
+
+def page_tests(
+    lines: Sequence[Line], columns: Sequence[Column], observed: tuple[float, ...]
+) -> tuple[Test, ...]:
+    """`observed` is of all training rows."""
+    applies, idles, groups = list[list[Case]](), list[list[Case]](), dict[tuple[Case, int], list[Line]]()
+    whole = set[Line]()
+    for place, line in enumerate(lines):
+        met, unmet = list[Case](), [Case()]
+        for earlier in line.after:
+            met, unmet = met + _both(unmet, applies[earlier]), _both(unmet, idles[earlier])
+        asked, passed = (met, unmet) if line.after and not line.negated else (unmet, met)
+        applies.append(_both(asked, [Case({(place, True)})]))
+        idles.append(passed + _both(asked, [Case({(place, False)})]))
+        whole |= {line} if len(asked) == 1 else set()
+        for case in asked:
+            groups.setdefault((case, line.question.column), []).append(line)
+    tests = []
+    for (case, place), members in groups.items():
+        conditions, test = _conditions(case, lines, columns), _summed(members, place, columns[place])
+        if conditions is not None and np.any(test.points):
+            tallies = (
+                _tallies(test, members, columns[place], None if case else observed)
+                if whole >= set(members)
+                else ()
+            )
+            tests.append(replace(test, conditions=conditions, tallies=tallies))
+    return tuple(tests)
+
+
+def _both(cases: list[Case], others: list[Case]) -> list[Case]:
+    if len(cases) * len(others) > 10 * MAX_CARD_TESTS:
+        raise ValueError("its lines hang together in too many ways")
+    joined = (one | other for one, other in product(cases, others))
+    return [case for case in joined if len(dict(case)) == len(case)]
+
+
+def _conditions(case: Case, lines: Sequence[Line], columns: Sequence[Column]) -> tuple[Condition, ...] | None:
+    """One for each column; None if no row can meet them."""
+    by_column, found = dict[int, list[tuple[Line, bool]]](), []
+    for place, counts in sorted(case):
+        by_column.setdefault(lines[place].question.column, []).append((lines[place], counts))
+    for place, asked in by_column.items():
+        values = probes(columns[place], [line.question for line, _ in asked])
+        holds = np.all(
+            [(line.question.outcomes(values, line.steps) > 0) == counts for line, counts in asked], axis=0
+        )
+        if not holds.any():
+            return None
+        question, keys = band_by(place, columns[place], values, holds.tolist())
+        found += [Condition(question, tuple(np.flatnonzero(keys).tolist()))] * (not holds.all())
+    return tuple(found)
+
+
+def _summed(lines: Sequence[Line], place: int, column: Column) -> Test:
+    values = probes(column, [line.question for line in lines])
+    sums = np.sum(
+        [np.outer(line.question.outcomes(values, line.steps).astype(int), line.points) for line in lines],
+        axis=0,
+    )
+    has_missing = any(line.rows[line.question.missing] for line in lines)
+    question, points = band_by(place, column, values, list(map(tuple, sums.tolist())), has_missing)
+    return Test(question, tuple(points))
+
+
+def _tallies(
+    test: Test, lines: Sequence[Line], column: Column, of_all: tuple[float, ...] | None
+) -> tuple[Tally, ...]:
+    """The bands' figures, as far as they follow from the lines' own."""
+    values = probes(column, [line.question for line in lines])
+    branches = [line.question.branches(values) for line in lines]
+    bands = test.question.branches(values) == np.arange(test.n_bands)[:, None]
+    in_branches = np.vstack(
+        [own == np.arange(len(line.rows))[:, None] for line, own in zip(lines, branches, strict=True)]
+    )
+    counts = _solved(in_branches, [[n_rows] for line in lines for n_rows in line.rows], bands)[:, 0]
+    if np.isnan(counts).any():
+        return ()
+    known = [(np.take(line.steps, own) > 0, line.observed) for line, own in zip(lines, branches, strict=True)]
+    known += [(np.ones(len(values), bool), of_all)] if of_all else []
+    known += [
+        (own, (0,) * len(lines[0].observed))
+        for own in in_branches[np.concatenate([line.rows for line in lines]) == 0]
+    ]
+    sums = _solved(np.array([own for own, _ in known]), [own for _, own in known], bands)
+    return tuple(
+        Tally(
+            round(n_rows),
+            float(round(n_rows)),
+            () if np.isnan(own).any() or n_rows < 0.5 else tuple(own.tolist()),
+        )
+        for n_rows, own in zip(counts.tolist(), sums, strict=True)
+    )
+
+
+def _solved(sets: np.ndarray, sums: Sequence[Sequence[float]], wanted: np.ndarray) -> np.ndarray:
+    """The sums over the `wanted` sets, from those over other sets; NaN where those leave them open."""
+    mixes = np.linalg.lstsq(sets.T.astype(float), wanted.T.astype(float))[0].T
+    is_known = np.isclose(mixes @ sets, wanted).all(axis=1, keepdims=True)
+    return np.where(is_known, (mixes @ np.array(sums, float)).round(6) + 0.0, np.nan)

@@ -1,0 +1,206 @@
+"""A scorecard as a form that is filled in once, from top to bottom."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Iterator, Sequence
+from itertools import groupby, zip_longest
+from typing import NamedTuple
+
+import numpy as np
+
+from dgp.data.levels import sorted_ranges
+from dgp.data.target import Classes, Number
+from dgp.data.wording import either, grouped, letters, name, number, percent
+from dgp.scorecard.card import Scorecard, Tally
+from dgp.scorecard.lookup import Lookup
+from dgp.scorecard.table import Band, bands_of
+
+WIDTH = 100
+_WIDEST_NAME, _NARROWEST_BAND = 24, 26  # characters
+_LONGEST_LIST = 160  # characters; a longer one is a named group
+_MOST_COLUMNS = 10  # of points; more classes are named beside theirs
+
+
+class Line(NamedTuple):
+    band: Band
+    label: str
+    cells: list[str]  # under the sheet's `titles`
+
+
+class Sheet(NamedTuple):
+    """A card in words, before it is laid out as text or as HTML."""
+
+    instruction: str
+    titles: list[str]
+    n_points: int  # how many of the titles are over points
+    start: list[str]  # its points, if there is a column for each class
+    tests: list[list[Line]]
+    notes: list[str]
+
+
+def sheet_of(card: Scorecard, n_rows: int) -> Sheet:
+    target, groups, names = card.target, dict[str, str](), letters()
+    has_columns = 1 < len(card.start) <= _MOST_COLUMNS
+
+    def points(own: Sequence[int]) -> list[str]:
+        if has_columns:
+            return [str(one or "") for one in own]
+        return [target.show(own[0], "+" * isinstance(target, Number)) if len(own) == 1 else target.votes(own)]
+
+    def line(band: Band) -> Line:
+        label, tally = band.band, band.tally or Tally(0)
+        if len(label) > _LONGEST_LIST:
+            label = f"group {groups.setdefault(label, groups.get(label) or next(names))}"
+        share = f"{percent(tally.rows / max(n_rows, 1))}%" if band.tally else ""
+        rates = target.printed_rates(tally.mass, tally.observed).values()
+        return Line(band, label + " *" * band.is_marked, [*points(band.points), share, *rates])
+
+    tests = [list(map(line, bands)) for _, bands in groupby(bands_of(card), lambda band: band.test)]
+    if isinstance(target, Classes):
+        headings = list(map(name, target.labels)) if has_columns else ["points"]
+    else:
+        headings = ["amount" if target.combine is np.add else "factor"]
+    notes = [*_marks(card, tests), *(f"Group {letter}: {members}." for members, letter in groups.items())]
+    return Sheet(
+        _instruction(card, has_columns),
+        [*headings, "rows", *target.printed_rates(0, ())],
+        len(headings),
+        points(card.start) if has_columns else [],
+        tests,
+        [*notes, *_levels(card, tests), *filter(None, [" ".join(_policy(card))])],
+    )
+
+
+def _instruction(card: Scorecard, has_columns: bool) -> str:
+    target = card.target
+    if len(card.start) > 1:
+        start = "" if has_columns else f"Start with {target.votes(card.start)}. "
+        return f"{start}For each class, add the points of your band in each test."
+    start = grouped(target.worth(card.start[0]))
+    if target.combine is np.multiply:
+        return f"Start at {start}, and multiply by the factor of your band in each test."
+    added = f"the {'amount' if isinstance(target, Number) else 'points'} of your band in each test."
+    return f"Start at {start}, and add {added}" if card.start[0] else f"Add {added}"
+
+
+def _marks(card: Scorecard, tests: list[list[Line]]) -> Iterator[str]:
+    marked = [
+        test
+        for test, lines in zip(card.tests, tests, strict=True)
+        if any(own.band.is_marked for own in lines)
+    ]
+    if marked:
+        has_own = any(test.question.missing == test.question.n_present for test in marked)
+        yield "* A missing or unknown value takes this band" + ", unless one is named missing" * has_own + "."
+
+
+def _levels(card: Scorecard, tests: list[list[Line]]) -> Iterator[str]:
+    """The order of a column's levels, where the card relies on it and they do not speak for themselves."""
+    for place, column in enumerate(card.columns):
+        is_ranged = any(
+            max(map(len, own.groups), default=0) > 3 for own in card.questions if own.column == place
+        )
+        if (
+            column.ordered
+            and is_ranged
+            and [span.text for span in sorted_ranges(column.categories)] != list(column.categories)
+        ):
+            yield f"The levels of {name(column.name)}, from the lowest: {', '.join(map(name, column.categories))}."
+
+
+def _policy(card: Scorecard) -> Iterator[str]:
+    target, steering = card.target, card.steering
+    if scaling := getattr(target, "scaling", None):
+        yield (
+            f"A total of {number(scaling.points)} is odds of {number(scaling.odds)} to 1 for "
+            f"{name(scaling.label)}, and each {number(scaling.double)} points double them."
+        )
+    if isinstance(target, Number) and (target.is_automatic or target.combine is np.multiply):
+        yield f"The loss is {target.family}" + ", which did best on rows held out" * target.is_automatic + "."
+    for direction, never in ((1, "lowers"), (-1, "raises")):
+        if names := [
+            name(column) for column, own in steering.monotonic if own * target.link(2) * direction > 0
+        ]:
+            yield f"By design, more {either(names)} never {never} the {'total' if target.combine is np.add else 'product'}."
+    for title, columns in (("Required", steering.require), ("Left out", steering.exclude)):
+        if columns:
+            yield f"{title}: {', '.join(map(name, columns))}."
+    if given := [name(column) for column, _ in steering.cuts]:
+        yield f"The cuts of {either(given, 'and')} were chosen from a given list."
+
+
+def paragraph(text: str, indent: str = "") -> list[str]:
+    return textwrap.wrap(
+        text,
+        WIDTH,
+        initial_indent=indent,
+        subsequent_indent=" " * len(indent) + "  ",
+        break_on_hyphens=False,
+        break_long_words=False,
+    )
+
+
+def table_lines(sheet: Sheet) -> Iterator[str]:
+    """The bands as aligned text. A long name takes a line of its own, and a long band several."""
+    lines = [line for test in sheet.tests for line in test]
+    is_used = [
+        at < sheet.n_points or any(line.cells[at] for line in lines) for at in range(len(sheet.titles))
+    ]
+    widths = [
+        2 + max(map(len, own))
+        for own in zip_longest(sheet.titles, sheet.start, *(line.cells for line in lines), fillvalue="")
+    ]
+    margin, names = len(str(len(sheet.tests))) + 2, [name(test[0].band.column) for test in sheet.tests]
+    room = WIDTH - margin - sum(width for width, used in zip(widths, is_used, strict=True) if used)
+    longest = max(len(line.label) for line in lines)
+    fitting = [
+        len(own) for own in names if len(own) <= min(_WIDEST_NAME, room - 2 - min(longest, _NARROWEST_BAND))
+    ]
+    name_width = max(fitting, default=0) + 2
+    band_width = min(longest, max(room - name_width, _NARROWEST_BAND))
+
+    def row(left: str, cells: Sequence[str]) -> str:
+        figures = (
+            cell.rjust(width) for cell, width, used in zip(cells, widths, is_used, strict=False) if used
+        )
+        return (left.ljust(margin + name_width + band_width) + "".join(figures)).rstrip()
+
+    yield row("", sheet.titles)
+    if sheet.start:
+        yield row(" " * margin + "start", sheet.start)
+    for (first, *_), test, column in zip(sheet.tests, sheet.tests, names, strict=True):
+        left = str(first.band.test).ljust(margin)
+        if first.band.condition:
+            yield from paragraph(f"only if {first.band.condition}:", f"{left}  ")
+            left = " " * margin
+        if len(left := left + column) + 2 > margin + name_width:
+            yield left
+            left = ""
+        for line in test:
+            *above, last = textwrap.wrap(
+                line.label, band_width, subsequent_indent="  ", break_on_hyphens=False, break_long_words=False
+            )
+            for text in above:
+                yield left.ljust(margin + name_width) + text
+                left = ""
+            yield row(left.ljust(margin + name_width) + last, line.cells)
+            left = ""
+
+
+def lookup_lines(lookup: Lookup) -> Iterator[str]:
+    """A lookup table as aligned text, in as many parts as the page's width needs. A bar marks each cut-off."""
+    columns = [
+        own
+        for at, cell in enumerate(lookup.cells)
+        for own in [["|"] * len(cell)] * (at in lookup.turns) + [cell]
+    ]
+    margins = [title.ljust(max(map(len, lookup.titles))) for title in lookup.titles]
+    lines = margins
+    for column in columns:
+        width = max(map(len, column)) + 2
+        if len(lines[0]) + width > WIDTH and lines is not margins:
+            yield from [*lines, ""]
+            lines = margins
+        lines = [line + cell.rjust(width) for line, cell in zip(lines, column, strict=True)]
+    yield from lines

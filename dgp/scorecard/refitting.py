@@ -1,0 +1,124 @@
+"""Fitting a finished card's points again, all of them or some, and dropping a test or moving a cut first."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from dgp.data.frames import Values
+from dgp.data.losses import Loss
+from dgp.data.rows import Rows
+from dgp.data.target import Target
+from dgp.scorecard.card import Condition, Scorecard
+from dgp.scorecard.fitting import Cells, fit_levels, keep_directions
+from dgp.scorecard.points import levels_of, whole_points, with_points, with_start
+
+_FREE = 0.5  # the ridge on a level that has no earlier value to keep to
+
+Blanks = list[np.ndarray]  # for each test (totals, bands), True where the points are to be fitted
+
+
+def no_blanks(card: Scorecard) -> Blanks:
+    return [np.zeros((len(card.start), test.n_bands), bool) for test in card.tests]
+
+
+def changed(card: Scorecard, drop: Sequence[int], move: Mapping[int, Any]) -> tuple[Scorecard, Blanks]:
+    """The card without some tests and with some cuts moved; and the points that the moves leave to be fitted."""
+    for number in (*drop, *move):
+        if not isinstance(number, Integral) or not 1 <= number <= card.n_tests:
+            raise ValueError(f"There is no test {number!r}; the card has tests 1 to {card.n_tests}.")
+    blanks = no_blanks(card)
+    for number, threshold in move.items():
+        card, table = _with_cut_moved(card, number - 1, threshold), card.tables[number - 1][:, :-1]
+        blanks[number - 1] = (table != card.target.neutral) | (table == card.target.neutral).all()
+    dropped = {place for number in drop for place in card.family(number - 1)}
+    kept = [place for place in range(card.n_tests) if place not in dropped]
+    read = {card.columns[card.tests[place].question.column].name for place in kept}
+    if lost := [name for name in card.steering.require if name not in read]:
+        raise ValueError(f"{lost[0]!r} is required, so a test of it must stay.")
+    return replace(card, tests=tuple(card.tests[place] for place in kept)), [blanks[place] for place in kept]
+
+
+def _with_cut_moved(card: Scorecard, place: int, threshold: Any) -> Scorecard:
+    """The nearest cut goes, and a band starts at the threshold. The tests under it follow."""
+    question = card.tests[place].question
+    column = card.columns[question.column]
+    if not question.cuts:
+        raise ValueError(f"Test {place + 1} has no threshold to move.")
+    if not np.isfinite(edge := column.encode_cell(threshold)):
+        raise ValueError(f"Test {place + 1} needs a finite threshold; got {threshold!r}.")
+    if edge not in dict(card.steering.cuts).get(column.name, [edge]):
+        raise ValueError(f"{threshold!r} is not among the given cuts of {column.name!r}.")
+    new = edge - 1 if column.kind == "date" else float(np.nextafter(edge, -np.inf))
+    old = min(question.cuts, key=lambda cut: abs(cut - new))
+
+    def moved(own: Any) -> Any:
+        if own.question.column != question.column:
+            return own
+        cuts = tuple(sorted(new if cut == old else cut for cut in own.question.cuts))
+        return replace(own, question=replace(own.question, cuts=cuts))
+
+    tests = list(card.tests)
+    for member in card.family(place):
+        conditions: tuple[Condition, ...] = tuple(map(moved, tests[member].conditions))
+        tests[member] = replace(
+            moved(tests[member]) if member == place else tests[member], conditions=conditions
+        )
+    return replace(card, tests=tuple(tests))
+
+
+def _nats(card: Scorecard, bands: list[np.ndarray], rows: Rows, loss: Loss) -> float:
+    """What a weight of 1 is worth, going by the card's own scatter on these rows."""
+    if not loss.has_free_dispersion:
+        return 1.0
+    predicted = card.target.outcomes(card.add_up(bands, len(rows.truth)))
+    at = loss.slopes(loss.link(loss.response(predicted)), loss.response(rows.truth), rows.weights)
+    return float(
+        at.curvatures.sum() / max((at.residuals[0] ** 2 / rows.weights).sum(), 1e-4 * at.curvatures.sum())
+    )
+
+
+def with_all_points(card: Scorecard, values: Values, rows: Rows, target: Target) -> Scorecard:
+    """The same tests, with points on the scale of `target`. They keep to the old ones unless these rows say otherwise."""
+    by_name = dict(zip((column.name for column in card.columns), values, strict=True))
+
+    def find_bands(own: Scorecard) -> list[np.ndarray]:
+        return [test.bands([by_name[column.name] for column in own.columns]) for test in own.tests]
+
+    loss = target.loss(rows.truth, rows.weights)
+    nats = _nats(card, find_bands(card), rows, loss)
+    return with_points(replace(card, target=target), levels_of(card, loss), find_bands, rows, loss, nats)[0]
+
+
+def with_blanks_filled(card: Scorecard, blanks: Blanks, values: Values, rows: Rows) -> Scorecard:
+    """These points and the start are fitted, while all others are held."""
+    loss, bands = card.target.loss(rows.truth, rows.weights), [test.bands(values) for test in card.tests]
+    cells = Cells.of(bands, rows, loss, _nats(card, bands, rows, loss))
+    # Where all of a test's bands are blank, its commonest keeps its points, or they would trade with the start.
+    for own, members in zip(blanks, bands, strict=True):
+        own[own.all(axis=1), np.bincount(members, minlength=own.shape[1])[: own.shape[1]].argmax()] = False
+    levels, curvatures = fit_levels(
+        cells, levels_of(card, loss), [np.where(own, _FREE, np.inf) for own in blanks]
+    )
+    keep_directions(card, levels, curvatures)
+    tests = [
+        replace(
+            test,
+            points=tuple(
+                map(
+                    tuple,
+                    np.where(
+                        own.T,
+                        np.array(whole_points(card, level, loss.spread), object),
+                        np.array(test.points, object),
+                    ).tolist(),
+                )
+            ),
+        )
+        for test, level, own in zip(card.tests, levels.by_test, blanks, strict=True)
+    ]
+    return with_start(replace(card, tests=tuple(tests)), cells, rows, levels.starts).tallied(bands, rows)
