@@ -23,6 +23,7 @@ _HOMES = {
     "DecisionGraph": "published.genome",
     "DecisionGraphClassifier": "estimators.classifiers",
     "Model": "model",
+    "batch_fitness": "evolution.batch",
     "evolve": "evolution.loop",
     "load": "model",
     "make_toolbox": "published.toolbox",
@@ -48,6 +49,7 @@ if TYPE_CHECKING:
     from dgp.estimators.sei_scorer import sei_scorer as sei_scorer
     from dgp.estimators.selection import SEISelector as SEISelector
     from dgp.estimators.validating import validate as validate
+    from dgp.evolution.batch import batch_fitness as batch_fitness
     from dgp.evolution.loop import evolve as evolve
     from dgp.model import Model as Model
     from dgp.model import load as load

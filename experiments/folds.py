@@ -1,6 +1,7 @@
 """Cross-validating many models on many tables: in parallel, and keeping each finished fold."""
 
 import argparse
+import inspect
 import json
 import re
 import time
@@ -22,7 +23,7 @@ from dgp.data.atomic import write_atomically
 from dgp.evolution.cluster import Shared, on_cluster, sent_once
 from experiments.datasets import Dataset
 
-Describe = Callable[[Any, pd.DataFrame, pd.Series], dict[str, Any]]
+Describe = Callable[[Any, "Job"], dict[str, Any]]
 
 
 class Job(NamedTuple):
@@ -33,6 +34,11 @@ class Job(NamedTuple):
     dataset: Any  # a Dataset, or on its way to a cluster the key of one
     train: Any
     test: Any
+    is_watched: bool = False  # whether a graph's logbook follows the test rows, on which nothing is chosen
+
+    @property
+    def training(self) -> Dataset:
+        return self.dataset[0].iloc[self.train], self.dataset[1].iloc[self.train]
 
 
 def make_parser(description: str | None, out: str) -> argparse.ArgumentParser:
@@ -65,23 +71,30 @@ def run_jobs(jobs: list[Job], describe: Describe, options: argparse.Namespace) -
 
     `describe` gives further columns. Under "files" it may give contents by path, where {} is the run's name.
     """
-    folder = options.out / "folds"
-    folder.mkdir(parents=True, exist_ok=True)
+    options.out.mkdir(parents=True, exist_ok=True)
+    journal = options.out / "folds.jsonl"
     sources = sorted(
         path for package in (dgp.__file__, __file__) for path in Path(package).parent.rglob("*.py")
     )
     code = joblib.hash([path.read_bytes() for path in sources])
     tables = {id(job.dataset): job.dataset for job in jobs}
     contents = {key: joblib.hash([part.to_csv() for part in dataset]) for key, dataset in tables.items()}
-    paths = [
-        folder / f"{joblib.hash((code, job.names, job.estimator, contents[id(job.dataset)], job.test))}.json"
+    keys = [
+        joblib.hash((code, job.names, _identity(job.estimator), contents[id(job.dataset)], job.test))
         for job in jobs
     ]
-    rows = {number: json.loads(path.read_bytes()) for number, path in enumerate(paths) if path.exists()}
+    lines = journal.read_text("utf-8").splitlines(keepends=True) if journal.exists() else []
+    kept = dict(
+        json.loads(line) for line in lines if line.endswith("}]\n")
+    )  # a stopped run may have cut one off
+    rows = {number: kept[key] for number, key in enumerate(keys) if key in kept}
 
     def save_table() -> pd.DataFrame:
         table = pd.DataFrame([rows[number] for number in sorted(rows)])
-        write_atomically(options.out / "results.csv", table.to_csv(index=False).encode())
+        write_atomically(
+            options.out / "results.csv",
+            table.drop(columns=["curves", "is_first_seed"], errors="ignore").to_csv(index=False).encode(),
+        )
         return table
 
     done = set(rows)
@@ -106,7 +119,8 @@ def run_jobs(jobs: list[Job], describe: Describe, options: argparse.Namespace) -
                     )
                     write_atomically(path, content)
                 rows[number] = row
-                write_atomically(paths[number], json.dumps(row).encode())
+                with journal.open("a", encoding="utf-8") as file:
+                    file.write(f"\n{json.dumps([keys[number], row])}\n")
                 save_table()
     except KeyboardInterrupt:
         raise SystemExit(
@@ -115,24 +129,30 @@ def run_jobs(jobs: list[Job], describe: Describe, options: argparse.Namespace) -
     return save_table()
 
 
+def _identity(estimator: Any) -> Any:
+    """With the source of a researcher's own function, so that a change to it runs its folds again."""
+    function = getattr(estimator, "customize", None)
+    return estimator, function and Path(inspect.getfile(function)).read_bytes()
+
+
 def run_name(row: Mapping[str, Any]) -> str:
-    """A file name for one row of the results."""
+    """A file name for one set and method."""
     parts = [
         row["dataset"],
         row.get("protocol", ""),
         row["model"],
-        f"seed{row['seed']}",
-        f"fold{row['fold']}",
     ]
     return re.sub(r"[^\w=.+-]+", "_", " ".join(parts))
 
 
 def _run_job(number: int, job: Job, tables: Shared | None, describe: Describe) -> tuple[int, dict[str, Any]]:
-    names, estimator, dataset, train, test = job
+    names, estimator, dataset, train, test, is_watched = job
     (frame, labels), estimator = dataset if tables is None else tables.thing[dataset], clone(estimator)
+    job, is_graph = job._replace(dataset=(frame, labels)), hasattr(estimator, "generations")
+    watched = {"validation": (frame.iloc[test], labels.iloc[test])} if is_watched and is_graph else {}
     with threadpool_limits(1):
         started = time.thread_time()
-        estimator.fit(frame.iloc[train], labels.iloc[train])
+        estimator.fit(frame.iloc[train], labels.iloc[train], **watched)
         seconds = time.thread_time() - started
     truth, predicted = labels.iloc[test], estimator.predict(frame.iloc[test])
     if is_regressor(estimator):
@@ -140,7 +160,7 @@ def _run_job(number: int, job: Job, tables: Shared | None, describe: Describe) -
         if hasattr(estimator, "model_"):
             low, high = estimator.model_.predict_interval(frame.iloc[test]).T
             row["coverage"] = truth.between(low, high).mean()
-        return number, row | describe(estimator, frame.iloc[train], labels.iloc[train])
+        return number, row | describe(estimator, job)
     recalls = (truth == predicted).groupby(truth.to_numpy()).mean()
     row = names | {
         "accuracy": (truth == predicted).mean(),
@@ -157,4 +177,4 @@ def _run_job(number: int, job: Job, tables: Shared | None, describe: Describe) -
             row["auc"] = float(roc_auc_score(is_true[:, 1], shares[:, 1]))
         # A tree's zero probability would otherwise decide its whole mean.
         row["log_loss"] = float(-np.log((shares * is_true).sum(axis=1).clip(1e-3)).mean())
-    return number, row | describe(estimator, frame.iloc[train], labels.iloc[train])
+    return number, row | describe(estimator, job)

@@ -53,7 +53,7 @@ MEASURES = {  # title, factor, digits
 }
 
 
-def describe(estimator: Any, frame: pd.DataFrame, labels: pd.Series) -> dict[str, Any]:
+def describe(estimator: Any, job: Any) -> dict[str, Any]:
     return peers.size(estimator)
 
 

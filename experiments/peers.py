@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from scipy.special import expit
+from scipy.stats import beta
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin, clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, KFold
@@ -23,8 +24,8 @@ from dgp.estimators.baselines import OneHot
 
 
 def decision_tree() -> Any:
-    """The nearest that scikit-learn has to C4.5: entropy, and two rows a leaf, but no pruning."""
-    return make_pipeline(OneHot(), DecisionTreeClassifier(criterion="entropy", min_samples_leaf=2))
+    """The nearest to C4.5: entropy, two rows a leaf, and its error-based pruning."""
+    return make_pipeline(OneHot(), PrunedTree(criterion="entropy", min_samples_leaf=2))
 
 
 def linear_svm() -> Any:
@@ -103,6 +104,23 @@ def size(model: Any) -> dict[str, float]:
         bands = sum(test.n_bands for test in model.model_.scorer.tests)
         return tests | {"bands": bands, "lines": len(str(model.model_).splitlines())}
     return dict(tests)
+
+
+class PrunedTree(DecisionTreeClassifier):
+    """A subtree becomes a leaf unless it lowers Quinlan's pessimistic estimate of the errors, at confidence 0.25."""
+
+    def fit(self, X: Any, y: Any) -> Self:
+        tree = super().fit(X, y).tree_
+        sizes = tree.weighted_n_node_samples
+        wrong = sizes * (1 - tree.value[:, 0].max(axis=1))
+        errors = sizes * beta.ppf(0.75, wrong + 1, sizes - wrong)
+        for node in reversed(range(tree.node_count)):  # children come after their parent
+            below = errors[[tree.children_left[node], tree.children_right[node]]].sum()
+            if tree.children_left[node] >= 0 and below < errors[node]:
+                errors[node] = below
+            else:
+                tree.children_left[node] = tree.children_right[node] = -1
+        return self
 
 
 class BinnedScorecard(ClassifierMixin, BaseEstimator):

@@ -118,7 +118,8 @@ def table_3(path: Path | None, seeds: range) -> list[str]:
     ]
 
 
-def describe(estimator: Any, frame: pd.DataFrame, labels: pd.Series) -> dict[str, Any]:
+def describe(estimator: Any, job: Any) -> dict[str, Any]:
+    frame, labels = job.training
     return {"tests": estimator.n_tests_, "sick": int(dgp.sei(estimator, frame, labels).leaves["sick"].sum())}
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any, Self
 
-import pandas as pd
 from sklearn.model_selection import StratifiedShuffleSplit, train_test_split
 
 import dgp
@@ -51,8 +50,8 @@ RECIPES: dict[str, dict[str, Any]] = {
 BEST = "size 0.0003"
 
 
-def describe(graph: Any, frame: pd.DataFrame, labels: pd.Series) -> dict[str, Any]:
-    return {"tests": graph.n_tests_, "training_accuracy": graph.score(frame, labels)}
+def describe(graph: Any, job: Job) -> dict[str, Any]:
+    return {"tests": graph.n_tests_, "training_accuracy": graph.score(*job.training)}
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

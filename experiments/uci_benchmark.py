@@ -2,19 +2,26 @@
 
 import argparse
 import ast
+import io
+import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import product
+from importlib import import_module
+from itertools import cycle, product
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 from sklearn.base import clone
 
 import dgp
+from dgp.export.markup import COLOURS
 from dgp.model import file
+from dgp.plot.style import literal, new_figure
 from experiments import peers, study
 from experiments.datasets import PAPER_SETS, Dataset, as_in_uci, paper_sets
-from experiments.folds import Job, make_jobs, make_parser, run_jobs, run_name
+from experiments.folds import Job, make_jobs, make_parser, run_jobs
 from experiments.significance import paired_table
 from experiments.tables import by_dataset, markdown, publish
 
@@ -33,14 +40,19 @@ PROTOCOLS = {
     "UCI's codes are read as numbers, and hepatitis predicts HISTOLOGY.",
 }
 FULL, QUICK = (10, 2000), (5, 300)  # folds and generations
+_CURVES, _CURVE_POINTS = ("accuracy", "validation_accuracy", "sei", "size"), 100
 
 
 def graphs_for(options: argparse.Namespace) -> dict[str, Any]:
-    """The graphs to compare, by name. To try an operator of your own, add one with `customize=`."""
+    """The graphs to compare, by name."""
     common = {"generations": options.generations, "tournament_size": options.tournament_size}
-    recipes = {name: {"fitness": name} for name in options.fitness if name != "recipe"}
-    recipes |= {"recipe": study.RECIPES[study.BEST]} if "recipe" in options.fitness else {}
-    graphs = {f"graph ({name})": dgp.DecisionGraphClassifier(**common | own) for name, own in recipes.items()}
+    graphs = {
+        f"graph ({name})": dgp.DecisionGraphClassifier(**common, fitness=name) for name in options.fitness
+    }
+    for function in options.customize:
+        graphs[f"graph ({function.__name__})"] = dgp.DecisionGraphClassifier(
+            **common, fitness=options.fitness[0], customize=function
+        )
     graphs["compact graph"] = dgp.CompactGraphClassifier()
     if not (sweep := dict(options.set)):
         return graphs
@@ -75,7 +87,15 @@ def jobs_for(name: str, dataset: Dataset, protocol: str, options: argparse.Names
     ):
         is_published = isinstance(estimator, dgp.DecisionGraphClassifier)
         table = for_graphs if is_published else for_bayes if model == "naive Bayes" else dataset
-        yield from make_jobs(name, table, {model: estimator}, options.folds, seed, protocol=protocol)
+        yield from make_jobs(
+            name,
+            table,
+            {model: estimator},
+            options.folds,
+            seed,
+            protocol=protocol,
+            is_first_seed=seed == options.seed,
+        )
 
 
 def _cut_on_whole_file(dataset: Dataset) -> tuple[Dataset, Dataset]:
@@ -91,15 +111,40 @@ def _cut_on_whole_file(dataset: Dataset) -> tuple[Dataset, Dataset]:
     return (binarised, labels), (intervals.transform(frame).astype(str), labels)
 
 
-def describe(estimator: Any, frame: pd.DataFrame, labels: pd.Series) -> dict[str, Any]:
+def describe(estimator: Any, job: Job) -> dict[str, Any]:
+    """Each run's curves go into its row of the results, and the first fold's hall of fame into a file."""
     if not hasattr(estimator, "logbook_"):
         return {}
-    files = {
-        f"hall_of_fame/{{}}/{rank}.json": file.encode(model.scorer, model.record)
-        for rank, model in enumerate(estimator.hall_of_fame_models_, 1)
-    }
-    files["logbooks/{}.csv"] = pd.DataFrame(estimator.logbook_).to_csv(index=False).encode()
-    return study.describe(estimator, frame, labels) | {"files": files}
+    entries = pd.DataFrame(estimator.logbook_)
+    shown = entries.iloc[np.unique(np.linspace(0, len(entries) - 1, _CURVE_POINTS).round().astype(int))]
+    found = study.describe(estimator, job) | {"curves": shown.filter(["gen", *_CURVES]).to_dict("list")}
+    if job.names["fold"] or not job.names["is_first_seed"]:
+        return found
+    with zipfile.ZipFile(content := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for rank, model in enumerate(estimator.hall_of_fame_models_, 1):
+            archive.writestr(f"{rank}.json", file.encode(model.scorer, model.record))
+    return found | {"files": {"hall_of_fame/{}.zip": content.getvalue()}}
+
+
+def plot_curves(runs: pd.DataFrame, title: str) -> Figure:
+    """Means over the folds: training and test accuracy, and beside them SEI and size on their own axes."""
+    figure = new_figure(12, 3.9)
+    accuracy, sei, size = figure.subplots(1, 3, width_ratios=[3, 2, 2])
+    for (model, own), colour in zip(runs.groupby("model", sort=False), cycle(COLOURS), strict=False):
+        means = pd.concat(map(pd.DataFrame, own["curves"])).groupby("gen").mean()
+        accuracy.plot(100 * means["accuracy"], color=colour, label=f"{literal(model)}, training")
+        accuracy.plot(100 * means["validation_accuracy"], "--", color=colour, label=f"{literal(model)}, test")
+        sei.plot(means["sei"], color=colour)
+        size.plot(means["size"], color=colour)
+    for panel, label in zip(
+        (accuracy, sei, size), ("accuracy of the elite, %", "its SEI", "its tests"), strict=True
+    ):
+        panel.set(xlabel="generation", ylabel=label)
+        panel.spines[["top", "right"]].set_visible(False)
+        panel.grid(alpha=0.25)
+    figure.suptitle(title)
+    figure.legend(loc="outside lower center", ncols=4, frameon=False)
+    return figure
 
 
 def report(results: pd.DataFrame, protocol: str, options: argparse.Namespace) -> list[str]:
@@ -107,11 +152,8 @@ def report(results: pd.DataFrame, protocol: str, options: argparse.Namespace) ->
     graphs = results.dropna(subset="tests")
     drawn = graphs if options.set else graphs[graphs["model"] != "compact graph"]
     for name, runs in drawn.groupby("dataset"):
-        logbooks: dict[str, list[Any]] = {}
-        for row in runs.to_dict("records"):
-            entries = pd.read_csv(options.out / "logbooks" / f"{run_name(row)}.csv")
-            logbooks.setdefault(row["model"], []).append(entries.to_dict("records"))
-        dgp.plot_logbook(logbooks).savefig(options.out / f"logbook_{name}_{protocol}.png")
+        title = f"{name}: means over {options.repeats * options.folds} folds, {protocol} protocol"
+        plot_curves(runs, title).savefig(options.out / f"curves_{name}_{protocol}.png")
     printed = PRINTED.loc[results["dataset"].unique()]
     printed.loc["mean"] = printed.mean()
     overlap = 1 / (options.folds - 1)
@@ -123,6 +165,16 @@ def report(results: pd.DataFrame, protocol: str, options: argparse.Namespace) ->
         "Means over the sets. Errors and p-values allow for overlapping folds, as Nadeau and Bengio's do.",
         markdown(paired_table(graphs, overlap)),
     ]
+
+
+def _function(text: str) -> Any:
+    module, _, name = text.partition(":")
+    try:
+        return getattr(import_module(module), name)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise argparse.ArgumentTypeError(
+            f"{text!r} names no MODULE:FUNCTION that can be imported ({error})"
+        ) from None
 
 
 def _sweep(text: str) -> tuple[str, list[Any]]:
@@ -148,8 +200,16 @@ def main(arguments: Sequence[str] | None = None) -> None:
     add(
         "--fitness",
         nargs="+",
-        choices=["accuracy", "sei", "balanced_accuracy", "recipe"],
-        help="'recipe' is the study's best; default: accuracy, and unless sweeping also sei and recipe",
+        choices=["accuracy", "sei", "balanced_accuracy", "auc", "gini"],
+        help="default: accuracy, and unless sweeping also sei",
+    )
+    add(
+        "--customize",
+        type=_function,
+        action="append",
+        default=[],
+        metavar="MODULE:FUNCTION",
+        help="adds a column for the toolbox as this function changes it; may be repeated",
     )
     add("--generations", type=int)
     add("--tournament-size", type=int, default=dgp.DecisionGraphClassifier().tournament_size)
@@ -169,7 +229,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         parser.error("--repeats must be at least 1")
     options.folds, generations = QUICK if options.quick else FULL
     options.generations = generations if options.generations is None else options.generations
-    options.fitness = options.fitness or (["accuracy"] if options.set else ["accuracy", "sei", "recipe"])
+    options.fitness = options.fitness or (["accuracy"] if options.set else ["accuracy", "sei"])
 
     datasets = paper_sets(options.data_dir)
     notes = [
@@ -187,7 +247,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         for name in datasets
         for job in jobs_for(name, datasets[name], protocol, options)
     ]
-    results = run_jobs(jobs, describe, options)
+    results = run_jobs([job._replace(is_watched=True) for job in jobs], describe, options)
     tables = [
         part
         for protocol in protocols

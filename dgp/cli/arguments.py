@@ -11,7 +11,14 @@ from dgp import __version__
 
 EXAMPLES = ("iris", "wine", "breast_cancer", "digits")
 LOSSES = ("auto", "squared_error", "poisson", "gamma", "tweedie")
-LANGUAGES = {".sql": "sql", ".py": "python", ".js": "javascript", ".mjs": "esm", ".dot": "dot"}
+LANGUAGES = {
+    ".sql": "sql",
+    ".py": "python",
+    ".js": "javascript",
+    ".mjs": "esm",
+    ".dot": "dot",
+    ".xlsx": "xlsx",
+}
 
 
 class _Parser(ArgumentParser):
@@ -202,17 +209,28 @@ def make_parser() -> ArgumentParser:
     command("show", "showing", "print a model's rules", f"{picture}, or write its table as .csv")
     refit = command(
         "refit",
-        "using",
+        "checking",
         "fit a scorecard's points to new rows, or drop a test or move a threshold",
         "save the new model",
     )
+    edit = command(
+        "edit", "checking", "make a model from its card, as changed in a spreadsheet", "save the new model"
+    )
+    check = command(
+        "check", "checking", "judge a model on new rows; without labels, only their drift", instead
+    )
     decide = command(
-        "decide", "using", "change a model's cut-off, without fitting again", "save the new model"
+        "decide", "checking", "change a model's cut-off, without fitting again", "save the new model"
     )
     explain = command("explain", "using", "print how one row gets its prediction", picture)
-    export = command("export", "showing", "print a model as SQL, Python, JavaScript or DOT", instead)
+    export = command(
+        "export",
+        "showing",
+        "write a model as SQL, Python, JavaScript, DOT or a workbook that scores",
+        instead,
+    )
     report = command(
-        "report", "using", "make one HTML page with graph, rules and a form to try values", instead
+        "report", "checking", "make one HTML page with graph, rules and a form to try values", instead
     )
 
     for learning in (fit, evaluate):
@@ -234,6 +252,12 @@ def make_parser() -> ArgumentParser:
         "--all-points", action="store_true", help="after --drop or --move, fit the other tests too"
     )
     refit.add_argument("--scaling", **_SCALING)
+    edit.add_argument("card", type=Path, help="from `dgp show -o card.csv` or `dgp export -o card.xlsx`")
+    edit.add_argument(
+        "file", type=Path, nargs="?", help="labelled rows, to fit blank points and count the bands' rows"
+    )
+    check.add_argument("file", type=Path)
+    check.add_argument("--time", metavar="COLUMN", help="a date; gives a row for each month")
     decide.add_argument("file", type=Path, nargs="?", help="labelled rows, for --recall")
     _add_deciding(decide.add_argument)
     decide.add_argument(
@@ -255,10 +279,10 @@ def make_parser() -> ArgumentParser:
         help="new rows, to show their drift and, if they have labels, the accuracy on them",
     )
     report.add_argument("--title", help="what is predicted, in your own words")
-    for labelled in (report, refit, decide):
+    for labelled in (report, refit, decide, edit, check):
         labelled.add_argument(
             "--target", metavar="COLUMN", help="the class column's name; default: as in training"
         )
-    for reading in (fit, evaluate, predict, explain, report, refit, decide):
+    for reading in (fit, evaluate, predict, explain, report, refit, decide, edit, check):
         _add_reading(reading)
     return parser

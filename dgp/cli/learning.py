@@ -44,10 +44,10 @@ def fit(options: Namespace) -> None:
         tell("Fitting on all rows; Ctrl-C keeps the best model so far.")
         try:
             graph.set_params(time_limit=budget.share(2))
-            given = {
-                name: testing[name] for name in ("sample_weight", "groups", "exposure") if name in testing
-            }
-            graph.fit(problem.features, problem.labels.set_axis(problem.rows), **given)
+            given = {name: testing[name] for name in ("groups", "exposure") if name in testing}
+            graph.fit(
+                problem.features, problem.labels.set_axis(problem.rows), testing["sample_weight"], **given
+            )
             graph.set_params(time_limit=budget.share(1))
             found = str(validate(graph, problem.features, problem.labels, quick=True, **testing))
         except TooFewRows as error:

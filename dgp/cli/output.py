@@ -26,7 +26,7 @@ def check_output(options: Namespace) -> None:
             f"Cannot write {output}: " + ("it is a folder." if output.is_dir() else "no such folder.")
         )
     check_writable(output)
-    for source in (getattr(options, name, None) for name in ("file", "model", "test")):
+    for source in (getattr(options, name, None) for name in ("file", "model", "test", "card")):
         if source and source.exists() and output.exists() and output.samefile(source):
             raise ValueError(f"{output} is this command's input; choose another name for the output.")
 

@@ -14,7 +14,8 @@ def show(options: Namespace) -> None:
         from dgp.data.files import write_csv
 
         with results(options) as out:
-            write_csv([model.to_frame().round(4)], out)
+            table = model.to_frame()
+            write_csv([table.round(dict.fromkeys(table.loc[:, "rows":], 4))], out)
     else:
         draw(model, options)
     print(model.rules())
@@ -31,6 +32,12 @@ def export(options: Namespace) -> None:
     if not language:
         raise ValueError(f"Name the language: --to {', '.join(LANGUAGES.values())}.")
     model = load(options.model)
+    if language == "xlsx":
+        if not options.output or options.reasons or options.dialect:
+            raise ValueError("A workbook needs -o, and takes neither reasons nor a dialect.")
+        model.to_excel(options.output)
+        tell(f"Wrote {options.output}.")
+        return
     source = model.export(
         language, options.table, dialect=options.dialect, reasons=options.reasons, label=options.reasons_for
     )

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import hashlib
+from typing import Any
 
 import numpy as np
 
 from dgp.compact.kernels import MAX_BANDS, MISSING, N_CODES
 from dgp.compact.objective import Objective
 from dgp.compact.structure import Split, Stretch, Structure, assemble
+from dgp.data.wording import name
 from dgp.evolution.individual import Individual, Layout
+from dgp.scorecard.bands import labels
 
 _ROOT, _COLUMN, _PARENT, _FIRST, _LAST, _CUTS = range(6)
 _CLASSES = _CUTS + MAX_BANDS - 1
@@ -53,6 +56,33 @@ class CompactGraph(Individual):
         return len(self.layout.decode(self.genes))  # type: ignore[attr-defined]
 
     @property
+    def active(self) -> np.ndarray:
+        """For each test, whether it is on the card and hangs under a usable test or under none."""
+        return np.isin(np.arange(len(self.roots)), list(self.layout.usable(self.genes)))  # type: ignore[attr-defined]
+
+    def subgraph(self, test: int) -> list[int]:
+        """A test, and all that hang under it."""
+        found = [int(test)]
+        for later in range(test + 1, len(self.roots)):
+            found += [later] * bool(self.roots[later] and self.connections[later, 0] - 1 in found)
+        return found
+
+    def __str__(self) -> str:
+        def said(column: int, cuts: Any) -> str:
+            coding = self.layout.codings[column]  # type: ignore[attr-defined]
+            question = coding.question(column, np.searchsorted(cuts, np.arange(N_CODES), "right"), 0, 0)[0]
+            return f"{name(coding.column.name)}: {' | '.join(labels(coding.column, question))}"
+
+        lines = []
+        for place, split in self.layout.usable(self.genes).items():  # type: ignore[attr-defined]
+            parent, first, last = self.connections[place].tolist()
+            lines.append(
+                f"{place}  {said(split.column, split.cuts)}"
+                + f"  (under bands {first} to {last} of {parent - 1})" * bool(parent)
+            )
+        return "\n".join(lines) or "no tests"
+
+    @property
     def _tests(self) -> np.ndarray:
         return self.genes.reshape(self.layout.shape)
 
@@ -92,6 +122,14 @@ class Genome(Layout):
 
     def decode(self, genes: np.ndarray) -> Structure:
         """The tests of any genes within their limits."""
+        return assemble(self._splits(genes).values())
+
+    def usable(self, genes: np.ndarray) -> dict[int, Split]:
+        """The same, by their rows in the genes."""
+        kept = self.decode(genes)
+        return {place - 1: split for place, split in self._splits(genes).items() if split in kept}
+
+    def _splits(self, genes: np.ndarray) -> dict[int, Split]:
         splits: dict[int, Split] = {}
         for place, test in enumerate(genes.reshape(self.shape).tolist(), 1):
             is_on, column, parent, first, last = test[:_CUTS]
@@ -105,7 +143,7 @@ class Genome(Layout):
             cuts = sorted({cut for cut in test[_CUTS:_CLASSES] if 0 < cut < self.n_codes[column]})
             voted = sorted({label - 1 for label in test[_CLASSES:] if label}) if len(test) > _CLASSES else [0]
             splits[place] = Split(path, column, tuple(cuts), tuple(voted))
-        return assemble(splits.values())
+        return splits
 
 
 def _band_starts(split: Split) -> list[int]:

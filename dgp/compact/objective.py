@@ -43,7 +43,7 @@ class Prices:
     test: float = 1.0
     number: float = 1.0
     condition: float = 1.0
-    turn: float = 3.0
+    turn: float = 2.0
 
     def __post_init__(self) -> None:
         require_number(0, np.inf, **{f"prices.{name}": price for name, price in vars(self).items()})
@@ -82,7 +82,9 @@ class Objective:
     required: frozenset[int]
     max_tests: int
     max_depth: int
-    scatter: np.ndarray | None = None  # of a number: each real row's squared residual, and what the loss expects
+    scatter: np.ndarray | None = (
+        None  # of a number: each real row's squared residual, and what the loss expects
+    )
 
     def __post_init__(self) -> None:
         remembered = lru_cache(max(_CACHED_BYTES // (4 * len(self.weights)), 1))
@@ -112,7 +114,9 @@ class Objective:
         if self.scatter is None:
             return self.prices
         features = [self.feature(path, column, cut) for cut in cuts] or [self.asked(path)]
-        squares, curvatures = (np.square(features, dtype=np.float32)[:, : self.scatter.shape[1]] @ self.scatter.T).T
+        squares, curvatures = (
+            np.square(features, dtype=np.float32)[:, : self.scatter.shape[1]] @ self.scatter.T
+        ).T
         return self.prices.in_nats(max(float(np.mean(squares / (curvatures + 1e-30))), 1))
 
     def _optimism_of(self, column: int, cuts: tuple[int, ...]) -> float:

@@ -19,7 +19,7 @@ from dgp.data.target import POWERS, Number, Target, number_target
 from dgp.scorecard.card import Steering
 
 _FILLED_ROWS = 6000  # a smaller table is filled up to this
-_SOFT = 0.6  # how far a real row's target moves towards the teacher's
+_SOFT = 0.3  # how far a real row's target moves towards the teacher's, at least; further where there is more noise
 _CLEAR_LEAD = 3.0  # nats
 _PILOT_MARGIN = 1.1  # the pilot is judged on its own rows
 _CHANCE_SHARE = 0.4  # of what chance gains, in the unit of prices; a test and its number make up the rest
@@ -71,11 +71,13 @@ def make_problem(
         classroom = Classroom(sample, weights, real.loss, find_clusters(sample), rng, deadline)
         lesson = classroom.teach(brief.teacher, max(_FILLED_ROWS - n_rows, 0))
         if lesson.loss < min(_PILOT_MARGIN * first.cost, ignorance - _CLEAR_LEAD):
-            lesson.response[:, :n_real] = _SOFT * lesson.response[:, :n_real] + (1 - _SOFT) * real.response
-            # Synthetic rows are there to average noise away, so they weigh less where there is less of it.
-            synthetic = np.full(
-                lesson.codes.shape[1] - n_real, weights.sum() / n_rows * lesson.loss / ignorance
+            noise = lesson.loss / ignorance
+            softness = _SOFT + (1 - _SOFT) * noise
+            lesson.response[:, :n_real] = (
+                softness * lesson.response[:, :n_real] + (1 - softness) * real.response
             )
+            # Synthetic rows are there to average noise away, so they weigh less where there is less of it.
+            synthetic = np.full(lesson.codes.shape[1] - n_real, weights.sum() / n_rows * noise)
             shares = np.append(weights, synthetic) / (weights.sum() + synthetic.sum())
             objective = replace(
                 real,
@@ -83,7 +85,7 @@ def make_problem(
                 response=lesson.response.astype(np.float32),
                 weights=(shares * weights.sum()).astype(np.float32),
                 prices=brief.prices.in_nats(_TAUGHT_UNIT + resolution),
-                optimism=1 - _SOFT,
+                optimism=1 - softness,
             )
     return Problem(objective, objective.fit(first.structure, first.steps), nats)
 
@@ -144,8 +146,8 @@ def _on_real_rows(
 def with_loss(sample: Coded, blank: Number, family: str, brief: Brief, rng: np.random.Generator) -> Number:
     """The target with this loss; for "auto", with the one whose pilots have the least held-out deviance.
 
-    The deviance is Poisson's, which lies between the others. A plainer loss keeps its place unless the next
-    beats it by a standard error, and has no larger squared error.
+    The deviance is Poisson's, which lies between the others, and the squared error must not be clearly worse.
+    Poisson's loss makes every band add up, so the other log links must beat it by a standard error.
     """
     truth, fields = (
         sample.rows.truth,
@@ -184,6 +186,8 @@ def with_loss(sample: Coded, blank: Number, family: str, brief: Brief, rng: np.r
     ]
     best = 0
     for rival in range(1, len(targets)):
-        gains, squared_gains = losses[best] - losses[rival]
-        best = rival if gains.sum() > gains.std() * len(gains) ** 0.5 and squared_gains.sum() > 0 else best
+        gains = losses[best] - losses[rival]
+        of_deviance, of_squares = gains.sum(axis=1) / (gains.std(axis=1) * gains.shape[1] ** 0.5 + 1e-300)
+        margin = families[rival] != "poisson"
+        best = rival if of_deviance > margin and of_squares > margin - 1 else best
     return targets[best]

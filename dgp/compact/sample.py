@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dgp.compact.coding import Coder, Coding
-from dgp.compact.steering import with_order
+from dgp.compact.steering import warn_of_trend, with_order
 from dgp.data.levels import with_levels
 from dgp.data.rows import Rows
 from dgp.data.table import Table
@@ -53,6 +53,7 @@ def code_table(table: Table, steering: Steering, max_columns: int = MAX_COLUMNS)
         values = np.require(column.encode_finite(cells), None, ["C", "W"])
         codings.append(coder.code(column, values, given.get(column.name)))
         own_codes[:] = codings[-1].encode(values)
+        warn_of_trend(column.name, own_codes, table.rows, steering, table.target)
     return Coded(tuple(codings), codes, table.rows, table.groups, len(table.columns))
 
 

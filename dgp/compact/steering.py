@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 from difflib import get_close_matches
@@ -10,12 +11,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dgp.compact.kernels import MISSING
 from dgp.data.columns import Column, infer_column
 from dgp.data.frames import column_names
-from dgp.data.target import Target
+from dgp.data.rows import Rows
+from dgp.data.target import Classes, Target
 from dgp.scorecard.card import Steering
 
 _MOST_CUTS = 64
+_CLEAR = 4.0  # standard errors of a correlation
 
 
 def make_steering(frame: pd.DataFrame, monotonic_cst: Any, require: Any, exclude: Any, cuts: Any) -> Steering:
@@ -74,6 +78,28 @@ def _edges(column: Column, edges: Any) -> tuple[float, ...]:
     if not 0 < len(encoded) <= _MOST_CUTS or not np.isfinite(encoded).all():
         raise ValueError(f"cuts must give {column.name!r} from 1 to {_MOST_CUTS} finite thresholds.")
     return tuple(encoded)
+
+
+def warn_of_trend(name: str, codes: np.ndarray, rows: Rows, steering: Steering, target: Target) -> None:
+    """A direction that goes against a column's clear trend all but removes the column."""
+    direction, known = dict(steering.monotonic).get(name), codes != MISSING
+    if not direction or known.sum() < 3:
+        return
+    ranks = target.ranks if isinstance(target, Classes) and len(target.labels) > 2 else None
+    truth = np.take(ranks, rows.truth) if ranks else rows.truth
+    (spread, shared), (_, other) = np.cov(codes[known], truth[known], aweights=rows.weights[known], ddof=0)
+    if direction * shared * known.sum() ** 0.5 < -_CLEAR * (spread * other) ** 0.5:
+        subject = (
+            f"the chance of {target.labels[target.order[-1]]!r}"
+            if isinstance(target, Classes)
+            else repr(target.name or "the target")
+        )
+        rises, falls = ("rise", "falls") if direction > 0 else ("fall", "rises")
+        warnings.warn(
+            f"monotonic_cst lets {subject} only {rises} with {name!r}, but in these rows it clearly {falls}, "
+            f"so the card may not use that column. Did you mean {-direction}?",
+            stacklevel=6,
+        )
 
 
 def with_order(column: Column, steering: Steering, target: Target) -> Column:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any
@@ -37,12 +37,14 @@ from dgp.data.settings import require_choice, require_number, require_whole
 from dgp.data.table import Table, make_table
 from dgp.data.target import POWERS, Classes, Number, make_scaling
 from dgp.data.training import whole_numbers
+from dgp.evolution.batch import BatchFitness, areas_under_curve, in_proportion
 from dgp.evolution.fitness import FitnessChoice, fitness_weights, measure_names, mutation_rates
 from dgp.evolution.individual import Fitness
 from dgp.evolution.operators import Mutation
 from dgp.evolution.toolbox import Seed, Toolbox
 from dgp.kernels.chance import generator
 from dgp.kernels.index import Parameters
+from dgp.kernels.score import gini_index
 from dgp.model import Model
 from dgp.scorecard.card import MAX_TESTS, Scorecard
 from dgp.structure.index import evaluate, safe_lopsided
@@ -52,7 +54,7 @@ from dgp.validation.record import Record, make_record
 MAX_DEPTH = 6
 _MAX_ROWS = 16_000  # that the search learns from; more would hardly change so small a card
 _COLUMNS_A_SECOND = 100  # so many are prepared in a fraction of a second
-_MEASURES = ("cost", "accuracy", "balanced_accuracy", "sei", "size")
+_MEASURES = ("cost", "accuracy", "balanced_accuracy", "auc", "sei", "gini", "size")
 
 
 def make_compact_toolbox(
@@ -118,6 +120,10 @@ def make_compact_toolbox(
     if not isinstance(prices, Prices | None):
         raise ValueError(f"prices must be a dgp.Prices or None; got {prices!r}.")
     measure_names(fitness, _MEASURES if task == "classes" else ("cost", "r2", "size"))
+    if callable(fitness) and not isinstance(fitness, BatchFitness):
+        raise ValueError(
+            "A scorecard's fitness is a name or a `dgp.batch_fitness`; or register your own `evaluate`."
+        )
     seconds = math.inf if time_limit is None else time_limit
     deadline = time.monotonic() + seconds / 2
     steering = make_steering(frame := as_frame(frame), monotonic_cst, require, exclude, cuts)
@@ -161,6 +167,13 @@ def _with_totals(table: Table, scaling: Any) -> Table:
     return replace(table, target=replace(target, ranks=ranks).with_scaling(scaling))
 
 
+def _votes(card: Scorecard, totals: np.ndarray) -> np.ndarray:
+    """The points of each class, of which the most win unless they tie; or a number's prediction."""
+    if isinstance(card.target, Classes):
+        return card.target.class_points(totals) + np.array(card.target.bonus, np.int32)[:, None]
+    return card.target.expected(totals)
+
+
 class CompactToolbox(Toolbox):
     """The toolbox of scorecards."""
 
@@ -195,7 +208,9 @@ class CompactToolbox(Toolbox):
         self._pilot = first.structure
         self._remember()
         self.equip(
-            evaluate=CardFitness(self, settings["fitness"]),
+            evaluate=fitness
+            if isinstance(fitness := settings["fitness"], BatchFitness)
+            else CardFitness(self, fitness),
             mate=TestExchange(self.layout, self.stream, self.objective, settings["crossover_rate"]),
             mutate=Mutation(self.layout, self.stream, self),
             improve=Improvement(self),
@@ -316,13 +331,45 @@ class CompactToolbox(Toolbox):
             np.bincount(rows.truth, rows.weights * (outcomes == rows.truth))[sizes > 0] / sizes[sizes > 0]
         )
         sei = evaluate(leaves, labels, Parameters(safe_lopsided(sizes))).value
-        return found | {"balanced_accuracy": float(recalls.mean()), "sei": sei}
+        auc = areas_under_curve(_votes(card, totals)[None], rows.truth, rows.weights).item()
+        gini = gini_index(np.vstack([leaves.counts, np.asarray(leaves.never_cast)]))
+        return found | {"balanced_accuracy": float(recalls.mean()), "sei": sei, "auc": auc, "gini": gini}
 
     def _measure(self, individual: Any) -> dict[str, float]:
         found = self._figures(self._on_sample(individual))
         return {name: found[name] for name in ("accuracy", "r2", "sei", "size") if name in found}
 
-    def _sample_hits(self, individuals: Sequence[Any]) -> np.ndarray:
+    def _totals(self, genes: np.ndarray, rows: Any) -> Iterator[tuple[Scorecard, np.ndarray]]:
+        """Each card, and its totals for some of the table's rows."""
+        places = {column.name: place for place, column in enumerate(self.columns)}
+        for own in genes:
+            card = self._frozen(read(own, self.layout, self.objective), False).card
+            values = [
+                self.coded.codings[at].values.take(self.coded.codes[at, rows])
+                for at in (places[column.name] for column in card.columns)
+            ]
+            yield card, card.totals(values, len(self.coded.rows.truth[rows]))
+
+    def _training_votes(self, genes: np.ndarray, rows: Any = slice(None)) -> np.ndarray:
+        return np.array([_votes(*own).T for own in self._totals(genes, rows)])
+
+    def _training_hits(self, genes: np.ndarray) -> np.ndarray:
+        return np.array(
+            [
+                self._are_right(card.target.outcomes(totals), self.coded.rows.truth)
+                for card, totals in self._totals(genes, slice(None))
+            ]
+        )
+
+    def sample_votes(self) -> tuple[np.ndarray, np.ndarray, Callable[[np.ndarray], np.ndarray]]:
+        members = in_proportion(self.coded.rows.weights, _MAX_ROWS)
+        return (
+            self.positions[members],
+            self.coded.rows.truth[members],
+            lambda genes: self._training_votes(genes, members),
+        )
+
+    def sample_hits(self, individuals: Sequence[Any]) -> np.ndarray:
         frozen = map(self._on_sample, individuals)
         return np.array(
             [

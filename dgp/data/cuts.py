@@ -122,7 +122,7 @@ def round_edges(
     """For each gap, a roundest number above `low` and up to `high` at which a band may start; and its digits.
 
     The column's values lie in sorted bins, each from its `least` to its `greatest`. None of them may cross
-    the edge as a float32; where every edge would let one, the result is NaN.
+    the edge as a float32; where every edge would let one, the result is NaN, unless no gap has an edge.
     """
     (middles, last_digit, exponents), low, high = _multiples(lows, highs), lows[:, None], highs[:, None]
     edges = decimals(np.floor(middles + 0.5 + 1e-9) * last_digit, exponents)
@@ -130,6 +130,7 @@ def round_edges(
     above = np.searchsorted(greatest, edges).clip(1, len(greatest) - 1)
     neighbours = greatest[above - 1], np.maximum(least[above], edges)
     fits = (low < edges) & (edges <= high) & survives_float32(np.nextafter(edges, -np.inf), *neighbours)
+    fits = fits if fits.any() else (low < edges) & (edges <= high)
     roundest = np.argmax(fits, axis=1)
     chosen = _tidied(edges[np.arange(len(edges)), roundest], lows, highs)
     return np.where(fits.any(axis=1), chosen, np.nan), _DIGITS[roundest]

@@ -33,6 +33,7 @@ class Table:
     classes: np.ndarray  # the labels in the user's own type; none for a number
     rows: Rows
     positions: np.ndarray  # of the rows in the user's table; those without weight are left out
+    n_rows: int  # of the user's table
     groups: np.ndarray | None = None  # whose row each is, as a number; -1 if that is not known
     grades: tuple[int, ...] | None = None  # each class's rank, if the labels have an order
     provenance: dict[str, Any] = field(default_factory=dict)  # for its models' records
@@ -75,7 +76,7 @@ def make_table(
     rows = weigh(truth, sample_weight, factors, exposures)
     keys = [pd.factorize(cells, sort=True)[0] for cells in group_columns(frame, groups, require)]
     owners = min(keys, key=np.max, default=None)  # the largest groups
-    positions = np.flatnonzero(rows.weights)
+    positions, n_rows = np.flatnonzero(rows.weights), len(frame)
     if len(positions) < len(frame):
         frame, rows, owners = (
             frame.iloc[positions],
@@ -110,6 +111,7 @@ def make_table(
         classes,
         rows,
         positions,
+        n_rows,
         owners,
         _grades(labels, classes),
         provenance,

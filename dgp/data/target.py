@@ -153,6 +153,10 @@ class Target(ABC):
         """The points for all totals, in words."""
         return self.show(points[0], "+")
 
+    def response(self, loss: Loss, totals: np.ndarray) -> np.ndarray:
+        """What these totals predict, in the loss's terms."""
+        return loss.response(self.worth(totals[0]))
+
     def link(self, points: Any) -> Any:
         """Points on the scale of the loss's link."""
         return self.linear(points)
@@ -354,6 +358,9 @@ class Classes(Target):
             return super().votes(points)
         pairs = zip(self.labels, points, strict=True)
         return ", ".join(f"{name(label)} {own:+}" for label, own in pairs if own) or "0"
+
+    def response(self, loss: Loss, totals: np.ndarray) -> np.ndarray:
+        return self.expected(totals)[len(self.labels) == 2 :]
 
     def link(self, points: Any) -> Any:
         return points * (-self.scale if self.ranks == (1, 0) else self.scale)

@@ -1,4 +1,4 @@
-"""The training set as the published method's search sees it: distinct rows of small codes, and the questions to ask of them."""
+"""The training set as the published method sees it: distinct rows of small codes, and questions about them."""
 
 from __future__ import annotations
 
@@ -34,6 +34,7 @@ class Training:
     weights: np.ndarray
     copies: np.ndarray  # how many of the user's rows each one stands for
     inputs: tuple[str, ...]  # the names of all the user's columns
+    owners: np.ndarray  # for each of the table's rows, the distinct row that stands for it
 
     @cached_property
     def class_weights(self) -> np.ndarray:
@@ -106,6 +107,8 @@ def make_training(table: Table, find_cuts: FindCuts) -> Training:
     order = np.argsort(keys)
     starts = np.flatnonzero(np.diff(keys[order], prepend=~keys[order[0]]))
     distinct, copies = order[starts], np.add.reduceat(table.rows.copies[order], starts)
+    owners = np.empty(len(order), np.intp)
+    owners[order] = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(order)))
     return Training(
         table.columns,
         table.classes,
@@ -117,6 +120,7 @@ def make_training(table: Table, find_cuts: FindCuts) -> Training:
         .clip(1e-9),  # rounding hides the order of summing
         copies,
         table.inputs,
+        owners,
     )
 
 

@@ -95,7 +95,7 @@ def fitted(estimator: Any, sample: Sample) -> Any:
     estimator, is_graph = clone(estimator), isinstance(estimator, GraphEstimator)
     weights = None if (own := sample.weights if is_graph else sample.masses).min() == own.max() == 1 else own
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "The column .* is left out")
+        warnings.filterwarnings("ignore", "The column .* is left out|monotonic_cst lets|The target is")
         warnings.simplefilter("ignore", ConvergenceWarning)
         if is_graph:
             estimator._is_part = not len(sample.classes)  # nobody reads a fold's intervals

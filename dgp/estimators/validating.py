@@ -180,7 +180,12 @@ class _Study:
 
     def _summary(self, method: str, found: dict[str, Outcomes]) -> Trial:
         by_model = {
-            title: figures(outcomes, self._sample.costs, POWERS[self._family or "squared_error"])
+            title: figures(
+                outcomes,
+                self._sample.costs,
+                POWERS[self._family or "squared_error"],
+                _wanted_class(self._sample),
+            )
             for title, outcomes in found.items()
         }
         return Trial(method, len(found[GRAPH].truth), by_model)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from dgp.evolution.individual import Brood, Individual, best_places, clone, example, part
+from dgp.evolution.individual import Brood, best_places, clone, example, part, weighted_values
 from dgp.evolution.operators import Operator, Variation, unwrap, varied
 from dgp.evolution.selection import choose, picks_survivors
 from dgp.kernels.chance import generator
@@ -26,7 +26,7 @@ class Breeding(Operator):
         return list(self.brood(population))
 
     def brood(self, population: Sequence[Any]) -> Sequence[Any]:
-        """The next generation, as one matrix if no operator of the user's needs individuals."""
+        """The next generation, as one matrix unless the individuals carry more than genes."""
         toolbox, size = self.toolbox, len(population)
         if name := survival(toolbox):
             kept = choose(toolbox, name, population, size - size // 2)
@@ -37,21 +37,45 @@ class Breeding(Operator):
             parents = choose_parents(toolbox, population, size - len(kept))
             n_crossed = 2 * min(round(size * self.crossover_share / 2), len(parents) // 2)
 
-        if _breeds_matrices(toolbox, like := example(population)):
-            genes = toolbox.layout.matrix(population).take(np.append(kept, parents), axis=0)
-            unwrap(toolbox.mate).vary(genes[len(kept) : len(kept) + n_crossed])
-            unwrap(toolbox.mutate).vary(genes[len(kept) + n_crossed :])
-            return Brood(like, genes.view(np.int32))
+        if unwrap(toolbox.clone) is clone and all(
+            own.is_plain() for own in ([population.like] if isinstance(population, Brood) else population)
+        ):
+            chosen = np.append(kept, parents)
+            children = Brood(
+                example(population), toolbox.layout.matrix(population).take(chosen, axis=0).view(np.int32)
+            )
+            children.wvalues = weighted_values(population)[chosen]
+            crossed, mutated = slice(len(kept), len(kept) + n_crossed), slice(len(kept) + n_crossed, size)
+            unusual = _vary(toolbox, "mate", children, crossed, 2) | _vary(
+                toolbox, "mutate", children, mutated, 1
+            )
+            children.wvalues = None
+            return (
+                [unusual.get(place) or children.make(place) for place in range(size)] if unusual else children
+            )
         survivors = list(map(toolbox.clone, part(population, kept)))
         for survivor in survivors:
             del survivor.fitness.values
         return survivors + offspring(toolbox, part(population, parents), n_crossed)
 
 
-def _breeds_matrices(toolbox: Any, like: Individual) -> bool:
-    variations = unwrap(toolbox.mate), unwrap(toolbox.mutate)
-    are_own = all(isinstance(each, Variation) and each.takes_matrices() for each in variations)
-    return are_own and unwrap(toolbox.clone) is clone and like.is_plain()
+def _vary(toolbox: Any, name: str, brood: Brood, rows: slice, n_parents: int) -> dict[int, Any]:
+    """Vary these rows in place. Returns by row the children that carry more than genes, which a matrix cannot hold."""
+    if isinstance(operator := unwrap(getattr(toolbox, name)), Variation) and operator.takes_matrices():
+        operator.vary(brood.genes[rows].view(np.uint32))
+        return {}
+    parents, children = brood.views(rows), list[Any]()
+    views = [parent.genes for parent in parents]
+    for family in zip(*[iter(parents)] * n_parents, strict=True):
+        children += varied(toolbox, name, *family)
+    unusual = {}
+    for place, (child, view) in enumerate(zip(children, views, strict=True), rows.start):
+        if getattr(child, "genes", None) is not view:
+            view[:] = toolbox.layout.matrix([child])[0]
+        if not child.is_plain():
+            del child.fitness.values
+            unusual[place] = child
+    return unusual
 
 
 def survival(toolbox: Any) -> str | None:

@@ -79,9 +79,9 @@ def _describe(thing: Any, depth: int, found: list[Operator] | None = None) -> An
     if isinstance(thing, Operator) and found is not None:
         found.append(thing)
     if depth == 0 or isinstance(thing, Toolbox | Operator):
-        return type(thing).__name__
+        return "partial" if isinstance(thing, partial) else type(thing).__name__
     return [
-        getattr(thing, "__qualname__", type(thing).__name__),
+        "partial" if isinstance(thing, partial) else getattr(thing, "__qualname__", type(thing).__name__),
         *(_describe(part, depth - 1, found) for part in _parts(thing)),
     ]
 

@@ -6,9 +6,10 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from dgp.data.settings import require_choice, require_number
+from dgp.evolution.batch import BatchFitness
 
 FitnessChoice = str | Sequence[str] | Mapping[str, float] | Callable[..., Any]
-_MINIMISED = ("size", "cost")
+_MINIMISED = ("size", "cost", "gini")
 
 
 def measure_names(fitness: FitnessChoice, choices: tuple[str, ...] | None = None) -> list[str]:
@@ -24,7 +25,9 @@ def measure_names(fitness: FitnessChoice, choices: tuple[str, ...] | None = None
 
 
 def fitness_weights(fitness: FitnessChoice) -> tuple[float, ...]:
-    """DEAP's weights for a choice of fitness: size and cost are minimised, and all else maximised."""
+    """DEAP's weights for a choice of fitness: size, cost and Gini's index are minimised, and all else maximised."""
+    if isinstance(fitness, BatchFitness):
+        return fitness.weights
     if callable(fitness) or isinstance(fitness, Mapping):
         return (1.0,)
     return tuple(-1.0 if name in _MINIMISED else 1.0 for name in measure_names(fitness))

@@ -45,6 +45,8 @@ class Layout:
     the same `key` give the same genes the same meaning.
     """
 
+    scoring: Any = None  # what knows the training rows, which a pickled individual leaves behind
+
     def __init__(
         self,
         limits: np.ndarray,
@@ -54,7 +56,10 @@ class Layout:
         key: Any = None,
     ) -> None:
         self.limits = limits.astype(np.uint32)
-        self.shape, self.questions, self.columns, self.key = shape, questions, columns, key
+        self.shape, self.questions, self.columns, self.key = shape, tuple(questions), columns, key
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "scoring"}
 
     def __deepcopy__(self, memo: Any) -> Layout:
         return self
@@ -138,7 +143,7 @@ class Individual:
 
     def is_plain(self) -> bool:
         """Whether it is only genes and dgp's own fitness, with nothing of the user's riding on it."""
-        return type(self.fitness) is Fitness and vars(self).keys() == {"genes", "layout", "fitness"}
+        return type(self.fitness) is Fitness and len(self.__dict__) == 3
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} with fitness {self.fitness.values}>"
@@ -172,6 +177,16 @@ class Brood(Sequence[Any]):
     def __iter__(self) -> Iterator[Any]:
         return iter(self._individuals)
 
+    def views(self, rows: slice) -> list[Any]:
+        """Individuals whose genes are these very rows, with their fitness."""
+        kind, layout, weights = type(self.like), self.like.layout, self.like.fitness.weights
+        found = [kind(genes, layout, Fitness((), weights)) for genes in self.genes[rows]]
+        for individual, values in zip(
+            found, [] if self.wvalues is None else self.wvalues[rows].tolist(), strict=False
+        ):
+            individual.fitness.wvalues = tuple(values)
+        return found
+
     def make(self, index: int) -> Any:
         """A new individual with one row's genes and fitness."""
         fitness = Fitness((), self.like.fitness.weights)
@@ -181,7 +196,12 @@ class Brood(Sequence[Any]):
 
     @cached_property
     def _individuals(self) -> list[Any]:
-        return [self.make(index) for index in range(len(self))]
+        return self.copy().views(slice(None))
+
+    def copy(self) -> Brood:
+        twin = Brood(self.like, self.genes.copy())
+        twin.wvalues = self.wvalues
+        return twin
 
 
 def example(population: Sequence[Any]) -> Any:

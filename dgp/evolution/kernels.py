@@ -64,3 +64,30 @@ def lexicase(
                 left[word] &= right[word]
             if n_words == 1 and not several:
                 break
+
+
+@kernel
+def areas_under_curve(
+    votes: np.ndarray, labels: np.ndarray, copies: np.ndarray, counts: np.ndarray, areas: np.ndarray
+) -> None:
+    """`counts` (2, leads) is room for the rows at each lead, of a class and of the others. Ties count half."""
+    n_classes, middle = votes.shape[1], counts.shape[1] // 2
+    for graph in range(len(votes)):
+        summed = n_measured = 0.0
+        for label in range(n_classes == 2, n_classes):
+            for lead in range(counts.shape[1]):
+                counts[0, lead] = counts[1, lead] = 0
+            for row in range(len(labels)):
+                rival = votes[graph, int(label == 0), row]
+                for other in range(n_classes if n_classes > 2 else 0):
+                    rival = rival if other == label else max(rival, votes[graph, other, row])
+                counts[
+                    np.uint64(labels[row] == label), np.uint64(middle + votes[graph, label, row] - rival)
+                ] += copies[row]
+            pairs = others = members = 0.0
+            for lead in range(counts.shape[1]):
+                pairs += counts[1, lead] * (others + counts[0, lead] / 2)
+                others, members = others + counts[0, lead], members + counts[1, lead]
+            if others * members:
+                summed, n_measured = summed + pairs / (others * members), n_measured + 1
+        areas[graph] = summed / n_measured if n_measured else 0.5

@@ -58,6 +58,8 @@ class Models(Sequence[Model]):
 class Result:
     """What a run leaves: its last population, its logbook, its hall of fame and the last elite's model.
 
+    With several objectives, that model is of the graph with the best first one on all training rows.
+
     With islands, these are of the island with the best elite, but the hall of fame is of all, and
     `island_logbooks` has each one's logbook.
     """
@@ -227,7 +229,16 @@ def _result(toolbox: Toolbox, runs: list[Run], scribe: Scribe, halloffame: tools
             merged.honour([famous for run, _ in started for famous in run.hall_of_fame])
             hall_of_fame = merged.hall_of_fame
         winner, last = started[place]
-        model = toolbox.freeze(last.elite)
+        elite = last.elite
+        if len(elite.fitness.weights) > 1:  # the elite of one sample need not even be on the front
+            rivals = [
+                toolbox.clone(own)
+                for own in (*hall_of_fame, *last.population)
+                if own.layout.key == elite.layout.key
+            ]
+            score(rivals, toolbox)
+            elite = rivals[best_places(rivals, 1)[0]]
+        model = toolbox.freeze(elite)
     model = Model(model.scorer, replace(model.record, history=_history(winner.entries)))
     logbooks = [as_logbook(run.entries) for run, _ in started]
     models = Models(lambda famous: toolbox.freeze(toolbox.adopt(famous)), hall_of_fame)

@@ -16,6 +16,7 @@ from typing import Any
 
 import numpy as np
 
+from dgp.data.settings import require_number
 from dgp.evolution.individual import Brood, Layout, example
 from dgp.evolution.workers import Workers
 
@@ -27,6 +28,25 @@ def unwrap(registered: Any) -> Any:
     while isinstance(registered, partial) and not registered.args and not registered.keywords:
         registered = registered.func
     return registered
+
+
+class Registered(partial):
+    """A registered function. Where that is one of dgp's operators, even a decorated one, it has its settings."""
+
+    operator: Any = None
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(self.func if self.operator is None else self.operator, name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name.startswith("_") or name == "operator":
+            super().__setattr__(name, value)
+        elif self.operator is None or hasattr(self.operator, name):
+            setattr(self.func if self.operator is None else self.operator, name, value)
+        else:
+            raise AttributeError(f"toolbox.{self.__name__} has no setting {name!r}.")
 
 
 class Operator:
@@ -46,6 +66,11 @@ class Variation(Operator, ABC):
 
     layout: Layout
     stream: np.ndarray
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == "rate":
+            require_number(0, 1, rate=value)
+        super().__setattr__(name, float(value) if name == "rate" else value)
 
     @abstractmethod
     def vary(self, genes: np.ndarray) -> None:
@@ -73,6 +98,17 @@ class Mutation(Variation):
         """Those that are registered, by name."""
         names = (f"mutate_{kind}" for kind in GENE_KINDS)
         return {name: unwrap(getattr(self.toolbox, name)) for name in names if hasattr(self.toolbox, name)}
+
+    @property
+    def rate(self) -> float | None:
+        """P_m of all three, or None if they differ. Setting it sets them all."""
+        rates = {getattr(self.toolbox, name).rate for name in self.parts()}
+        return rates.pop() if len(rates) == 1 else None
+
+    @rate.setter
+    def rate(self, rate: float) -> None:
+        for name in self.parts():
+            getattr(self.toolbox, name).rate = rate
 
     def takes_matrices(self) -> bool:
         return all(isinstance(part, Variation) for part in self.parts().values())

@@ -51,7 +51,7 @@ class Lexicase(Selection):
         self.toolbox = toolbox
 
     def places(self, individuals: Sequence[Any], k: int) -> np.ndarray:
-        hits, rng = self.toolbox.hits(individuals), generator(self.toolbox.stream)
+        hits, rng = self.toolbox.sample_hits(individuals), generator(self.toolbox.stream)
         # Those who get the same rows right count as one, so that a choice ends when one kind is left.
         packed = np.packbits(hits, axis=1)
         _, firsts, kinds = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), True, True)

@@ -15,12 +15,13 @@ from deap import base, tools
 
 from dgp.data.columns import Column
 from dgp.data.frames import as_frame, locate
-from dgp.data.questions import Question
 from dgp.data.scorer import Scorer
 from dgp.data.settings import require_choice, require_whole
 from dgp.data.table import Table
+from dgp.evolution.batch import BatchEvaluation, BatchFitness
 from dgp.evolution.individual import Fitness, Individual, Layout, clone
-from dgp.evolution.operators import BatchMap, Operator, unwrap
+from dgp.evolution.operators import BatchMap, Operator, Registered, unwrap
+from dgp.evolution.questions import Questions, named
 from dgp.evolution.randomness import borrowed_globals
 from dgp.evolution.selection import SELECTIONS, Lexicase, Nsga2, Tournament
 from dgp.evolution.workers import Workers
@@ -60,7 +61,7 @@ class Toolbox(base.Toolbox, ABC):
         if isinstance(random_state, int | np.integer | float | str):
             require_whole(0, random_state=random_state)
         self.target, self.classes, self.inputs = table.target, table.classes, table.inputs
-        self.provenance = table.provenance
+        self.provenance, self.positions, self.n_rows = table.provenance, table.positions, table.n_rows
         self.stream = new_stream(random_state)
         self.settings: dict[str, Any] = settings | {
             "seed": None if random_state is None else int(self.stream[0])
@@ -75,19 +76,36 @@ class Toolbox(base.Toolbox, ABC):
         self.equip(**{name: getattr(self, f"_{name}") for name in names})
 
     @property
-    def questions(self) -> Sequence[Question]:
-        """The questions that a test's gene chooses from."""
-        return self.layout.questions
+    def questions(self) -> Questions:
+        """The questions that a test's gene chooses from, by gene or by column name. They cannot be changed."""
+        if "_questions" not in vars(self):
+            self._questions = named(self.layout.questions, self.layout.columns)
+        return self._questions
 
     def register(self, alias: str, function: Any, *args: Any, **kargs: Any) -> None:
         """As in DEAP. A plain `tools.selNSGA2` is replaced by an equal that is far faster."""
-        is_nsga2 = function is tools.selNSGA2 and not args and not kargs
-        super().register(alias, Nsga2() if is_nsga2 else function, *args, **kargs)
+        if function is tools.selNSGA2 and not args and not kargs:
+            function = Nsga2()
+        elif isinstance(function, BatchFitness):
+            function, self.weights = BatchEvaluation(self, (function,)), function.weights
+        registered: Any = Registered(function, *args, **kargs)
+        registered.__name__, registered.__doc__ = alias, function.__doc__
+        registered.operator = (
+            function if isinstance(function, Operator) else getattr(function, "operator", None)
+        )
+        setattr(self, alias, registered)
+
+    def decorate(self, alias: str, *decorators: Any) -> None:
+        """As in DEAP."""
+        operator = getattr(getattr(self, alias), "operator", None)
+        super().decorate(alias, *decorators)
+        getattr(self, alias).operator = operator
 
     def equip(self, **operators: Any) -> None:
         """Register the operators that the toolbox comes with, and note how they were set."""
         for name, operator in operators.items():
             self.register(name, operator)
+            operator = getattr(self, name).func
             self.stock[name] = operator, operator.settings() if isinstance(operator, Operator) else {}
 
     def operators(self) -> dict[str, Any]:
@@ -97,7 +115,11 @@ class Toolbox(base.Toolbox, ABC):
     def _is_customised(self) -> bool:
         own = (unwrap(function) for name, function in self.operators().items() if name != "map")
         return callable(self.settings.get("fitness")) or not all(
-            isinstance(f, Operator) or f is clone or getattr(f, "__self__", None) is self for f in own
+            isinstance(f, Operator)
+            and not isinstance(f, BatchEvaluation)
+            or f is clone
+            or getattr(f, "__self__", None) is self
+            for f in own
         )
 
     def seeded_globals(self, number: int) -> AbstractContextManager[None]:
@@ -153,13 +175,38 @@ class Toolbox(base.Toolbox, ABC):
     def hits(self, individuals: Sequence[Any], rows: tuple[Any, Any] | None = None) -> np.ndarray:
         """Whether each graph gets each row right, as (individuals, rows).
 
-        The rows are a `(frame, labels)` pair, or by default the distinct rows of the current sample.
+        The rows are a `(frame, labels)` pair, or by default the training table's, in its own order.
         """
         if rows is None:
-            return self._sample_hits(individuals)
+            return self._by_user_row(self._training_hits(self.layout.matrix(individuals)))
         labelled = self._labelled(*rows)
         predict = self._predictions(labelled)
         return np.array([self._are_right(predict(individual), labelled.truth) for individual in individuals])
+
+    def votes(self, individuals: Sequence[Any]) -> np.ndarray:
+        """Each graph's votes for the training table's rows, in its own order, as (individuals, rows, classes).
+
+        A scorecard's votes are its points, and for a number its one prediction. A row that takes no part in
+        training, since it has no weight, has none.
+        """
+        return self._by_user_row(self._training_votes(self.layout.matrix(individuals)))
+
+    def _by_user_row(self, found: np.ndarray) -> np.ndarray:
+        if len(self.positions) == self.n_rows:
+            return found
+        spread = np.zeros((len(found), self.n_rows, *found.shape[2:]), found.dtype)
+        spread[:, self.positions] = found
+        return spread
+
+    @abstractmethod
+    def _training_votes(self, genes: np.ndarray) -> np.ndarray: ...
+
+    @abstractmethod
+    def _training_hits(self, genes: np.ndarray) -> np.ndarray: ...
+
+    @abstractmethod
+    def sample_votes(self) -> tuple[np.ndarray, np.ndarray, Callable[[np.ndarray], np.ndarray]]:
+        """The current sample's rows in the user's table, their truth, and a function from genes to their votes."""
 
     def validator(self, frame: Any, labels: Any) -> Callable[[Any], dict[str, float]]:
         """A function that measures a graph's model on these rows, for the logbook."""
@@ -192,7 +239,8 @@ class Toolbox(base.Toolbox, ABC):
         return predict
 
     @abstractmethod
-    def _sample_hits(self, individuals: Sequence[Any]) -> np.ndarray: ...
+    def sample_hits(self, individuals: Sequence[Any]) -> np.ndarray:
+        """Whether each graph gets each of the current sample's distinct rows right."""
 
     @abstractmethod
     def sample_copies(self) -> np.ndarray:

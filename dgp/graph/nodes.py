@@ -73,8 +73,16 @@ class Graph(Scorer):
 
     @property
     def n_tests(self) -> int:
-        """A test with k branches counts k - 1."""
-        return sum(len(node.links) - 1 for node in self.nodes)
+        """Those that training rows reach. A test with k branches counts k - 1."""
+        reached = map(any, self.traffic) if self.traffic else [True] * len(self.nodes)
+        return sum(
+            len(node.links) - 1 for node, is_reached in zip(self.nodes, reached, strict=True) if is_reached
+        )
+
+    @property
+    def n_idle_tests(self) -> int:
+        """Those that only new rows can reach."""
+        return sum(len(node.links) - 1 for node in self.nodes) - self.n_tests
 
     @property
     def questions(self) -> list[Question]:

@@ -1,8 +1,7 @@
-"""Making a graph smaller without changing any possible row's score.
+"""Taking out of a graph what no possible row can reach.
 
-A test sends a row the same way each time, so coming back to a test only leads on to a terminal already
-passed. Tests may therefore be skipped or merged freely. Terminals score once, so two are merged only where no
-row can pass both. What can reach a node is tracked column by column, which errs on the side of keeping nodes.
+What can reach a node is tracked column by column, which errs on the side of keeping nodes. Whatever a row can
+reach stays, so that a model has the size that the search measured.
 """
 
 import math
@@ -12,7 +11,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from dgp.data.columns import UNSEEN
-from dgp.graph.nodes import Graph, Node, Terminal, Test, relink
+from dgp.graph.nodes import Graph, Terminal, Test, relink
 
 
 class _Arrival(NamedTuple):
@@ -23,16 +22,11 @@ class _Arrival(NamedTuple):
 
 
 def simplify(graph: Graph) -> Graph:
-    """The graph without unreachable nodes, idle tests, needless twins and unread columns."""
+    """The graph without unreachable nodes and unread columns."""
     graph = _renumber(graph)
-    while True:
-        simpler = graph
-        for rewrite in (_drop_impossible_branches, _skip_idle_nodes, _merge_twins):
-            if (rewritten := rewrite(simpler)) != simpler:
-                simpler = _renumber(rewritten)
-        if simpler == graph:
-            return drop_unread_columns(graph)
+    while (simpler := _renumber(_drop_impossible_branches(graph))) != graph:
         graph = simpler
+    return drop_unread_columns(graph)
 
 
 def skip_one_way_tests(graph: Graph) -> Graph:
@@ -108,53 +102,6 @@ def _drop_impossible_branches(graph: Graph) -> Graph:
             links = [None]
         nodes[number] = relink(node, links)
     return replace(graph, nodes=tuple(nodes))
-
-
-def _skip_idle_nodes(graph: Graph) -> Graph:
-    """Skip tests with one outcome, and what leads to no points. Points that all rows get join the start."""
-    nodes, start = list(graph.nodes), graph.start
-    if graph.max_votes is None:
-        for root in graph.roots:
-            if isinstance(node := nodes[root], Terminal):
-                start = tuple(a + b for a, b in zip(start, node.points, strict=True))
-                nodes[root] = Terminal((0,) * len(start), node.next)
-    scoring = [isinstance(node, Terminal) and any(node.points) for node in nodes]
-    # Under a cap, an abstention matters: it uses up a vote.
-    counts = [isinstance(node, Terminal) for node in nodes] if graph.max_votes and any(scoring) else scoring
-    sources: list[list[int | None]] = [[] for _ in nodes]
-    for number, node in enumerate(nodes):
-        for link in node.links:
-            if link is not None:
-                sources[link].append(number)
-    useful = _search(sources, [number for number, matters in enumerate(counts) if matters])
-    skips: dict[int, int | None] = dict.fromkeys(set(range(len(nodes))) - set(useful))
-    skips |= {
-        number: nodes[number].links[0]
-        for number in useful
-        if not counts[number] and len(set(nodes[number].links)) == 1
-    }
-    return _redirect(replace(graph, nodes=tuple(nodes), start=start), skips)
-
-
-def _merge_twins(graph: Graph) -> Graph:
-    arrivals = _arrivals(graph, _branch_cells(graph))
-    families: dict[Node, list[list[int]]] = defaultdict(list)
-
-    def apart(first: int, second: int) -> bool:
-        theirs = arrivals[second].cells
-        return any(not bits & theirs.get(column, -1) for column, bits in arrivals[first].cells.items())
-
-    merges: dict[int, int | None] = {}
-    for number in sorted(arrivals):
-        node = graph.nodes[number]
-        for twins in families[node]:
-            if isinstance(node, Test) or all(apart(number, twin) for twin in twins):
-                merges[number] = twins[0]
-                twins.append(number)
-                break
-        else:
-            families[node].append([number])
-    return _redirect(graph, merges)
 
 
 def _redirect(graph: Graph, detours: dict[int, int | None]) -> Graph:

@@ -8,10 +8,11 @@ class, with its number of copies in bit planes.
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba.extending import register_jitable
 
-from dgp.kernels.blocks import ROWS, WORDS, fill, has_rows, load, new_blocks, store, tally, total
+from dgp.kernels.blocks import ROWS, WORDS, add_to_rows, fill, has_rows, load, new_blocks, store, tally, total
 from dgp.kernels.index import Parameters, level_factor, measure_leaves
-from dgp.kernels.jit import step, tuple_kernel
+from dgp.kernels.jit import kernel, step, tuple_kernel
 from dgp.kernels.walk import (
     FIRST_TEST,
     N_ROOTS,
@@ -28,6 +29,8 @@ from dgp.kernels.walk import (
 MEASURES = ("accuracy", "balanced_accuracy", "sei", "size")
 VOTE, STRUCTURE = 1, 2  # the parts of the work: the first two measures need one, the last two the other
 PRUNED = 4  # with STRUCTURE: the size counts only the tests that send rows to different nodes
+PLANES = 8  # with VOTE: `hits` gets the bit planes of each class's votes
+GINI = 16  # a further column of `measures` gets the Gini index of the terminals
 UNREACHED = 2**30
 NO_HITS = np.empty((0, 0, WORDS), np.uint64)
 
@@ -239,6 +242,33 @@ def _accuracies(confusion: np.ndarray, class_rows: np.ndarray) -> tuple[float, f
     return right / rows, recalls / present
 
 
+@register_jitable
+def gini_index(counts: np.ndarray) -> float:
+    """The mean impurity of leaves with these counts (leaves, classes), by their rows."""
+    impurity = all_rows = 0.0
+    for leaf in range(len(counts)):
+        rows = squares = 0.0
+        for label in range(counts.shape[1]):
+            rows, squares = rows + counts[leaf, label], squares + counts[leaf, label] ** 2
+        impurity, all_rows = impurity + (rows - squares / rows if rows else 0.0), all_rows + rows
+    return impurity / all_rows
+
+
+@kernel
+def spread_planes(planes: np.ndarray, votes: np.ndarray) -> None:
+    """Add `planes` (graphs, blocks, classes, planes + 1, WORDS) to `votes` (graphs, classes, padded rows)."""
+    n_graphs, n_blocks, n_classes, stride, _ = planes.shape
+    for graph in range(n_graphs):
+        for label in range(n_classes):
+            for block in range(n_blocks):
+                for lane in range(WORDS):
+                    place = ((graph * n_classes + label) * n_blocks + block) * WORDS + lane
+                    for plane in range(stride - 1):
+                        add_to_rows(
+                            votes, place, planes[graph, block, label, plane, lane], np.int32(1 << plane)
+                        )
+
+
 @step
 def _clear(array: np.ndarray) -> None:
     for index in range(array.size):
@@ -270,7 +300,8 @@ def score_graphs(
         new_blocks(n_blocks),
     )
     visits = new_blocks((n_blocks - 1) * n_terminals if work & VOTE else 0)
-    votes = new_blocks((n_classes + 1) * (bit_length(shape.n_votes) + 1))
+    stride = bit_length(shape.n_votes) + 1
+    votes = new_blocks((n_classes + 1) * stride)
     used, links = np.empty(population.shape[1], np.uint8), np.empty((population.shape[1], 3), np.uint32)
     leaves, sums, factors = np.empty((2, n_terminals + 1)), np.empty((2, 3)), np.empty(shape.n_tests + 1)
     for level in range(len(factors) if work & STRUCTURE else 0):
@@ -296,9 +327,13 @@ def score_graphs(
             for block in range(n_blocks):
                 seen = visits[block * n_terminals :] if block < n_blocks - 1 else walk.voted
                 _vote(shape, sample, block, walk, seen, votes, details)
+                for plane in range(n_classes * stride if work & PLANES else 0):
+                    store(hits, (graph * n_blocks + block) * n_classes * stride + plane, load(votes, plane))
             measures[graph, 0], measures[graph, 1] = _accuracies(details.confusion, sample.class_rows)
-            for block in range(n_blocks if len(hits) else 0):
+            for block in range(n_blocks if len(hits) and not work & PLANES else 0):
                 store(hits, graph * n_blocks + block, load(details.right, block))
+        if work & GINI:
+            measures[graph, 4] = gini_index(details.counts)
         if work & STRUCTURE:
             measures[graph, 3] = _find_levels(genes, shape, walk, used, links, details.levels)
             if work & PRUNED:

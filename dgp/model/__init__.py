@@ -14,7 +14,6 @@ from dgp.data.atomic import write_atomically
 from dgp.data.columns import Column
 from dgp.data.extras import pd
 from dgp.data.scorer import Scorer
-from dgp.data.target import Classes, make_scaling
 from dgp.export import export
 from dgp.model import file
 from dgp.scorecard.card import Scorecard
@@ -28,6 +27,7 @@ from dgp.validation.results import Validation
 
 if TYPE_CHECKING:
     from dgp.plot.picture import Picture
+    from dgp.validation.evaluation import Evaluation
 
 Path = str | os.PathLike[str]
 
@@ -70,7 +70,7 @@ class Model:
 
     @property
     def n_tests(self) -> int:
-        """The model's size. In a graph, a test with k branches counts k - 1."""
+        """The model's size. Of a graph, the tests that training rows reach; one with k branches counts k - 1."""
         return self.scorer.n_tests
 
     @property
@@ -84,10 +84,15 @@ class Model:
         return self.record.validation
 
     def drift(self, rows: Any) -> pd.DataFrame:
-        """For each column read, how far these rows are from the training rows.
+        """How far these rows are from the training rows: in each test, over its own bands, and in the total.
 
-        `psi` is the population stability index. A column `has_moved` if that is above 0.25 and beyond chance,
-        and `how` then says in what way. `outside` is the share beyond the training range, or unseen.
+        A graph has a row for each column in place of each test.
+
+        Returns
+        -------
+        `psi`, the population stability index; its `level`, which is "stable", from 0.1 "watch" and from 0.25
+        "moved"; the shares that were and are missing, and that lie `outside` the training range or are unseen.
+        A row `has_moved` if its level says so beyond chance, and `how` then says in what way.
         """
         return drift(self.scorer, self.record, rows)
 
@@ -185,23 +190,72 @@ class Model:
         all_points : after `drop` or `move`, whether the other tests' points are fitted too. The start always is.
         sample_weight, exposure : as in `fit`; by default the columns that training took them from.
         """
-        from dgp.model.labelled import read_labelled, record_of  # scipy is slow to import
-        from dgp.scorecard import refitting
+        from dgp.model.revising import Given, refit  # scipy is slow to import
 
-        card, blanks = refitting.changed(self._card("points to refit"), drop, move or {})
-        labelled = read_labelled(card, self.record, frame, labels, sample_weight, exposure)
-        values, rows, target = labelled.values(card), labelled.rows, card.target
-        if isinstance(target, Classes):
-            target = target.with_scaling(make_scaling(scaling, target)).with_frequencies(rows)
-        if (drop or move) and not (all_points or scaling):
-            card = refitting.with_blanks_filled(
-                replace(card, target=target), blanks, values, rows
-            ).compacted()
-        elif drop or move or make_scaling(scaling, card.target) or not card.has_seen(values, rows):
-            card = refitting.with_all_points(card, values, rows, target)
-        else:
-            return self
-        return Model(card, record_of(card, labelled, self.record))
+        rows = Given(frame, labels, sample_weight, exposure)
+        return Model(
+            *refit(self._card("points to refit"), self.record, rows, drop, move or {}, scaling, all_points)
+        )
+
+    def edit(
+        self,
+        card: Any,
+        frame: Any = None,
+        labels: Any = None,
+        *,
+        sample_weight: Any = None,
+        exposure: Any = None,
+    ) -> Model:
+        """The scorecard of a changed `to_frame()`. All that is not changed there stays as it was.
+
+        Change points, move or merge bands, regroup categories, mark another band for missing values, write a
+        reason, or drop or add a test. A fault is a ValueError that names its row by the table's index.
+
+        Parameters
+        ----------
+        card : the changed table. Its counts and rates are not read.
+        frame, labels : rows to which blank points are fitted while all others are held, and on which the
+            figures are counted anew. `sample_weight` and `exposure` are as in `refit`.
+        """
+        from dgp.model.revising import Given, edit
+
+        return Model(
+            *edit(
+                self._card("bands to edit"), self.record, card, Given(frame, labels, sample_weight, exposure)
+            )
+        )
+
+    @property
+    def edits(self) -> tuple[str, ...]:
+        """What `edit` and `refit` have changed since the fit, in words."""
+        return self.record.edits
+
+    def evaluate(
+        self,
+        frame: Any,
+        labels: Any = None,
+        *,
+        sample_weight: Any = None,
+        exposure: Any = None,
+        time: Any = None,
+    ) -> Evaluation:
+        """Judge the model as it stands on these rows; without labels, only their drift.
+
+        `sample_weight` and `exposure` are as in `refit`. `time` is a column of dates or its name, for a row of
+        figures in each month. The result prints as text; see `dgp.validation.evaluation.Evaluation`.
+        """
+        from dgp.validation.evaluation import evaluate  # scikit-learn is slow to import
+
+        return evaluate(self.scorer, self.record, frame, labels, sample_weight, exposure, time)
+
+    def to_excel(self, path: Path) -> None:
+        """Write a workbook with the card, and a sheet whose formulas score a row that is typed there."""
+        from dgp.export.workbook import to_workbook
+
+        write_atomically(
+            path,
+            to_workbook(self._card("a workbook"), self.record.n_rows, headline(self.scorer, self.record)),
+        )
 
     def to_frame(self) -> pd.DataFrame:
         """A scorecard as a table, with a row for each band, after one for the start unless that is 0.
@@ -227,11 +281,11 @@ class Model:
 
         A row may also stand in the place of the path.
         """
-        from dgp.plot.picture import Picture
+        from dgp.plot.picture import draw
 
         if path is not None and not isinstance(path, str | os.PathLike):
             path, row = None, path
-        picture = Picture(self.scorer, self.record, None if row is None else self.explain(row))
+        picture = draw(self.scorer, self.record, None if row is None else self.explain(row))
         if path is not None:
             picture.save(path)
         return picture
@@ -241,7 +295,7 @@ class Model:
     ) -> str:
         """One self-contained HTML page, which is also written to `path` if one is given.
 
-        It leads with the stored `validation`. With `frame` it shows drift, and with `labels` also accuracy.
+        It leads with the stored `validation`. With `frame`, and perhaps `labels`, it shows what `evaluate` finds.
         """
         from dgp.plot.report import report
 

@@ -140,7 +140,10 @@ def _graph_checks(graph: Any) -> Checks:
     assert isinstance(graph, Graph)
     n_nodes, n_classes = len(graph.nodes), len(graph.target.labels)
     yield max(n_nodes, len(graph.roots)) <= MAX_NODES, f"it has more than the limit of {MAX_NODES:,} nodes"
-    yield graph.n_tests <= MAX_TESTS, f"it has more than the limit of {MAX_TESTS:,} tests"
+    yield (
+        sum(len(node.links) - 1 for node in graph.nodes) <= MAX_TESTS,
+        f"it has more than the limit of {MAX_TESTS:,} tests",
+    )
     yield graph.max_votes is None or 1 <= graph.max_votes <= MAX_NODES, "its cap on votes is impossible"
     yield (
         len(graph.start) == n_classes
@@ -249,6 +252,11 @@ def _record_checks(scorer: Scorer, record: Record) -> Checks:
     )
     are_whole = all(len(own.rows) == own.n_bands and _are_whole(own.rows) for own in record.profiles)
     yield len(record.profiles) in (0, n_columns) and are_whole, "its profiles do not fit its columns"
+    yield (
+        not record.spread
+        or (len(record.spread.rows) == record.spread.n_bands and _are_whole(record.spread.rows)),
+        "its totals' spread is not whole",
+    )
     if errors := record.errors:
         yield not n_classes and len(errors.intervals) == len(errors.edges) + 1, "it lacks an interval"
         tests = getattr(scorer, "tests", ())

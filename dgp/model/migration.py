@@ -19,7 +19,7 @@ from dgp.model import labels
 from dgp.model.checks import Checks, column_checks, question_checks, require
 from dgp.model.pages import Line, page_tests
 from dgp.scorecard.card import MAX_POINTS, MAX_START, Scorecard, Steering
-from dgp.validation.drift import Profile
+from dgp.validation.drift import Profile, total_profile
 from dgp.validation.intervals import Errors
 from dgp.validation.record import Record
 from dgp.validation.results import Validation
@@ -110,7 +110,7 @@ class _File(_Part, kw_only=True):
     errors: _Errors | None = None
     validation: Validation | None = None
     profiles: tuple[Profile, ...] = ()
-    leads: tuple[tuple[int, int, int], ...] = ()
+    leads: tuple[tuple[Annotated[int, Meta(ge=-(2**31), lt=2**31)], _Count, _Count], ...] = ()
     history: dict[str, tuple[float | None, ...]]
     checksum: str
 
@@ -145,7 +145,18 @@ def convert(fields: dict[str, Any]) -> tuple[Scorer, Record, labels.Kind | None]
         validation=file.validation,
         profiles=file.profiles,
     )
-    return _graph(file, columns) if file.lines is None else _card(file, columns), record, file.label_kind
+    scorer = _graph(file, columns) if file.lines is None else _card(file, columns)
+    if file.leads:
+        leads, *rows = np.transpose(file.leads)
+        ranks = getattr(scorer.target, "ranks", None) or (0, 0)
+        leads = (
+            leads + file.base[0] * ranks[1] - file.base[-1] * ranks[0]
+        )  # the other class's start is its intercept now
+        spread = total_profile((-leads if ranks[0] else leads)[None], np.sum(rows, axis=0))
+        record = replace(
+            record, leads=tuple(map(tuple, np.transpose([leads, *rows]).tolist())), spread=spread
+        )
+    return scorer, record, file.label_kind
 
 
 def _checksum(file: _File) -> str:

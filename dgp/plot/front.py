@@ -7,11 +7,40 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from dgp.export.markup import COLOURS
-from dgp.plot.style import new_figure
+from dgp.plot.style import literal, new_figure
 
 
-def plot_front(models: Sequence[Any], frame: Any = None, labels: Any = None) -> Figure:
-    """Draw the accuracy of each model of a `front_` on its training rows, and on other rows if given."""
+def plot_front(
+    models: Sequence[Any],
+    frame: Any = None,
+    labels: Any = None,
+    *,
+    objectives: Sequence[str] = ("first objective", "second objective"),
+) -> Figure:
+    """Draw a front, and return the matplotlib figure.
+
+    Parameters
+    ----------
+    models : a `front_`, whose accuracy is drawn against its size; or a hall of fame with two objectives.
+    frame, labels : other rows to measure the models on.
+    objectives : the titles of a hall of fame's axes.
+    """
+    if not len(models):
+        raise ValueError("There is nothing to plot: the front is empty.")
+    if hasattr(models[0], "fitness"):
+        if frame is not None or len(models[0].fitness.values) < 2:
+            raise ValueError(
+                "A hall of fame needs two objectives, and takes no rows; or give `hall_of_fame_models`."
+            )
+        figure, (first, second) = (
+            new_figure(6, 3.6),
+            zip(*sorted(own.fitness.values[:2] for own in models), strict=True),
+        )
+        panel = figure.add_subplot(xlabel=literal(objectives[1]), ylabel=literal(objectives[0]))
+        panel.plot(second, first, "o-", color=COLOURS[0])
+        panel.spines[["top", "right"]].set_visible(False)
+        panel.grid(alpha=0.25)
+        return figure
     if (frame is None) != (labels is None):
         raise ValueError("Give both rows and their labels, or neither.")
     target = models[0].scorer.target

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from dgp.data.atomic import write_atomically
@@ -19,21 +20,16 @@ _DPI, _MAX_PIXELS = 192, 6000  # a side of a PNG
 
 
 class Picture:
-    """A drawing of a model. It shows in a notebook, and saves as SVG, PNG or PDF.
+    """A drawing. It shows in a notebook, and saves as SVG, PNG or PDF.
 
-    It is laid out for a slide. A `bare` one has no title, and is laid out for a sheet of paper.
+    Of the `candidates`, which are DOT texts, it is the one with the largest text once it fits the `room`.
     """
 
-    def __init__(
-        self, scorer: Scorer, record: Record, walk: Explanation | None = None, bare: bool = False
-    ) -> None:
-        if (n_nodes := count_nodes(scorer)) > MAX_NODES:
-            raise ValueError(f"The graph has {n_nodes:,} nodes, and a picture's limit is {MAX_NODES:,}.")
+    def __init__(self, candidates: Sequence[str], room: tuple[int, int] = _SLIDE) -> None:
         self._graphviz = import_extra("pygraphviz", "plot")
         load_fonts(self._graphviz)
-        candidates = [_untitled(dot) if bare else dot for dot in layouts(scorer, record, walk)]
         drawn = {dot: self._draw(dot, "svg").decode() for dot in candidates}
-        self.dot = min(drawn, key=lambda dot: overflow(drawn[dot], SHEET if bare else _SLIDE))
+        self.dot = min(drawn, key=lambda dot: overflow(drawn[dot], room))
         self.svg = drawn[self.dot][drawn[self.dot].index("<svg") :]
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -64,6 +60,14 @@ def _size(svg: str) -> list[float]:
 def overflow(svg: str, room: tuple[int, int]) -> float:
     """How many times too large the picture is for this room: the less, the larger its text once it fits."""
     return max(side / own for side, own in zip(_size(svg), room, strict=True))
+
+
+def draw(scorer: Scorer, record: Record, walk: Explanation | None = None, bare: bool = False) -> Picture:
+    """A model, laid out for a slide. A `bare` one has no title, and is laid out for a sheet of paper."""
+    if (n_nodes := count_nodes(scorer)) > MAX_NODES:
+        raise ValueError(f"The graph has {n_nodes:,} nodes, and a picture's limit is {MAX_NODES:,}.")
+    candidates = layouts(scorer, record, walk)
+    return Picture(list(map(_untitled, candidates)), SHEET) if bare else Picture(candidates)
 
 
 def count_nodes(scorer: Scorer) -> int:

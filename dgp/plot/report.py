@@ -1,5 +1,6 @@
 """The report: one page that needs no network, and holds totals but no rows."""
 
+import math
 from collections.abc import Iterator
 from importlib.resources import files
 from typing import Any
@@ -15,13 +16,12 @@ from dgp.export.source import to_javascript
 from dgp.graph.nodes import Graph
 from dgp.plot.charts import line_chart
 from dgp.plot.form import form
-from dgp.plot.given import judge
-from dgp.plot.picture import MAX_NODES, SHEET, Picture, count_nodes, overflow
+from dgp.plot.picture import MAX_NODES, SHEET, count_nodes, draw, overflow
 from dgp.plot.rules import rules_of
 from dgp.scorecard.card import Scorecard
 from dgp.scorecard.printing import sheet_of
 from dgp.text.printout import closing_table, headline, printout, remarks
-from dgp.validation.drift import drift
+from dgp.validation.evaluation import evaluate
 from dgp.validation.record import Record
 from dgp.validation.results import GRAPH
 
@@ -45,8 +45,9 @@ def report(scorer: Scorer, record: Record, frame: Any, labels: Any, title: str |
     is_drawn = (
         any(test.conditions for test in card.tests) if card else scorer.n_tests > 0
     )  # a flat card is its own picture
-    picture = Picture(scorer, record, bare=True).svg if is_drawn and count_nodes(scorer) <= MAX_NODES else ""
+    picture = draw(scorer, record, bare=True).svg if is_drawn and count_nodes(scorer) <= MAX_NODES else ""
     classes = list(map(name, target.labels)) if isinstance(target, Classes) else []
+    given = None if frame is None else evaluate(scorer, record, frame, labels, None, None, None)
     templates = jinja2.Environment(
         loader=jinja2.FunctionLoader(_read),
         autoescape=True,
@@ -83,15 +84,26 @@ def report(scorer: Scorer, record: Record, frame: Any, labels: Any, title: str |
             zip((own.name for own in scorer.columns), record.importances, strict=True),
             key=lambda own: -own[1],
         ),
-        given=None if labels is None else judge(scorer, record, frame, labels),
-        has_frame=frame is not None,
-        drift=drift(scorer, record, frame) if frame is not None and record.profiles else None,
+        given=given,
+        drift=given and given.drift,
+        cutoff_total=lambda share: _cutoff_total(scorer, record, share),
         picture=picture,
         fits_paper=bool(picture) and overflow(picture, SHEET) <= _MOST_SHRINKING,
         curves=list(_curves(record)),
         form=form(scorer, record),
         script=to_javascript(scorer),
     )
+
+
+def _cutoff_total(scorer: Scorer, record: Record, share: float) -> str:
+    """The totals of a scorecard at which the class of the held-out figures has at least this probability."""
+    target, label = scorer.spoken_target.of_classes("cut-off"), getattr(record.validation, "label", None)
+    if not target.ranks or label is None:
+        return ""
+    points = (
+        math.log(share / (1 - share)) - target.offsets[label] + target.offsets[1 - label]
+    ) / target.scale
+    return f"{math.ceil(points)} or more" if label == target.counted else f"{math.floor(-points)} or less"
 
 
 def _read(file: str) -> str:

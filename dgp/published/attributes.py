@@ -1,22 +1,49 @@
 """The attributes that the published method's nodes judge: MDL intervals and nominal values."""
 
+from collections.abc import Mapping
 from functools import partial
+from typing import Any
+
+import numpy as np
 
 from dgp.data.cuts import entropy_cuts, quantile_cuts
 from dgp.data.mdl import split_pays
 from dgp.data.questions import Question
+from dgp.data.settings import require_whole
 from dgp.data.table import Table
 from dgp.data.training import Training, make_training
 
-_FALLBACK_BINS = 4
+_FALLBACK_BINS, _MOST_CUTS = 4, 256
 
 
-def discretise(table: Table) -> Training:
-    """Code the table by MDL cuts, or by quartiles if no column tells anything alone, as in XOR."""
+def discretise(table: Table, cuts: Any = None) -> Training:
+    """Code the table by MDL cuts, or by quartiles if no column tells anything alone, as in XOR.
+
+    `cuts` is a number of quantiles for every column, or the cuts of some columns by name.
+    """
+    if isinstance(cuts, Mapping):
+        given = _checked(table, cuts)
+        return make_training(
+            table, lambda column, *rows: given.get(column.name) or entropy_cuts(column, *rows)
+        )
+    if cuts is not None:
+        require_whole(2, _MOST_CUTS, cuts=cuts)
+        return make_training(table, partial(quantile_cuts, n_bins=cuts))
     training = make_training(table, entropy_cuts)
     if any(_is_informative(training, column) for column in range(len(training.columns))):
         return training
     return make_training(table, partial(quantile_cuts, n_bins=_FALLBACK_BINS))
+
+
+def _checked(table: Table, cuts: Mapping[Any, Any]) -> dict[str, list[float]]:
+    columns, found = {own.name: own for own in table.columns if own.kind != "category"}, {}
+    for name, values in cuts.items():
+        if str(name) not in columns:
+            raise ValueError(f"cuts names {name!r}, which is no column of numbers or dates.")
+        found[str(name)] = own = sorted(set(map(columns[str(name)].encode_cell, np.ravel(values).tolist())))
+        if not 0 < len(own) <= _MOST_CUTS or not np.isfinite(own).all():
+            raise ValueError(f"cuts must give {name!r} from 1 to {_MOST_CUTS} finite thresholds.")
+    return found
 
 
 def _is_informative(training: Training, column: int) -> bool:

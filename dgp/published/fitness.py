@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -9,15 +10,18 @@ import numpy as np
 
 from dgp.data.target import preference
 from dgp.data.training import Questionnaire, Training, whole_numbers
+from dgp.evolution.batch import areas_under_curve
 from dgp.evolution.fitness import FitnessChoice, measure_names
 from dgp.evolution.individual import Layout
 from dgp.evolution.operators import Evaluation
 from dgp.evolution.workers import Workers
-from dgp.kernels.blocks import WORDS, unpack
+from dgp.kernels.blocks import ROWS, WORDS, unpack
 from dgp.kernels.index import Parameters
 from dgp.kernels.score import (
+    GINI,
     MEASURES,
     NO_HITS,
+    PLANES,
     PRUNED,
     STRUCTURE,
     VOTE,
@@ -25,13 +29,17 @@ from dgp.kernels.score import (
     Sample,
     new_sample,
     score_graphs,
+    spread_planes,
 )
-from dgp.kernels.walk import Answers
+from dgp.kernels.walk import Answers, visit
 from dgp.structure.index import safe_lopsided
 
 FitnessFunction = Callable[[np.ndarray, np.ndarray, np.ndarray], float | Sequence[float]]
 
+CHOICES = (*MEASURES, "gini", "auc")
+_WORK = (VOTE, VOTE, STRUCTURE, STRUCTURE, GINI, 0)
 _HARD_SHARE = 0.1
+_MOST_VOTES = 2**20
 _BLOCKS_AT_A_TIME = 4096  # some tens of milliseconds of walking
 
 
@@ -39,6 +47,7 @@ class Drawn(NamedTuple):
     answers: Answers
     sample: Sample
     copies: np.ndarray  # of each of its distinct rows
+    rows: np.ndarray  # their places among those of the training set
 
 
 class Samples:
@@ -64,7 +73,10 @@ class Samples:
         rows = np.flatnonzero(copies)
         answers = self.questionnaire.answers(self.training.codes, rows)
         return Drawn(
-            answers, new_sample(self.training.labels[rows], copies[rows], self._preference), copies[rows]
+            answers,
+            new_sample(self.training.labels[rows], copies[rows], self._preference),
+            copies[rows],
+            rows,
         )
 
 
@@ -86,24 +98,62 @@ class GraphFitness(Evaluation):
     def values(self, genes: np.ndarray) -> np.ndarray:
         if callable(self.fitness):
             return np.array([self._ask_user(self.fitness, row) for row in genes[:, None]], float)
-        columns = [MEASURES.index(name) for name in measure_names(self.fitness)]
-        measures = self._score(
-            genes, sum({VOTE if column < 2 else STRUCTURE for column in columns}), NO_HITS
-        )[:, columns]
+        columns = list(map(CHOICES.index, measure_names(self.fitness)))
+        work = sum({_WORK[column] for column in columns})
+        measures = self._score(genes, work, NO_HITS) if work else np.empty((len(genes), len(CHOICES)))
+        if CHOICES.index("auc") in columns:
+            self._measure_areas(genes, measures[:, -1])
+        measures = measures[:, columns]
         if isinstance(self.fitness, Mapping):
             return (measures * list(self.fitness.values())).sum(axis=1, keepdims=True)
         return measures
 
     def hits(self, genes: np.ndarray) -> np.ndarray:
         """Which of the current sample's distinct rows each graph gets right."""
-        answers, _, copies = self.samples.current
+        answers, _, copies, _ = self.samples.current
         hits = np.empty((len(genes), len(answers.rows), WORDS), np.uint64)
         self._score(genes, VOTE, hits)
         packed = hits.reshape(len(genes), len(answers.rows) * WORDS).view(np.uint8)
         return np.unpackbits(packed, axis=1, count=len(copies), bitorder="little").view(bool)
 
+    def votes(self, genes: np.ndarray, drawn: Drawn) -> np.ndarray:
+        """The votes for a sample's distinct rows, as (graphs, classes, padded rows)."""
+        size = (len(genes), len(drawn.answers.rows), len(drawn.sample.preference))
+        planes = np.empty((*size, self.layout.shape.n_votes.bit_length() + 1, WORDS), np.uint64)
+        self._run(
+            genes,
+            drawn,
+            VOTE | PLANES,
+            np.empty((len(genes), len(MEASURES))),
+            planes.reshape(size[0], math.prod(planes.shape[1:-1]), WORDS),
+        )
+        spread_planes(planes, votes := np.zeros((size[0], size[2], size[1] * ROWS), np.int32))
+        return votes
+
+    def _measure_areas(self, genes: np.ndarray, areas: np.ndarray) -> None:
+        drawn = self.samples.current
+        labels = self.samples.training.labels[drawn.rows]
+
+        def measure(part: slice) -> None:
+            for first in range(part.start, min(part.stop, len(genes)), size):
+                own = slice(first, min(first + size, part.stop))
+                areas[own] = areas_under_curve(self.votes(genes[own], drawn), labels, drawn.copies)
+
+        size = max(_MOST_VOTES // (len(drawn.answers.rows) * ROWS * len(drawn.sample.preference)), 1)
+        self.workers.run(measure, len(genes), size)
+
+    def traffic(self, individual: Any) -> tuple[np.ndarray, list[Any]]:
+        """The training rows that reach each node, and the label that each terminal votes for, if any."""
+        shape, training, answers = self.layout.shape, self.samples.training, self.samples.whole.answers
+        seen = np.empty((len(answers.rows), shape.n_tests + shape.n_terminals, WORDS), np.uint64)
+        no_points, no_scores = np.empty((shape.n_terminals, 0), np.int32), np.empty((0, 0), np.int32)
+        visit(self.layout.matrix([individual])[0], shape, answers, no_points, no_scores, seen)
+        rows = [training.copies[unpack(own, len(training.copies))].sum() for own in seen.swapaxes(0, 1)]
+        voted = self.inspect(individual, VOTE)[1].terminal_classes.tolist()
+        return np.array(rows), [None if at < 0 else training.classes.tolist()[at] for at in voted]
+
     def _score(self, genes: np.ndarray, work: int, hits: np.ndarray) -> np.ndarray:
-        measures, drawn = np.empty((len(genes), len(MEASURES))), self.samples.current
+        measures, drawn = np.empty((len(genes), len(CHOICES))), self.samples.current
         self.workers.run(
             lambda part: self._run(genes[part], drawn, work, measures[part], hits[part]),
             len(genes),

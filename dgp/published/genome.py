@@ -4,16 +4,19 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from dgp.data.columns import Column
 from dgp.data.questions import Question
+from dgp.data.settings import require_whole
 from dgp.evolution import operators
 from dgp.evolution.individual import Individual, Layout
 from dgp.evolution.operators import Variation
 from dgp.kernels.walk import Shape
 from dgp.published import kernels
+from dgp.published.showing import Shown, links_of
 
 
 class DecisionGraph(Individual):
@@ -43,6 +46,40 @@ class DecisionGraph(Individual):
     def terminal_connections(self) -> np.ndarray:
         """The non-terminal that follows each terminal."""
         return self.genes[-self.layout.shape.n_terminals :]
+
+    @property
+    def active(self) -> np.ndarray:
+        """For each node, whether any training row reaches it."""
+        if self.layout.scoring is None:
+            raise ValueError(
+                "This graph has left its training rows behind; `toolbox.adopt(graph)` knows them again."
+            )
+        return self.layout.scoring.traffic(self)[0] > 0
+
+    def subgraph(self, node: int) -> list[int]:
+        """A node and all that its branches lead to, as far as the terminals; the node comes first."""
+        require_whole(0, len(self.attributes) + len(self.terminal_connections) - 1, node=node)
+        found = [int(node)]
+        for own in found:
+            found += [
+                link
+                for link in dict.fromkeys(links_of(self, own))
+                if own < len(self.attributes) and link not in found
+            ]
+        return found
+
+    def __str__(self) -> str:
+        return "\n".join(Shown(self).lines())
+
+    def plot(self, path: Any = None, *, busiest: int | None = None) -> Any:
+        """Draw the active nodes under their numbers, or only the `busiest` of them, and save that if a path is given."""
+        from dgp.plot.picture import Picture
+
+        require_whole(1, busiest=1 if busiest is None else busiest)
+        picture = Picture([Shown(self).dot(busiest, downward) for downward in (True, False)])
+        if path is not None:
+            picture.save(path)
+        return picture
 
     @property
     def _non_terminals(self) -> np.ndarray:

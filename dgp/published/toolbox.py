@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import zlib
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -14,6 +15,7 @@ from dgp.data.settings import require_choice, require_number, require_whole
 from dgp.data.table import Table, make_table
 from dgp.data.target import preference
 from dgp.data.training import Questionnaire
+from dgp.evolution.batch import BatchFitness, in_proportion
 from dgp.evolution.breeding import Breeding
 from dgp.evolution.fitness import FitnessChoice, fitness_weights, measure_names, mutation_rates
 from dgp.evolution.individual import Fitness
@@ -29,7 +31,7 @@ from dgp.kernels.walk import Shape, visit
 from dgp.published.adoption import translate
 from dgp.published.attributes import discretise, make_questions
 from dgp.published.calibration import fit_scale
-from dgp.published.fitness import GraphFitness, Samples
+from dgp.published.fitness import CHOICES, Drawn, GraphFitness, Samples
 from dgp.published.genome import (
     DecisionGraph,
     GeneMutation,
@@ -43,6 +45,7 @@ from dgp.published.thinning import within_time
 from dgp.validation.record import Record, make_record
 
 MAX_NODES = 10_000  # of each kind
+_MOST_COPIES = 4  # of a row, on average, in the sample that a batch fitness sees
 _FLATTERY = 3.0  # set by log loss on test rows
 
 
@@ -63,6 +66,7 @@ def make_toolbox(
     fitness: FitnessChoice = "accuracy",
     prune: bool | None = None,
     branching: str = "binary",
+    cuts: Mapping[Any, Sequence[Any]] | int | None = None,
     resample: bool = True,
     selection: str = "tournament",
     tournament_size: int = 7,
@@ -90,9 +94,10 @@ def make_toolbox(
     unusual: dict[str, Any] = {
         f"{kind[:-1]}_mutation_rate": rate for kind, rate in rates.items() if rate != mutation_rate
     }
-    names = measure_names(fitness, MEASURES)
+    names = measure_names(fitness, CHOICES)
     if "size" in names if prune is None else prune:
         unusual["prune"] = True
+    unusual |= {} if cuts is None else {"cuts": cuts}
     require_choice(("binary", "multiway"), branching=branching)
     require_choice((True, False), resample=resample)
     return PublishedToolbox(
@@ -120,7 +125,7 @@ class PublishedToolbox(Toolbox):
         self, table: Table, random_state: Seed, n_jobs: int | None, selection: str, **settings: Any
     ) -> None:
         super().__init__(table, random_state, n_jobs, selection, **settings)
-        self.training = training = discretise(table)
+        self.training = training = discretise(table, settings.get("cuts"))
         self.columns = training.columns
         self.weights = fitness_weights(settings["fitness"])
         questions = make_questions(training, settings["branching"] == "multiway")
@@ -134,9 +139,10 @@ class PublishedToolbox(Toolbox):
         self.scoring = GraphFitness(
             self.layout, self.samples, settings["fitness"], "prune" in settings, self.workers
         )
+        self.layout.scoring, self._row_weights = self.scoring, table.rows.weights
         crossover_rate, mutation_rate = settings["rates"]
         self.equip(
-            evaluate=self.scoring,
+            evaluate=fitness if isinstance(fitness := settings["fitness"], BatchFitness) else self.scoring,
             mate=NodeExchange(self.layout, self.stream, crossover_rate),
             mutate=Mutation(self.layout, self.stream, self),
             breed=Breeding(self, elite_share=3 / 503, crossover_share=200 / 503),
@@ -154,7 +160,52 @@ class PublishedToolbox(Toolbox):
     def _translated(self, graph: Any) -> np.ndarray:
         return translate(graph, self.layout, self.training)
 
-    def _sample_hits(self, individuals: Sequence[Any]) -> np.ndarray:
+    def _training_votes(self, genes: np.ndarray) -> np.ndarray:
+        return self._votes(genes, self.samples.whole, self.training.owners)
+
+    def _votes(self, genes: np.ndarray, drawn: Drawn, places: np.ndarray) -> np.ndarray:
+        return self.scoring.votes(genes, drawn).take(places, axis=2).swapaxes(1, 2)
+
+    def _training_hits(self, genes: np.ndarray) -> np.ndarray:
+        order = preference(self.training.class_weights)
+        return (
+            order[self._training_votes(genes)[:, :, order].argmax(axis=2)]
+            == self.training.labels[self.training.owners]
+        )
+
+    def sample_votes(self) -> tuple[np.ndarray, np.ndarray, Callable[[np.ndarray], np.ndarray]]:
+        drawn, owners = self.samples.current, self.training.owners
+        members = (
+            in_proportion(self._row_weights, _MOST_COPIES * len(owners))
+            if drawn is self.samples.whole
+            else self._members(drawn)
+        )
+        places = np.searchsorted(drawn.rows, owners[members])
+        return (
+            self.positions[members],
+            self.training.labels[owners[members]],
+            lambda genes: self._votes(genes, drawn, places),
+        )
+
+    def _members(self, drawn: Drawn) -> np.ndarray:
+        """For each copy of a distinct row in a sample, one of the table's rows that it stands for, by weight."""
+        distinct = drawn.rows[
+            in_proportion(drawn.copies.astype(float), _MOST_COPIES * len(self._row_weights))
+        ]
+        order = np.argsort(self.training.owners, kind="stable")
+        running, sizes = np.append(0, self._row_weights[order].cumsum()), np.bincount(self.training.owners)
+        first, stop = (sizes.cumsum() - sizes)[distinct], sizes.cumsum()[distinct]
+        shares = np.random.default_rng(zlib.crc32(drawn.copies.tobytes())).random(len(distinct))
+        found = (
+            np.searchsorted(running, running[first] + shares * (running[stop] - running[first]), "right") - 1
+        )
+        return np.sort(order[found.clip(first, stop - 1)])
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        self.layout.scoring = self.scoring
+
+    def sample_hits(self, individuals: Sequence[Any]) -> np.ndarray:
         return self.scoring.hits(self.layout.matrix(individuals))
 
     def sample_copies(self) -> np.ndarray:
@@ -163,7 +214,7 @@ class PublishedToolbox(Toolbox):
     def _predictions(self, rows: Labelled) -> Callable[[Any], np.ndarray]:
         """It walks the genome itself, which is far quicker than freezing it."""
         values, n_rows = list(rows.values.values()), len(rows.truth)
-        answers = ask(self.questions, self.questionnaire.first_set, values, n_rows)
+        answers = ask(self.layout.questions, self.questionnaire.first_set, values, n_rows)
         order, shape = preference(self.training.class_weights), self.layout.shape
 
         def predict(individual: Any) -> np.ndarray:
@@ -202,7 +253,10 @@ class PublishedToolbox(Toolbox):
             individual.attributes.tolist(), individual.connections.tolist(), strict=True
         ):
             nodes.append(
-                Test(self.questions[attribute], tuple(links[: self.questions[attribute].n_branches]))
+                Test(
+                    self.layout.questions[attribute],
+                    tuple(links[: self.layout.questions[attribute].n_branches]),
+                )
             )
         for label, link in zip(voted.tolist(), individual.terminal_connections.tolist(), strict=True):
             nodes.append(Terminal(tuple(int(label == other) for other in range(n_classes)), link))

@@ -71,7 +71,9 @@ class _Blocks:
         return self.cells.blocks(*self.arguments)
 
 
-def fit_levels(cells: Cells, levels: Levels, ridges: Sequence[np.ndarray]) -> tuple[Levels, list[np.ndarray]]:
+def fit_levels(
+    cells: Cells, levels: Levels, ridges: Sequence[np.ndarray], start_ridge: float = START_RIDGE
+) -> tuple[Levels, list[np.ndarray]]:
     """The starts fitted, and the levels drawn to the given ones by their `ridges`, of which infinity holds one.
 
     Also returns each free level's curvature: the inverse of its variance, were all others known.
@@ -83,7 +85,7 @@ def fit_levels(cells: Cells, levels: Levels, ridges: Sequence[np.ndarray]) -> tu
     owners = np.array([total for _, total, _ in free], np.intp)
     starts = cells.loss.starts(np.append(owners, voted).astype(np.intp))
     pulls = np.array(
-        [*[START_RIDGE] * len(starts), *(ridges[test][total, band] for test, total, band in free)]
+        [*[start_ridge] * len(starts), *(ridges[test][total, band] for test, total, band in free)]
     )
     found = solve(
         cells.loss,
@@ -93,7 +95,7 @@ def fit_levels(cells: Cells, levels: Levels, ridges: Sequence[np.ndarray]) -> tu
         0 * pulls,
         _TOLERANCE,
     )
-    if isinstance(cells.loss, Tweedie) and cells.loss.power != 1 and free:
+    if isinstance(cells.loss, Tweedie) and cells.loss.power != 1 and free and start_ridge == START_RIDGE:
         blocks = _Blocks(replace(cells, loss=cells.loss.with_power(1)), (levels, free, len(starts)))
         found = _balanced(
             found,

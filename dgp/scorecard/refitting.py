@@ -14,9 +14,10 @@ from dgp.data.losses import Loss
 from dgp.data.rows import Rows
 from dgp.data.target import Target
 from dgp.scorecard.card import Condition, Scorecard
-from dgp.scorecard.fitting import Cells, fit_levels, keep_directions
+from dgp.scorecard.fitting import START_RIDGE, Cells, fit_levels, keep_directions
 from dgp.scorecard.points import levels_of, whole_points, with_points, with_start
 
+_HELD = 1e12
 _FREE = 0.5  # the ridge on a level that has no earlier value to keep to
 
 Blanks = list[np.ndarray]  # for each test (totals, bands), True where the points are to be fitted
@@ -94,31 +95,25 @@ def with_all_points(card: Scorecard, values: Values, rows: Rows, target: Target)
     return with_points(replace(card, target=target), levels_of(card, loss), find_bands, rows, loss, nats)[0]
 
 
-def with_blanks_filled(card: Scorecard, blanks: Blanks, values: Values, rows: Rows) -> Scorecard:
-    """These points and the start are fitted, while all others are held."""
-    loss, bands = card.target.loss(rows.truth, rows.weights), [test.bands(values) for test in card.tests]
-    cells = Cells.of(bands, rows, loss, _nats(card, bands, rows, loss))
-    # Where all of a test's bands are blank, its commonest keeps its points, or they would trade with the start.
-    for own, members in zip(blanks, bands, strict=True):
-        own[own.all(axis=1), np.bincount(members, minlength=own.shape[1])[: own.shape[1]].argmax()] = False
-    levels, curvatures = fit_levels(
-        cells, levels_of(card, loss), [np.where(own, _FREE, np.inf) for own in blanks]
-    )
+def with_blanks_filled(
+    card: Scorecard, blanks: Blanks, values: Values, rows: Rows, fits_start: bool
+) -> Scorecard:
+    """These points are fitted, while all others are held."""
+    target, bands = card.target, [test.bands(values) for test in card.tests]
+    loss = target.loss(rows.truth, rows.weights)
+    cells, levels = Cells.of(bands, rows, loss, _nats(card, bands, rows, loss)), levels_of(card, loss)
+    if not fits_start:
+        levels = levels._replace(starts=loss.link(target.response(loss, np.array([card.start]).T))[:, 0])
+    ridges = [np.where(own, _FREE, np.inf) for own in blanks]
+    levels, curvatures = fit_levels(cells, levels, ridges, START_RIDGE if fits_start else _HELD)
     keep_directions(card, levels, curvatures)
-    tests = [
-        replace(
-            test,
-            points=tuple(
-                map(
-                    tuple,
-                    np.where(
-                        own.T,
-                        np.array(whole_points(card, level, loss.spread), object),
-                        np.array(test.points, object),
-                    ).tolist(),
-                )
-            ),
+    tests = []
+    for test, own, is_blank in zip(card.tests, levels.by_test, blanks, strict=True):
+        if fits_start and not test.conditions and is_blank.all():  # the start makes up for it
+            own -= (own.min(axis=1) if target.link(2) > 0 else own.max(axis=1))[:, None]
+        points = np.where(
+            is_blank.T, np.array(whole_points(card, own, loss.spread), object), np.array(test.points, object)
         )
-        for test, level, own in zip(card.tests, levels.by_test, blanks, strict=True)
-    ]
-    return with_start(replace(card, tests=tuple(tests)), cells, rows, levels.starts).tallied(bands, rows)
+        tests.append(replace(test, points=tuple(map(tuple, points.tolist()))))
+    card = replace(card, tests=tuple(tests))
+    return (with_start(card, cells, rows, levels.starts) if fits_start else card).tallied(bands, rows)

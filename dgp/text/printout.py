@@ -25,12 +25,13 @@ def headline(scorer: Scorer, record: Record) -> str:
     subject = "" if scorer.target.name is None else f" for {name(scorer.target.name)}"
     subject += "" if record.source is None else f", from {name(record.source)}"
     if not scorer.n_tests:
-        (outcome,) = scorer.target.predict(np.array([scorer.row_totals([])]).T)
+        (outcome,) = scorer.target.predict(np.array([scorer.row_totals([0.0] * len(scorer.columns))]).T)
         said = name(outcome) if isinstance(scorer.target, Classes) else grouped(outcome)
         return f"A constant model{subject}: it predicts {said} for every row"
-    return (
-        f"A {scorer.kind}{subject}: {count(scorer.n_tests, 'test')} on {count(len(scorer.columns), 'column')}"
-    )
+    size = count(scorer.n_tests, "test")
+    if isinstance(scorer, Graph) and scorer.n_idle_tests:
+        size += f", and {scorer.n_idle_tests:,} that no training row reaches,"
+    return f"A {scorer.kind}{subject}: {size} on {count(len(scorer.columns), 'column')}"
 
 
 def printout(scorer: Scorer, record: Record) -> str:
@@ -76,6 +77,8 @@ def remarks(scorer: Scorer, record: Record) -> Iterator[str]:
                 describe(scorer.columns[test.question.column], test.question, [band], False, True),
             ]
             yield f"Where {' and '.join(filter(None, where))}, the interval is {factor:g} times as wide."
+    if record.edits:
+        yield f"The card has had {count(len(record.edits), 'change')} since its fit; the report lists {'it' if len(record.edits) == 1 else 'them'}."
     predicted = np.flatnonzero(np.sum(record.confusion, axis=0))
     if len(predicted) == 1 and record.is_current and scorer.n_tests and isinstance(scorer.target, Classes):
         label = name(scorer.target.labels[predicted[0]])

@@ -1,8 +1,9 @@
-"""Whether new rows are like the training rows, by each column's population stability index (PSI)."""
+"""Whether new rows are like the training rows, by the population stability index (PSI)."""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -10,12 +11,15 @@ import numpy as np
 
 from dgp.data.columns import UNSEEN, Column
 from dgp.data.extras import pd
+from dgp.data.frames import Values
 
 if TYPE_CHECKING:
     from dgp.data.scorer import Scorer
     from dgp.validation.record import Record
 
-_LARGE_PSI = 0.25  # the usual sign of a major shift
+TOTAL = "total"
+_SMALL_PSI, _LARGE_PSI = 0.1, 0.25  # the usual signs of a minor and a major shift
+_ANY = 1e300
 _BANDS, _CATEGORIES = 10, 20
 _SAMPLE = 20_000  # rows
 _NOTABLE = 0.05  # of the rows
@@ -46,11 +50,31 @@ class Profile:
         return np.bincount(np.where(np.isnan(values), self.n_bands - 1, bands), minlength=self.n_bands)
 
 
-def equal_shares(values: np.ndarray, n_bands: int) -> np.ndarray:
+def equal_shares(values: np.ndarray, n_bands: int, copies: np.ndarray | None = None) -> np.ndarray:
     """The last value of each band but the highest. Ties go by their middle rank, so a flag has two bands."""
-    distinct, counts = np.unique(values, return_counts=True)
-    bands = (counts.cumsum() - counts / 2) * n_bands // len(values)
+    distinct, places = np.unique(values, return_inverse=True)
+    counts = np.bincount(places, copies)
+    bands = (counts.cumsum() - counts / 2) * n_bands // max(counts.sum(), 1)
     return distinct[np.flatnonzero(np.diff(bands))]
+
+
+def ranked_total(totals: np.ndarray) -> np.ndarray:
+    """One number for each row: its total, the lead of the second of two, or else the class with the most points."""
+    return (
+        totals[0]
+        if len(totals) == 1
+        else totals[1] - totals[0]
+        if len(totals) == 2
+        else totals.argmax(axis=0)
+    )
+
+
+def total_profile(totals: np.ndarray, copies: np.ndarray) -> Profile:
+    step = slice(None, None, -(-len(copies) // _SAMPLE))
+    keys, copies = ranked_total(totals[:, step]).astype(float), copies[step]
+    edges = np.arange(len(totals) - 1) if len(totals) > 2 else equal_shares(keys, _BANDS, copies)
+    counts = np.bincount(np.searchsorted(edges, keys), copies, len(edges) + 3)
+    return Profile(tuple(edges.astype(float).tolist()), tuple(counts.astype(int).tolist()), (-_ANY, _ANY))
 
 
 def make_profile(column: Column, values: np.ndarray) -> Profile:
@@ -83,24 +107,58 @@ class Drift:
     """Counts rows as they come, and compares them with the training rows."""
 
     def __init__(self, scorer: Scorer, record: Record) -> None:
-        if len(record.profiles) != len(scorer.columns):
+        if not self.is_possible(scorer, record):
             raise ValueError("This model does not know its training rows' spread; fit or refit it anew.")
-        self._scorer, self._profiles = scorer, record.profiles
-        self._rows = [np.zeros(profile.n_bands, int) for profile in record.profiles]
+        self._scorer, self._record, self._tests = scorer, record, getattr(scorer, "tests", ())
+        self._columns = [np.zeros(profile.n_bands, int) for profile in record.profiles]
         self._outside = np.zeros(len(record.profiles), int)
+        self._bands = [np.zeros(test.n_bands + 1, int) for test in self._tests]
+        self._totals: Any = 0
+
+    @staticmethod
+    def is_possible(scorer: Scorer, record: Record) -> bool:
+        return len(record.profiles) == len(scorer.columns)
 
     def add(self, rows: Any) -> Drift:
-        for place, values in enumerate(self._scorer.encode(rows)[0]):
-            self._rows[place] += self._profiles[place].count(values)
-            self._outside[place] += self._profiles[place].is_outside(values).sum()
+        values, n_rows = self._scorer.encode(rows)
+        return self.count(values, self._scorer.totals(values, n_rows))
+
+    def count(self, values: Values, totals: np.ndarray) -> Drift:
+        """The same for encoded rows, with their totals."""
+        for place, (profile, own) in enumerate(zip(self._record.profiles, values, strict=True)):
+            self._columns[place] += profile.count(own)
+            self._outside[place] += profile.is_outside(own).sum()
+        for counts, test in zip(self._bands, self._tests, strict=True):
+            counts += np.bincount(test.bands(values), minlength=len(counts))
+        if self._record.spread:
+            self._totals += self._record.spread.count(ranked_total(totals))
         return self
 
     def table(self) -> pd.DataFrame:
-        return pd.DataFrame(
-            map(_compare, self._profiles, self._rows, self._outside),
-            pd.Index([column.name for column in self._scorer.columns], name="column"),
-            ["psi", "missing_before", "missing_now", "outside", "has_moved", "how"],
-        ).astype({"has_moved": bool})
+        columns, record = self._scorer.columns, self._record
+        by_column = list(map(_compare_column, record.profiles, self._columns, self._outside))
+        found = (
+            {} if self._tests else {column.name: own for column, own in zip(columns, by_column, strict=True)}
+        )
+        for number, (test, now) in enumerate(zip(self._tests, self._bands, strict=True), 1):
+            title, own = columns[test.question.column].name, dict(by_column[test.question.column])
+            if test.tallies:  # else it was edited without rows, and its column's deciles stand in
+                before = [tally.rows for tally in test.tallies]
+                shift = _shift([*before, max(record.n_rows - sum(before), 0)], now)
+                own |= shift | {"has_moved": shift["has_moved"] or (own["has_moved"] and bool(own["how"]))}
+            found[f"{title} (test {number})" if title in found or title == TOTAL else title] = own
+        if record.spread and TOTAL not in found:
+            found[TOTAL] = _shift(record.spread.rows[:-2], self._totals[:-2])
+        titles = ["psi", "level", "missing_before", "missing_now", "outside", "has_moved", "how"]
+        table = pd.DataFrame(found.values(), pd.Index(found, name="column"), titles).astype(
+            {"has_moved": bool}
+        )
+        return table.assign(
+            how=table["how"]
+            .fillna("")
+            .replace("", "its values have other shares")
+            .where(table["has_moved"], "")
+        )
 
 
 def drift(scorer: Scorer, record: Record, rows: Any) -> pd.DataFrame:
@@ -108,19 +166,28 @@ def drift(scorer: Scorer, record: Record, rows: Any) -> pd.DataFrame:
     return Drift(scorer, record).add(rows).table()
 
 
-def _compare(profile: Profile, rows: np.ndarray, n_outside: int) -> tuple[Any, ...]:
-    n_before, n_now, n_bands = max(sum(profile.rows), 1), max(rows.sum(), 1), profile.n_bands
+def _shift(trained: Sequence[int], rows: np.ndarray) -> dict[str, Any]:
+    n_before, n_now, n_bands = max(sum(trained), 1), max(rows.sum(), 1), len(rows)
     # A row is spread over the bands, so that an empty one has a logarithm.
-    before = (np.array(profile.rows) + 1 / n_bands) / (n_before + 1)
+    before = (np.array(trained) + 1 / n_bands) / (n_before + 1)
     now = (rows + before) / (rows.sum() + 1)
     psi = float((now - before) @ np.log(now / before))
     # Between samples of one population, the index is a chi-square in these units.
     by_chance = (1 / n_before + 1 / n_now) * (n_bands + 5 * math.sqrt(2 * n_bands) + 5)
-    gaps_before, gaps, outside = profile.rows[-1] / n_before, rows[-1] / n_now, n_outside / n_now
-    has_moved, signs = psi > max(_LARGE_PSI, by_chance), []
+    level = "moved" if psi > _LARGE_PSI else "watch" if psi > _SMALL_PSI else "stable"
+    return {"psi": psi, "level": level, "has_moved": psi > max(_LARGE_PSI, by_chance)}
+
+
+def _compare_column(profile: Profile, rows: np.ndarray, n_outside: int) -> dict[str, Any]:
+    n_now, signs = max(rows.sum(), 1), []
+    gaps_before, gaps, outside = (
+        profile.rows[-1] / max(sum(profile.rows), 1),
+        rows[-1] / n_now,
+        n_outside / n_now,
+    )
     if abs(gaps - gaps_before) > _NOTABLE:
         signs.append(f"{gaps:.0%} missing, against {gaps_before:.0%} in training")
     if outside > _NOTABLE:
         signs.append(f"{outside:.0%} {'outside the training range' if profile.span else 'unseen categories'}")
-    how = " and ".join(signs) or "its values have other shares"
-    return psi, gaps_before, gaps, outside, has_moved, how if has_moved else ""
+    shares = {"missing_before": gaps_before, "missing_now": gaps, "outside": outside}
+    return _shift(profile.rows, rows) | shares | {"how": " and ".join(signs)}

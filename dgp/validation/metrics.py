@@ -1,11 +1,15 @@
-"""Figures and tables from predictions on held-out rows."""
+"""Figures and tables from predictions, for validation and for a frozen model alike."""
 
 from __future__ import annotations
 
+import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.optimize import brentq
+from scipy.special import expit, logit
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import d2_tweedie_score, r2_score, roc_auc_score, roc_curve
 
 from dgp.data.numerals import significant
@@ -44,8 +48,10 @@ class Outcomes(NamedTuple):
         }
 
 
-def figures(outcomes: Outcomes, costs: np.ndarray | None = None, power: float = 0) -> dict[str, float]:
-    """`power` is that of a number's Tweedie deviance."""
+def figures(
+    outcomes: Outcomes, costs: np.ndarray | None = None, power: float = 0, event: int | None = None
+) -> dict[str, float]:
+    """`power` is that of a number's Tweedie deviance. Of two classes, the `event` is by default the second."""
     truth, predicted, chances, weights, *_ = outcomes
     found = {"tests": float(outcomes.tests.mean())}
     if not outcomes.n_classes:
@@ -69,9 +75,38 @@ def figures(outcomes: Outcomes, costs: np.ndarray | None = None, power: float = 
         "calibration": float(abs(bands[:, 0] - bands[:, 1]) @ bands[:, 2]),
     }
     found["auc"] = _auc(outcomes)
+    if outcomes.n_classes == 2 and np.isfinite(found["auc"]):
+        found |= _of_two_classes(outcomes, 1 if event is None else event, found["auc"])
     if costs is not None:
         found["cost"] = outcomes.mean(~is_right * np.append(costs, 1)[truth])
     return _rounded(found)
+
+
+def _of_two_classes(outcomes: Outcomes, event: int, auc: float) -> dict[str, float]:
+    is_event, weights = outcomes.truth == event, outcomes.weights
+    chances = outcomes.chances[:, event].clip(1e-9, 1 - 1e-9)
+    false_alarms, found, _ = roc_curve(is_event, chances, sample_weight=weights, drop_intermediate=False)
+    # DeLong's variance: how far the rows of each class differ in the share of the other that they outrank.
+    steps, variance = np.diff([found, false_alarms]), 0.0
+    for shares, others, own in zip(
+        steps, (false_alarms, found), (weights[is_event], weights[~is_event]), strict=True
+    ):
+        placements = (others[1:] + others[:-1]) / 2
+        variance += shares @ (placements - shares @ placements) ** 2 * (own**2).sum() / own.sum() ** 2
+    logits, rate = logit(chances), outcomes.mean(is_event)
+    line = LogisticRegression(C=1e9, solver="newton-cholesky")
+    with warnings.catch_warnings(action="ignore"):  # where the classes are apart, the slope has no limit
+        slope = line.fit(logits[:, None], is_event, weights).coef_.item() if np.ptp(logits) > 1e-6 else np.nan
+    return {
+        "auc_low": max(auc - 1.96 * variance**0.5, 0),
+        "auc_high": min(auc + 1.96 * variance**0.5, 1),
+        "gini": 2 * auc - 1,
+        "ks": np.abs(found - false_alarms).max(),
+        "brier": outcomes.mean((chances - is_event) ** 2),
+        "slope": slope,
+        "intercept": brentq(lambda shift: outcomes.mean(expit(logits + shift)) - rate, -60, 60),
+        "actual_expected": rate / outcomes.mean(chances),
+    }
 
 
 def _auc(outcomes: Outcomes) -> float:

@@ -12,7 +12,7 @@ from dgp.data.numerals import significant
 from dgp.data.rows import ClassFactors, Rows
 from dgp.data.scorer import Scorer
 from dgp.data.target import Classes, Target
-from dgp.validation.drift import Profile
+from dgp.validation.drift import Profile, total_profile
 from dgp.validation.intervals import Errors
 from dgp.validation.results import Validation
 
@@ -27,7 +27,7 @@ class Record:
     """The figures that printouts, pictures and reports show beside a model."""
 
     n_rows: int
-    score: float  # accuracy or R²
+    score: float | None  # accuracy or R²; None if it was edited without rows
     importances: tuple[float, ...]  # for each of the model's columns
     confusion: Counts = ()  # (true class, predicted class)
     leads: Counts = ()  # of two classes, each lead of the second that occurred, and its rows of each class
@@ -43,6 +43,8 @@ class Record:
     profiles: tuple[
         Profile, ...
     ] = ()  # for each of the model's columns, unless it is straight from a toolbox
+    spread: Profile | None = None  # of the total; see `drift.ranked_total`
+    edits: tuple[str, ...] = ()
 
     def with_figures(self, figures: Record, **more: Any) -> Record:
         """The record of the same model's next version, which was weighted in the same way."""
@@ -58,6 +60,7 @@ def make_record(scorer: Scorer, totals: np.ndarray, rows: Rows, values: Any) -> 
     record = with_outcomes(
         Record(int(copies.sum()), 0, _importances(scorer, values(drawn))), target, outcomes, rows
     )
+    record = replace(record, spread=total_profile(totals, copies))
     if not isinstance(target, Classes) or len(target.labels) > 2:
         return record
     leads = np.diff(target.class_points(totals), axis=0)[0]

@@ -24,7 +24,7 @@ TITLES = {  # of the figures, in the order in which they are shown
 }
 _WIDTH = 100
 _LOPSIDED = 0.7  # of the rows, in one class
-_SHARES = ("accuracy", "balanced", "calibration", "deviance")
+_SHARES = ("accuracy", "balanced", "calibration", "deviance", "coverage")
 
 Rows = tuple[tuple[float, ...], ...]
 
@@ -45,9 +45,9 @@ class Trial:
         return pd.DataFrame(
             [
                 {
-                    title: _shown(key, own) if key in own else ""
+                    title: shown(key, own) if key in own else ""
                     for key, title in TITLES.items()
-                    if key in self.own
+                    if key in self.own and (key != "actual_expected" or "accuracy" not in self.own)
                 }
                 for own in self.figures.values()
             ],
@@ -56,10 +56,8 @@ class Trial:
 
     @property
     def headline(self) -> str:
-        """The title of the figure that says most. Where one class is rare, accuracy says nothing."""
-        guessing = self.figures.get("majority class", {}).get("accuracy", 0)
-        keys = ("deviance", "r2", *["auc"] * (guessing > _LOPSIDED), "accuracy", "mean_error")
-        return TITLES[next((key for key in keys if key in self.own), "tests")]
+        """The title of the figure that says most."""
+        return TITLES[headline_key(self.own, self.figures.get("majority class", {}).get("accuracy", 0))]
 
     @property
     def own(self) -> dict[str, float]:
@@ -67,7 +65,13 @@ class Trial:
         return self.figures[GRAPH]
 
 
-def _shown(key: str, figures: dict[str, float]) -> str:
+def headline_key(figures: dict[str, float], guessing: float) -> str:
+    """The figure that says most. Where `guessing` the commonest class is mostly right, accuracy says nothing."""
+    keys = ("deviance", "r2", *["auc"] * (guessing > _LOPSIDED), "accuracy", "mean_error")
+    return next((key for key in keys if key in figures), "tests")
+
+
+def shown(key: str, figures: dict[str, float]) -> str:
     value = figures[key]
     if key in _SHARES:
         return f"{value:.1%}" + (

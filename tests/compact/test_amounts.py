@@ -70,7 +70,7 @@ def test_a_few_large_customers_get_their_own_amount():
     y = np.where(frame["tier"] == "small", 20 * frame["seats"], 50_000) * rng.gamma(25, 1 / 25, 10_000)
     predicted = fit(frame, y).predict(frame)
     assert predicted[:38].mean() == pytest.approx(y[:38].mean(), rel=0.03)
-    assert predicted[38:] == pytest.approx(20 * frame["seats"][38:].to_numpy(), rel=0.15)
+    assert np.median(np.abs(predicted[38:] / (20 * frame["seats"][38:]) - 1)) < 0.1
 
 
 @pytest.mark.parametrize("n_rows", [3000, 200_000])

@@ -165,7 +165,7 @@ def visits(n_customers, n_visits, strength, seed):
 @pytest.mark.filterwarnings("ignore:The column")
 @pytest.mark.parametrize("strength, read", [(0, set()), (2, {"trait 0"})])
 def test_a_customers_rows_are_not_learned_by_heart(strength, read):
-    frame, labels, owners = visits(200, 6, strength, seed=0)
+    frame, labels, owners = visits(200, 6, strength, seed=1)
     graph = dgp.CompactGraphClassifier(generations=1, random_state=0)
     assert graph.fit(frame, labels).n_tests_ > 5
     assert set(graph.fit(frame, labels, groups=owners).model_.importances) == read

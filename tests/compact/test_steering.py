@@ -8,6 +8,7 @@ from hypothesis import given, settings
 import dgp
 from tests.strategies import seeds
 
+pytestmark = pytest.mark.filterwarnings("ignore:monotonic_cst lets")
 LEVELS = ["low", "middle", "high", "top"]
 
 

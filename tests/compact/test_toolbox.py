@@ -53,11 +53,11 @@ def test_deaps_own_loop_improves_each_fitness(fitness):
         make(clusters(400, [0.5, 0.5], seed=1, separation=1), fitness=fitness),
         tools.Statistics(lambda own: own.fitness.wvalues[0]),
     )
-    stats.register("best", max)
-    best = algorithms.eaSimple(toolbox.population(20), toolbox, 0.5, 0.8, 12, stats, verbose=False)[1].select(
-        "best"
-    )
-    assert best[-1] > best[0] + 0.02 * abs(best[0])
+    stats.register("mean", np.mean)
+    means = algorithms.eaSimple(toolbox.population(20), toolbox, 0.5, 0.8, 12, stats, verbose=False)[
+        1
+    ].select("mean")
+    assert means[-1] > means[0] + 0.05 * abs(means[0])
 
 
 @pytest.mark.parametrize("kind", ["attribute", "connection", "root"])

@@ -81,7 +81,9 @@ def test_the_other_ways_in_take_them(convert):
             model.decide(rows, labels, recall={"high": 0.95}),
             model.reasons(rows).to_csv(),
             dgp.sei(model, rows, labels).value,
-            dgp.evolve(dgp.make_toolbox(rows, labels, random_state=0), 0, validation=(rows, labels)).model,
+            dgp.evolve(
+                dgp.make_toolbox(rows, labels, random_state=0), 0, validation=(rows, labels)
+            ).model.scorer.nodes,
         ]
 
     given = (FRAME, LABELS, pd.Series(np.arange(N) // 2, name="groups"))

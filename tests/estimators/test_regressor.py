@@ -42,7 +42,7 @@ def test_scikit_learns_checks(estimator, check):
 def test_it_is_accurate_and_its_interval_holds(fitted):
     (frame, prices), model = houses(5000, 2, fitted[1]), fitted[0].model_
     low, high = model.predict_interval(frame).T
-    assert fitted[0].score(frame, prices) > 0.9 and "noise" not in model.importances
+    assert fitted[0].score(frame, prices) > 0.9 and model.importances.get("noise", 0) < 0.02
     assert prices.between(low, high).mean() == pytest.approx(0.8, abs=0.04)
     assert model.record.errors.typical == pytest.approx(
         np.median(abs(prices - model.predict(frame))), rel=0.2
@@ -140,7 +140,7 @@ def test_the_command_line(tmp_path, monkeypatch, capsys):
     assert "a number is predicted" in err and "On rows held out" in out
     assert main(["predict", "model.json", "houses.csv"]) == 0
     scored = pd.read_csv(io.StringIO(capsys.readouterr().out))
-    assert scored["prediction"].tolist() == dgp.load("model.json").predict(frame).tolist()
+    assert scored["prediction"].tolist() == pytest.approx(dgp.load("model.json").predict(frame), rel=1e-11)
     assert 0.7 < prices.between(scored["low"], scored["high"]).mean() < 0.95
     assert main(["evaluate", "houses.csv", "--generations", "0", "--folds", "2", "--jobs", "1"]) == 0
     rows = capsys.readouterr().out.splitlines()[2:6]

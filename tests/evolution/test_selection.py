@@ -50,7 +50,7 @@ def test_lexicase_chooses_as_often_as_all_orders_of_the_cases_would():
             left &= hits[:, case] == hits[left, case].max()
         expected += left / left.sum() / 720
     toolbox = SimpleNamespace(
-        hits=lambda _: hits, sample_copies=lambda: copies, stream=np.zeros(1, np.uint64)
+        sample_hits=lambda _: hits, sample_copies=lambda: copies, stream=np.zeros(1, np.uint64)
     )
     chosen = Counter(Lexicase(toolbox)(range(5), 20_000))
     assert [chosen[place] / 20_000 for place in range(5)] == pytest.approx(expected, abs=0.01)
@@ -60,7 +60,7 @@ def test_lexicase_chooses_as_often_as_all_orders_of_the_cases_would():
 def test_hits_add_up_to_the_accuracy(make):
     toolbox = make()
     graphs = toolbox.population(n=5)
-    accuracies = np.average(toolbox.hits(graphs), axis=1, weights=toolbox.sample_copies())
+    accuracies = toolbox.hits(graphs).mean(axis=1)
     assert accuracies == pytest.approx([toolbox.measure(graph)["accuracy"] for graph in graphs])
 
 

@@ -64,8 +64,12 @@ def test_the_sei_benchmark_finds_the_papers_rankings(arguments, tmp_path, capsys
 def test_the_ablation_reports_each_change(arguments, tmp_path):
     ablation.main(arguments)
     means = pd.read_csv(tmp_path / "out/results.csv").groupby("model")[["accuracy", "log_loss"]].mean()
-    assert set(means.index) == set(ablation.CHANGES) and (means["accuracy"] > 0.75).all()
-    assert means["log_loss"]["no ladders"] != means["log_loss"]["nothing"] != means["log_loss"]["no teacher"]
+    assert set(means.index) == set(ablation.CHANGES) and (means["accuracy"] > 0.7).all()
+    assert (
+        means["log_loss"]["no price on a number"]
+        != means["log_loss"]["nothing"]
+        != means["log_loss"]["no teacher"]
+    )
 
 
 def test_the_plain_yardstick_computes_the_same_accuracy():

@@ -1,11 +1,15 @@
+import re
+import zipfile
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
 
 import dgp
-from experiments import folds, study, uci_benchmark
+from experiments import folds, peers, study, uci_benchmark
 from experiments.datasets import as_in_uci, paper_sets
+from experiments.made_up import noise
 from experiments.significance import corrected_t_test
 from tests.strategies import mixed_table
 
@@ -39,23 +43,44 @@ def test_a_stopped_run_keeps_its_folds_and_carries_on(tmp_path, data_dir, monkey
     results = run(tmp_path / "out", "--data-dir", data_dir)
     assert ran == [*range(8), *range(7, len(results))]
     assert results.groupby("model")["accuracy"].mean().between(0.6, 1).all()
-    assert (tmp_path / "out/logbook_heart_in-fold.png").exists()
+    assert (tmp_path / "out/curves_heart_in-fold.png").exists()
     printed = capsys.readouterr().out
     assert (tmp_path / "out/results.md").read_text(encoding="utf-8") in printed
     assert "quick run" in printed and "lacks them: sonar" in printed and "84.8" in printed
 
 
-def test_all_five_sets_run_with_no_network_and_leave_models_and_logbooks(tmp_path, monkeypatch, capsys):
+def test_all_five_sets_run_with_no_network_and_leave_few_files(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(uci_benchmark, "QUICK", (2, 1))
     results = run(tmp_path, "--protocol", "paper", "--set", "population_size=8,20", "--repeats", "2")
     assert results.groupby(["dataset", "model"]).size().tolist() == [4] * 10
     printed = capsys.readouterr().out
     assert "OPTIMISTIC" in printed and "against the first" in printed
-    name = "sonar_paper_population_size=20_seed1_fold0"
-    logbook = pd.read_csv(tmp_path / "logbooks" / f"{name}.csv")
-    assert (logbook["gen"].tolist(), set(logbook["nevals"])) == ([0, 1, 2], {20})
-    confusion = np.array(dgp.load(tmp_path / "hall_of_fame" / name / "1.json").record.confusion)
-    assert confusion.trace() / confusion.sum() >= logbook["accuracy"].max() - 1e-9
+    assert len([path for path in tmp_path.rglob("*") if path.is_file()]) == 3 + 5 + 5 * 2
+    zipfile.ZipFile(tmp_path / "hall_of_fame" / "sonar_paper_population_size=20.zip").extractall(tmp_path)
+    assert dgp.load(tmp_path / "1.json").record.n_rows == 104
+
+
+def without_crossover(toolbox):
+    toolbox.mate.rate = 0
+
+
+def test_a_researchers_toolbox_is_a_column_on_the_same_folds(tmp_path, data_dir, capsys):
+    results = run(tmp_path, "--data-dir", data_dir, "--customize", f"{__name__}:without_crossover")
+    by_model = results.groupby("model")["tests"].agg(list)
+    assert (
+        by_model["graph (without_crossover)"] != by_model["graph (accuracy)"]
+        and "graph (recipe)" not in by_model
+    )
+    assert re.search(
+        r"graph \(without_crossover\) .* ± ", capsys.readouterr().out.split("against the first")[1]
+    )
+
+
+def test_the_tree_is_pruned():
+    (frame, flips), new = noise(600, 3, 0), noise(2000, 3, 1)[0]
+    tree = peers.decision_tree().fit(frame, (frame.iloc[:, 0] > 0) ^ (flips * (frame.index % 5 == 0) > 0))
+    assert len(set(tree[-1].apply(new.to_numpy()))) < tree[-1].tree_.node_count / 4
+    assert np.mean(tree.predict(new) == (new.iloc[:, 0] > 0)) > 0.96
 
 
 @pytest.mark.parametrize(

@@ -103,9 +103,9 @@ def test_the_query_is_short_and_holds_the_cards_own_points(shared_data):
         model = make(random_state=0).fit(table.iloc[:, :-1], table.iloc[:, -1]).model_
         query, bands = model.export("sql"), model.to_frame().query("test > 0")
         assert query.count("\n") <= 2 * len(bands) + 40 and len(query) < 15_000
-        assert query.count("CASE -- ") == model.n_tests
+        assert len(re.findall(r"^  CASE.* -- \d+\. ", query, re.MULTILINE)) == model.n_tests
         if "points" in bands:
-            given = re.findall(r"(?:THEN|ELSE) (-?\d+)(?:$| END AS dgp_points)", query, re.MULTILINE)
+            given = re.findall(r"(?:THEN|ELSE) (-?\d+)(?:$| END AS dgp_points| -- )", query, re.MULTILINE)
             assert Counter(map(float, given)) >= Counter(bands["points"])
             assert model.export("sql", reasons=3).count("\n") <= query.count("\n") + 8 * model.n_tests + 30
 

@@ -28,20 +28,9 @@ def test_scores_are_unchanged_on_every_possible_row(seed):
     assert simplify(simple) == simple
 
 
-def test_a_test_with_equal_outcomes_goes():
-    simple = simplify(graph_of(Test(LOW, (1, 2)), Terminal(X), Terminal(X)))
-    assert (simple.nodes, simple.start, simple.columns) == ((), X, ())
-
-
-def test_a_test_that_an_earlier_one_has_settled_goes():
+def test_a_branch_that_an_earlier_test_rules_out_goes():
     simple = simplify(graph_of(Test(LOW, (1, None)), Test(HIGH, (2, 3)), Terminal(X), Terminal(Y)))
-    assert simple.nodes == (Test(LOW, (1, None)), Terminal(X))
-
-
-def test_equal_terminals_merge_only_if_no_row_can_pass_both():
-    apart = graph_of(Test(LOW, (1, 2)), Terminal(X), Test(OTHER, (3, None)), Terminal(X))
-    together = graph_of(Test(LOW, (1, None)), Terminal(X), Test(OTHER, (3, None)), Terminal(X), roots=(0, 2))
-    assert (len(simplify(apart).nodes), len(simplify(together).nodes)) == (3, 4)
+    assert simple.nodes == (Test(LOW, (1, None)), Test(HIGH, (2, 2)), Terminal(X))
 
 
 def test_nothing_is_kept_after_the_last_vote():

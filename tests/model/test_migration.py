@@ -38,4 +38,11 @@ def test_the_figures_come_along(name):
     assert list(model.importances.values()) == [column["importance"] for column in fields["columns"]]
     assert (model.validation is not None) == ("validation" in fields)
     assert model.record.history.keys() == fields["history"].keys()
+    if "leads" in fields:
+        again = model.decide(
+            costs=dict(zip(model.classes, model.scorer.target.decision.weights, strict=True))
+            if "decision" in fields
+            else None
+        )
+        assert np.array_equal(again.record.confusion, fields["confusion"])
     assert "<h2>The model</h2>" in model.report()

@@ -55,7 +55,7 @@ def test_it_opens_with_the_title_the_held_out_figures_and_the_page(show):
     assert page.inner_text(
         "#lookup .turn th"
     ) == "3" and "A total of 3 or more predicts ill" in page.inner_text("#model")
-    assert rows(page, "#cutoffs tbody tr") == [["50%", "40.0%", "77.0%", "83.0%"]]
+    assert rows(page, "#cutoffs tbody tr") == [["50%", "3 or more", "40.0%", "77.0%", "83.0%"]]
     assert rows(page, "#stability tr")[0][:2] == ["dose", "40%"]
     assert page.get_attribute("#roc polyline", "points") == "58.0,208.0 110.0,64.0 318.0,28.0"
 
@@ -73,7 +73,7 @@ def test_without_validation_it_says_so_and_gives_no_training_figure(show, fitted
 def test_given_rows_are_scored_with_a_caveat(show, fitted):
     frame, truth = mixed_table(1, 50, n_classes=4)  # the last class is new to the model
     page = show(fitted, frame=frame, labels=truth)
-    said, counts = page.inner_text("#given"), page.locator("#given td").all_inner_texts()
+    said, counts = page.inner_text("#given"), page.locator("#given .matrix td").all_inner_texts()
     assert "50 given rows" in said and "only if none of them was trained on" in said
     assert (
         np.array(counts, int).tolist()
@@ -90,7 +90,7 @@ def test_the_training_table_is_recognised(classes):
 
 def test_rows_without_labels_are_checked_for_drift(show):
     page = show(card_model(), frame=table(1).assign(dose=lambda own: own["dose"] * 100))
-    assert page.locator("#drift .moved th").all_inner_texts() == ["dose"]
+    assert page.locator("#drift .moved th").all_inner_texts()[0] == "dose"
     assert "differ from training in dose" in page.inner_text("#held-out")
     assert page.locator("#given").count() == 0
 

@@ -39,14 +39,14 @@ def test_fresh_rows_of_the_same_kind_raise_no_alarm(model, n_rows):
     ],
 )
 def test_only_the_column_that_moved_is_named(model, column, change, sign):
-    moved = model.drift(loans(200, 1).assign(**{column: change})).query("has_moved")
+    moved = model.drift(loans(200, 1).assign(**{column: change})).drop("total").query("has_moved")
     assert moved.index.tolist() == [column] and sign in moved["how"].item()
 
 
 def test_the_index_follows_its_definition(model):
     rows = loans(50_000, 1)
     rows.loc[:20_000, "job"] = "casual"
-    before, now = (frame["job"].value_counts(normalize=True) for frame in (loans(1000, 0), rows))
+    before, now = ((frame["job"] == "fixed").value_counts(normalize=True) for frame in (loans(1000, 0), rows))
     assert model.drift(rows)["psi"]["job"] == pytest.approx(
         ((now - before) * np.log(now / before)).sum(), 0.01
     )

@@ -33,6 +33,10 @@ def to_sql(
     _check_names(scorer, dialect)
     query = Query(dialect, _table_parts(table), scorer.inputs)
     reader, join, bands = Reader(query, scorer), "", list[str]()
+    if (
+        zero := len(scorer.start) > 1 and scorer.n_tests and query.column("zero")
+    ):  # many totals share the check
+        query.waiting.append(f"{reader.unless_refused('0')} AS {zero}")
     if isinstance(scorer, Graph):
         sums, join = graph_totals(query, reader, scorer)
         votes: list[Any] = [[node.points] for node in scorer.nodes if isinstance(node, Terminal)]
@@ -41,12 +45,7 @@ def to_sql(
         sums, bands = card_totals(query, reader, scorer, needs_bands=reasons is not None)
         votes = [list(test.points) for test in scorer.tests]
     totals = list(map(query.column, target.total_titles))
-    if len(sums) == 1 or join:
-        sums = list(map(reader.unless_refused, sums))
-    else:  # many totals share the check
-        zero = query.column("zero")
-        query.step("checks", "", [f"{reader.unless_refused('0')} AS {zero}"], is_fenced=False)
-        sums = [f"{zero} + {own}" for own in sums]
+    sums = [f"{zero} + {own}" if zero else reader.unless_refused(own) for own in sums]
     query.step(
         "totals",
         "NULL if a value cannot be read",

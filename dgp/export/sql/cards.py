@@ -83,10 +83,10 @@ def _lookup(reader: Reader, card: Scorecard, place: int, results: Sequence[str],
         question.otherwise if column.kind == "category" else question.missing,
     )
     only_if = f", only if {condition}" if (condition := condition_of(card, test)) else ""
-    lines = [f"CASE{comment(f'{place + 1}. {name(column.name)}{only_if}'[: 2 * _LONGEST_REMARK])}"]
+    lines, guards = [""], ""
     for own in test.conditions:
         others = [branch for branch in range(own.question.n_branches) if branch not in own.branches]
-        lines += [f"WHEN {reader.takes(own.question, others)} THEN {idle}"] if others else []
+        guards += f" WHEN {reader.takes(own.question, others)} THEN {idle}" if others else ""
     for band, result in enumerate(results):
         if band != last:
             remark = card.vote(test.points[band]) if len(card.start) > 1 else ""
@@ -94,5 +94,6 @@ def _lookup(reader: Reader, card: Scorecard, place: int, results: Sequence[str],
     rest = said[last][:_LONGEST_REMARK] + (
         ", or missing" if last == question.missing < question.n_present else ""
     )
-    lines[0] += f". ELSE is {comment(rest).removeprefix(' -- ')}"
-    return "\n    ".join([*lines, f"ELSE {results[last]} END"]) if len(lines) > 1 else results[last]
+    title = f"{place + 1}. {name(column.name)}{only_if}"[: 2 * _LONGEST_REMARK]
+    lines[0] = f"CASE{guards}{comment(f'{title}. ELSE is {rest}')}"
+    return "\n    ".join([*lines, f"ELSE {results[last]} END"]) if len(lines) > 1 or guards else results[last]

@@ -30,7 +30,7 @@ class Dialect(NamedTuple):
     iso: str | None = None  # a date as ISO text in UTC; None where a plain cast gives ISO text
     greatest: str = "(WITH m (v) AS (VALUES {rows}) SELECT max(v) FROM m)"
     fence: tuple[str, str] = ("", "")  # around a step, so that its columns are computed once
-    percent: str | None = None  # the function that spells a %, which some drivers take for a placeholder
+    percent: str | None = None  # the call that spells a %, which some drivers take for a placeholder
     folds_names: bool = True  # takes `t` and `T` for one column
     may_be_sqlite: bool = False
     has_variables: bool = False  # it would put a value in the place of ${name}
@@ -46,7 +46,7 @@ class Dialect(NamedTuple):
         """A quoted name."""
         if self.has_variables and "${" in text:
             raise ValueError(f"Spark would take a part of the name {text!r} for a variable.")
-        if self.percent == "chr" and "%" in text:  # PostgreSQL's escapes
+        if self.is_classic and self.percent and "%" in text:  # PostgreSQL's escapes
             return "U&" + self.name(text.replace("\\", "\\\\").replace("%", "\\0025").replace("\n", "\\000A"))
         opening, closing = self.quotes[0], self.quotes[1]
         inner = (
@@ -82,7 +82,7 @@ class Dialect(NamedTuple):
         if self.has_variables and "${" in text:
             return f"concat({', '.join(map(self._string, re.split(r'(?<=[$])(?=[{])', text)))})"
         if self.percent and "%" in text:
-            return f"concat({f', {self.percent}(37), '.join(map(self._string, text.split('%')))})"
+            return f"concat({f', {self.percent}, '.join(map(self._string, text.split('%')))})"
         text = _escaped(text, self.escapes)
         return f"{self.national}'" + (text if "'" in self.escapes else text.replace("'", "''")) + "'"
 
@@ -109,7 +109,7 @@ DIALECTS: dict[str | None, Dialect] = {
         is_number=f"{{text}} ~ {_PLAIN_NUMBER}",
         greatest=_GREATEST,
         fence=("", " OFFSET 0"),
-        percent="chr",
+        percent="chr(37)",
         folds_names=False,
     ),
     "mysql": Dialect(
@@ -123,7 +123,7 @@ DIALECTS: dict[str | None, Dialect] = {
         "CAST(CAST({x} AS DATETIME(6)) AS CHAR)",
         _GREATEST,
         ("", " LIMIT 18446744073709551615"),
-        percent="char",
+        percent="char(37 USING utf8mb4)",
     ),
     "tsql": Dialect(
         "[]",

@@ -9,7 +9,7 @@ from dgp.export.sql.dialects import Dialect
 
 _NAME_BYTES = 63  # PostgreSQL cuts longer names short
 _HIDDEN_COLUMNS = {"oid", "rowid", "_rowid_", "ctid", "xmin", "xmax", "cmin", "cmax", "tableoid"}
-_WIDTH, _FEW_COLUMNS = 112, 6
+_WIDTH, _FEW_COLUMNS = 120, 6
 _LONGEST_CHAIN = 100  # SQLite and DuckDB limit the depth of an expression
 
 
@@ -21,6 +21,7 @@ class Query:
         self.prefix = (
             "own_" if table[-1].lower().startswith("dgp_") else "dgp_"
         )  # must not hide the user's table
+        self.waiting = list[str]()  # columns for the next step, whichever that is
         self._taken, self._steps, self._outputs = {name.lower() for name in inputs}, list[str](), list[str]()
         if (
             dialect.is_classic and self._taken & _HIDDEN_COLUMNS
@@ -39,11 +40,10 @@ class Query:
         self._taken.add(name.lower())
         return name
 
-    def step(
-        self, title: str, remark: str, columns: Sequence[str], join: str = "", is_fenced: bool = True
-    ) -> None:
+    def step(self, title: str, remark: str, columns: Sequence[str], join: str = "") -> None:
         """Add these columns, each given as `expression AS name`."""
-        before, after = self.dialect.fence if is_fenced else ("", "")
+        columns, self.waiting = [*columns, *self.waiting], []
+        before, after = self.dialect.fence
         opening = f"{self.prefix}{title} AS {before}(SELECT t.*{',' * bool(columns)}{comment(remark)}"
         self._steps.append(f"{opening}{_listed(columns)}\nFROM {self.source} AS t{join}{after})")
         self.source = self.prefix + title

@@ -1,0 +1,265 @@
+"""A workbook with the card, and a sheet whose formulas score a typed row from the card's own cells."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from dgp.data.columns import Column, as_text
+from dgp.data.extras import from_extra
+from dgp.data.questions import Question
+from dgp.data.reading import MISSING
+from dgp.data.target import Classes
+from dgp.data.wording import category_name, name, spoken_bound
+from dgp.export.source import plain_labels
+from dgp.scorecard.card import Scorecard
+from dgp.scorecard.table import condition_of, to_frame
+
+with from_extra("excel"):
+    from openpyxl import Workbook
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
+    from openpyxl.styles import Font, PatternFill
+    from openpyxl.utils import get_column_letter
+    from openpyxl.worksheet.datavalidation import DataValidation
+
+CARD = "card"  # the sheet's name
+_EPOCH, _DAY = 25_569, 86_400  # 1970 as a spreadsheet's day
+_WIDEST, _LONGEST_CELL = 50, 32_767  # characters
+_TYPED = PatternFill("solid", fgColor="FFF7D6")
+
+
+class Formula(str):
+    """All other text is written as text, whatever it starts with."""
+
+
+def to_workbook(card: Scorecard, n_rows: int, headline: str) -> bytes:
+    book = Workbook()
+    book.active.title = "score"
+    sheets = _Sheets(card, book.active, book.create_sheet(CARD), book.create_sheet("keys"))
+    sheets.write_card(n_rows)
+    sheets.write_score(headline)
+    sheets.keys.sheet_state = "hidden"
+    for sheet, first in ((sheets.score, 5), (sheets.table, 1)):
+        for cells in sheet.iter_cols(min_row=first):
+            widths = [len(own.value) for own in cells if own.data_type == "s" and own.value]
+            sheet.column_dimensions[cells[0].column_letter].width = min(
+                max([12 * (sheet is sheets.score), 7, *widths]) + 3, _WIDEST
+            )
+    book.save(content := io.BytesIO())
+    return content.getvalue()
+
+
+def _add(sheet: Any, values: Iterable[Any], is_bold: bool = False) -> int:
+    """Append a row, and return its number."""
+    sheet.append([None])
+    row = sheet._current_row
+    for place, value in enumerate(values, 1):
+        cell = sheet.cell(row, place)
+        if isinstance(value, Formula):
+            cell.value = f"={value}"
+        elif isinstance(value, str) and value:
+            if len(value) > _LONGEST_CELL:
+                raise ValueError(
+                    "A band lists more categories than a workbook's cell can hold; use a CSV file."
+                )
+            cell.value, cell.data_type = ILLEGAL_CHARACTERS_RE.sub("?", value), "s"
+        elif value == value and value != "":
+            cell.value = value
+        cell.font = Font(bold=is_bold)
+    return row
+
+
+def _edge(column: Column, cut: float) -> tuple[float, str]:
+    """The value at which the band above a cut starts, and how another compares if it lies in that band."""
+    edge, is_within = ((cut // 1 + 1) / _DAY + _EPOCH, True) if column.kind == "date" else spoken_bound(cut)
+    return edge, ">=" if is_within else ">"
+
+
+class _Sheets:
+    def __init__(self, card: Scorecard, score: Any, table: Any, keys: Any) -> None:
+        self.card, self.score, self.table, self.keys = card, score, table, keys
+        self.values: list[str] = []  # for each column, the cell with its value as it is read
+        self.key_rows: dict[
+            int, list[int]
+        ] = {}  # for a column of categories, the position that each key means
+
+    def write_card(self, n_rows: int) -> None:
+        card, frame = self.card, to_frame(self.card, n_rows)
+        edges: list[Any] = [None] * (len(frame) - sum(test.n_bands for test in card.tests))
+        self.has_start, self.firsts = bool(edges), []
+        for test in card.tests:
+            self.firsts.append(len(edges) + 2)
+            own = [_edge(card.columns[test.question.column], cut)[0] for cut in test.question.cuts]
+            edges += [None, *own, *[None] * (test.n_bands - len(own) - 1)]
+        frame["edge"] = edges
+        self.letters = {title: get_column_letter(at) for at, title in enumerate(frame, 1)}
+        _add(self.table, frame, is_bold=True)
+        for values in frame.astype(object).itertuples(index=False):
+            row = _add(self.table, values)
+            for title, cell in zip(frame, self.table[row], strict=True):
+                is_date = title == "edge" and any(
+                    own.name == values[1] and own.kind == "date" for own in card.columns
+                )
+                cell.number_format = (
+                    "0.0%"
+                    if title.startswith(("share", "rate of"))
+                    else "yyyy-mm-dd"
+                    if is_date
+                    else "@"
+                    if title == "band"
+                    else "General"
+                )
+        self.table.freeze_panes = "A2"
+
+    def _cell(self, title: str, row: int, n_rows: int = 1) -> str:
+        letter = self.letters[title]
+        return f"{CARD}!${letter}${row}" + f":${letter}${row + n_rows - 1}" * (n_rows > 1)
+
+    def write_score(self, headline: str) -> None:
+        card, sheet, titles = self.card, self.score, self.card.target.point_titles
+        _add(sheet, [headline], is_bold=True)
+        _add(sheet, ["Type a row into the shaded cells. An empty one is a missing value."])
+        _add(sheet, ["Changed points count at once. After changing bands, run dgp edit and export again."])
+        _add(sheet, [])
+        _add(sheet, ["column", "value", "read as"], is_bold=True)
+        for place, column in enumerate(card.columns):
+            row = sheet._current_row + 1
+            _add(sheet, [name(column.name), None, Formula(self._read(place, f"B{row}"))])
+            sheet.cell(row, 2).fill, sheet.cell(row, 2).number_format = (
+                _TYPED,
+                "yyyy-mm-dd" if column.kind == "date" else "General",
+            )
+            self.values.append(f"$C${row}")
+        _add(sheet, [])
+        _add(sheet, ["test", "band", "its place", *titles], is_bold=True)
+        starts = [
+            Formula(self._cell(title, 2)) if self.has_start else card.target.neutral for title in titles
+        ]
+        first = _add(sheet, ["start", None, None, *starts])
+        for place, test in enumerate(card.tests):
+            band, only_if = f"$C${first + 1 + place}", condition_of(card, test)
+            looked_up = [
+                Formula(
+                    f"IF({band}=0,{idle},INDEX({self._cell(title, self.firsts[place], test.n_bands)},{band}))"
+                )
+                for title, idle in [
+                    ("band", '"not asked"'),
+                    *((title, card.target.neutral) for title in titles),
+                ]
+            ]
+            title = (
+                f"{place + 1}. {name(card.columns[test.question.column].name)}"
+                + f", only if {only_if}" * bool(only_if)
+            )
+            _add(sheet, [title, looked_up[0], Formula(self._band(place, first + 1)), *looked_up[1:]])
+        letters, last = [get_column_letter(4 + at) for at in range(len(titles))], sheet._current_row
+        combine = "PRODUCT" if card.target.combine is np.multiply else "SUM"
+        row = _add(
+            sheet,
+            ["total", None, None, *(Formula(f"{combine}({own}{first}:{own}{last})") for own in letters)],
+            is_bold=True,
+        )
+        _add(sheet, [])
+        self._write_prediction([f"${letter}${row}" for letter in letters])
+
+    def _read(self, place: int, cell: str) -> str:
+        """A number; "missing"; or the row of a category's key, which is 0 for an unknown one."""
+        column = self.card.columns[place]
+        if column.kind != "category":
+            gaps = [f'TRIM({cell})=""', *(f"{cell}={number!r}" for number in column.reading.missing_numbers)]
+            words = "".join(
+                f'IF(LOWER({cell})="{word}",{at},' for at, word in enumerate(("no", "yes")) if column.words
+            )
+            return f'IF(OR({",".join(gaps)}),"missing",IF(ISNUMBER({cell}),{cell},{words}NA(){")" * bool(words) * 2}))'
+        *strict, loose = column.keys
+        shown = [category_name(column, own) if column.words else as_text(own) for own in column.categories]
+        start, pairs = (
+            self.keys._current_row + 1,
+            [*((key, at) for table in strict for key, at in table.items()), *loose.items()],
+        )
+        self.key_rows[place] = [start, *(at for _, at in pairs)]
+        for at, (key, _) in enumerate(pairs):
+            _add(self.keys, [key, shown[at] if at < len(shown) else None])
+        choices = DataValidation(
+            "list", f"keys!$B${start}:$B${start + max(len(shown), 1) - 1}", showErrorMessage=False
+        )
+        self.score.add_data_validation(choices)
+        choices.add(cell)
+        n_strict, found = len(pairs) - len(loose), "0"
+        for text, low, high in (
+            (f"LOWER(TRIM({cell}))", n_strict, len(pairs)),
+            (f"TRIM({cell})", 0, n_strict),
+        ):
+            keys = f"keys!$A${start + low}:$A${start + high - 1}"
+            match = f"SUMPRODUCT(MAX(EXACT(TRIM({keys}),{text})*ROW({keys})))"
+            found = found if high == low else match if found == "0" else f"IF({match}>0,{match},{found})"
+        return found
+
+    def _branch(self, question: Question, first_row: int | None = None) -> str:
+        """From 1. A test's edges are in the card from its `first_row`."""
+        column, value = self.card.columns[question.column], self.values[question.column]
+        if column.kind == "category":
+            (start, *places), at = self.key_rows[question.column], self.keys.max_column + 1
+            for row, place in enumerate(places, start):
+                self.keys.cell(row, at, 1 + question.branch(np.nan if place == MISSING else place))
+            return f"IF({value}=0,{question.otherwise + 1},INDEX(keys!${get_column_letter(at)}$1:${get_column_letter(at)}${start + len(places)},{value}))"
+        edges = [_edge(column, cut) for cut in question.cuts]
+        steps = [
+            f"+({value}{sign}{self._cell('edge', first_row + at) if first_row else repr(edge)})"
+            for at, (edge, sign) in enumerate(edges, 1)
+        ]
+        return f'IF({value}="missing",{question.missing + 1},1{"".join(steps)})'
+
+    def _band(self, place: int, first: int) -> str:
+        """From 1, and 0 where the test does not count. The first test's is in the row `first`."""
+        test, parent = self.card.tests[place], self.card.parent(place)
+        asked: Sequence[tuple[str, Sequence[int]]] = (
+            [(f"$C${first + parent[0]}", parent[1])]
+            if parent
+            else [(self._branch(own.question), own.branches) for own in test.conditions]
+        )
+        holds = ",".join(f"OR({','.join(f'{branch}={at + 1}' for at in among)})" for branch, among in asked)
+        band = self._branch(test.question, self.firsts[place])
+        return f"IF(AND({holds}),{band},0)" if asked else band
+
+    def _write_prediction(self, totals: list[str]) -> None:
+        target, sheet = self.card.target, self.score
+        if not isinstance(target, Classes):
+            _add(
+                sheet,
+                [
+                    "prediction",
+                    Formula(f"MAX({totals[0]},0)" if getattr(target, "has_floor", False) else totals[0]),
+                ],
+                True,
+            )
+            return
+        first, size = sheet._current_row + 3, len(target.labels)
+        labels, logits, merits = (f"${letter}${first}:${letter}${first + size - 1}" for letter in "ACD")
+        _add(sheet, ["prediction", Formula(f"INDEX({labels},MATCH(MAX({merits}),{merits},0))")], is_bold=True)
+        _add(sheet, ["class", "probability", "log odds", "points to decide"], is_bold=True)
+        for row, at in enumerate(target.order, first):
+            points = f"{target.ranks[at]}*{totals[0]}" if target.ranks else totals[at]
+            share = f"EXP(C{row}-MAX({logits}))/SUMPRODUCT(EXP({logits}-MAX({logits})))"
+            bonus = target.bonus[at] - target.preference.index(at) / 10 ** len(
+                str(size)
+            )  # the fraction breaks ties
+            _add(
+                sheet,
+                [
+                    plain_labels(target)[at],
+                    *map(
+                        Formula,
+                        (
+                            share,
+                            f"{target.scale!r}*{points}+{target.offsets.item(at)!r}",
+                            f"{points}+{bonus!r}",
+                        ),
+                    ),
+                ],
+            )
+            sheet.cell(row, 2).number_format, sheet.cell(row, 3).number_format = "0.0%", "0.00"
+        _add(sheet, [self.card.rule()])

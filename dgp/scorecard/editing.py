@@ -1,0 +1,260 @@
+"""A scorecard from its edited table of bands."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from decimal import Decimal
+from itertools import combinations, pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dgp.data.columns import Column, as_text
+from dgp.data.target import Number, Tariff
+from dgp.data.words import truth
+from dgp.scorecard.bands import ANY_OTHER, MISSING, labels, marked, probes
+from dgp.scorecard.card import MAX_POINTS, MAX_START, MAX_TESTS, Condition, Scorecard, Tally, Test
+from dgp.scorecard.parsing import Entry, is_interval, listed, parse_bands
+from dgp.scorecard.refitting import Blanks
+from dgp.scorecard.table import START, condition_of
+
+_TEXTS = ("test", "column", "condition", "band", "marked", "reason_code", "reason")
+_FEW_BANDS = 9  # of more, only neighbours may be named in a condition
+_FINEST = 1e-12  # of a number's unit
+
+
+class Edit:
+    """Reads a table against the card that it was made from. `new_columns` are those that the user's rows offer."""
+
+    def __init__(self, card: Scorecard, table: pd.DataFrame, new_columns: Mapping[str, Column]) -> None:
+        self.former, self.new_columns, titles = card, new_columns, card.target.point_titles
+        if lacking := [title for title in ("test", "column", "band", *titles) if title not in table]:
+            raise ValueError(f"The card lacks the column {lacking[0]!r}.")
+        texts = table.reindex(columns=_TEXTS).astype(object).map(_text).reset_index(drop=True)
+        texts["row"], texts["points"] = (
+            table.index,
+            list(map(self._numbers, table.index, table[titles].to_numpy(object))),
+        )
+        is_start = (texts["column"] == "") & (texts["band"].str.lower() == START)
+        starts, texts = (
+            texts["points"][is_start].tolist(),
+            texts[~is_start & (texts["band"] + texts["column"] != "")],
+        )
+        self.card = replace(card, tests=(), target=self._with_unit([*starts, *texts["points"]]))
+        self.blanks: Blanks = []
+        # A row that was inserted may leave its test and column to the row above.
+        keys = (
+            texts[["test", "column"]].mask((texts["test"] + texts["column"] == ""), axis=0).ffill().fillna("")
+        )
+        for (number, name), rows in texts.groupby([keys["test"], keys["column"]], sort=False):
+            self._add(number, name, rows)
+        self.fits_start = bool(np.isnan(starts).any()) if starts else any(own.any() for own in self.blanks)
+        given = starts[0] if starts and not self.fits_start else card.target.worth(np.array(card.start))
+        self.card = replace(self.card, start=self._points("of the start", given, MAX_START)).with_codes()
+        read = {self.card.columns[test.question.column].name for test in self.card.tests}
+        if lost := [name for name in card.steering.require if name not in read]:
+            raise ValueError(f"{lost[0]!r} is required, so a test of it must stay.")
+
+    def _numbers(self, row: object, cells: Sequence[Any]) -> list[float]:
+        try:
+            return [float(text.removeprefix("×")) if (text := _text(cell)) else math.nan for cell in cells]
+        except ValueError:
+            raise ValueError(f"Row {row}: points must be numbers, or blank to have them fitted.") from None
+
+    def _with_unit(self, points: Sequence[Sequence[float]]) -> Any:
+        """A number's unit becomes finer, if the amounts ask for that."""
+        target = self.former.target
+        if type(target) is not Number:
+            return target
+        amounts = [Decimal(f"{own:.12g}") for (own,) in points if math.isfinite(own)]
+        unit = Decimal(repr(target.unit))
+        while any(own / unit % 1 for own in amounts) and unit > _FINEST * target.unit:
+            unit /= 10
+        return replace(target, unit=float(unit))
+
+    def _points(self, row: object, given: Sequence[float], most: int) -> tuple[Any, ...]:
+        target = self.card.target
+        if isinstance(target, Tariff):
+            if not (math.isnan(given[0]) or 1e-12 < given[0] < 1e12):
+                raise ValueError(f"Row {row}: a factor must be above 0.")
+            return (1.0 if math.isnan(given[0]) else float(given[0]),)
+        points = np.nan_to_num(given, posinf=np.inf, neginf=np.inf) / target.worth(1)
+        if not (np.abs(points) <= most).all():
+            raise ValueError(f"Row {row}: the points are too large, or have too many digits.")
+        if not np.allclose(points, points.round(), 0, 1e-6):
+            raise ValueError(f"Row {row}: points must be whole numbers.")
+        return tuple(points.round().astype(int).tolist())
+
+    def _add(self, number: str, name: str, rows: pd.DataFrame) -> None:
+        entries = [
+            Entry(
+                row,
+                band.removesuffix(" *"),
+                band.endswith(" *") or truth(mark) is True or mark in ("*", "x", "1"),
+            )
+            for row, band, mark in zip(rows["row"], rows["band"], rows["marked"], strict=True)
+        ]
+        if self.card.n_tests >= max(MAX_TESTS, self.former.n_tests):
+            raise entries[0].fault(f"a card may have {MAX_TESTS} tests at most")
+        place, olds = self._place(name, entries), self.former.tests
+        column, code = self.card.columns[place], _first(rows["reason_code"])
+        same = [
+            own
+            for at, own in enumerate(olds, 1)
+            if own.question.column == place and (own.code == code or not code and str(at) == number)
+        ]
+        old = same[0] if same else None
+        said = [(own.band, own.is_marked) for own in entries]
+        if old and said == [
+            (label, at == marked(column, old.question))
+            for at, label in enumerate(labels(column, old.question))
+        ]:
+            question, order = old.question, list(range(len(entries)))
+        else:
+            question, order = parse_bands(
+                place, column, entries, [cut for own in self.former.questions for cut in own.cuts]
+            )
+        given = np.array(rows["points"].tolist())[order]
+        most = MAX_START // MAX_TESTS if isinstance(self.card.target, Number) else MAX_POINTS
+        points = tuple(self._points(entries[at].row, own, most) for at, own in zip(order, given, strict=True))
+        code, conditions = (
+            code or (old.code if old else ""),
+            self._conditions(_first(rows["condition"]), entries[0]),
+        )
+        if code and code in [own.code for own in self.card.tests]:
+            raise entries[0].fault(f"another test has the reason code {code!r}")
+        test = Test(question, points, conditions, code, _first(rows["reason"]))
+        test = replace(test, tallies=_carried(old, test, column)) if old else test
+        self._check(test, [entries[at] for at in order], np.isnan(given[:, 0]))
+        self.card = replace(self.card, tests=(*self.card.tests, test))
+        self.blanks.append(np.isnan(given).T)
+
+    def _place(self, name: str, entries: Sequence[Entry]) -> int:
+        """A column that the card has not read yet is added."""
+        if name not in (names := [column.name.strip() for column in self.card.columns]):
+            if name in self.card.steering.exclude or name not in self.card.inputs:
+                raise entries[0].fault(f"the model was fitted without a column {name!r}")
+            bands = [own.band for own in entries if own.band.lower() not in (MISSING, ANY_OTHER)]
+            categories = tuple(dict.fromkeys(item for band in bands for item in listed(band)))
+            guess = Column(name, "category", categories)
+            if all(map(is_interval, bands)):
+                guess = Column(name, "date" if any("before" in band for band in bands) else "number")
+            self.card = replace(self.card, columns=(*self.card.columns, self.new_columns.get(name, guess)))
+        return [*names, name].index(name)
+
+    def _conditions(self, text: str, entry: Entry) -> tuple[Condition, ...]:
+        """Some bands of an earlier test, in the card's own words; or a condition that the card already had."""
+        if not (wanted := text.lower().removeprefix("only if ").rstrip(":")):
+            return ()
+        formers = {condition_of(self.former, own).lower(): own.conditions for own in self.former.tests}
+        parents = [
+            own for own in self.card.tests if self.card.columns[own.question.column].name.lower() in wanted
+        ]
+        for conditions in (own for parent in parents for own in _choices(parent)):
+            trial = Test(conditions[-1].question, (), conditions)
+            if condition_of(replace(self.card, tests=(*self.card.tests, trial)), trial).lower() == wanted:
+                kept = formers.get(wanted, ())
+                return kept if self._are_alike(kept, conditions) else conditions
+        if wanted not in formers:
+            raise entry.fault(
+                f"the condition {text!r} names no bands of an earlier test; write it as in 'age is below 30'"
+            )
+        return formers[wanted]
+
+    def _are_alike(self, conditions: Sequence[Condition], others: Sequence[Condition]) -> bool:
+        if [own.question.column for own in conditions] != [own.question.column for own in others]:
+            return False
+        pairs = zip(conditions, others, strict=True)
+        return all(
+            (
+                own.holds(
+                    values := probes(self.card.columns[own.question.column], [own.question, other.question])
+                )
+                == other.holds(values)
+            ).all()
+            for own, other in pairs
+        )
+
+    def _check(self, test: Test, entries: Sequence[Entry], is_blank: np.ndarray) -> None:
+        steering, question = self.card.steering, test.question
+        column, directions = self.card.columns[question.column], dict(steering.monotonic)
+        if test not in self.former.tests:
+            for asked in (self.card.columns[own.question.column].name for own in test.conditions):
+                if asked in directions and all(
+                    test.conditions != own.conditions for own in self.former.tests
+                ):
+                    raise entries[0].fault(f"{asked!r} must be monotonic, so no test may hang under it")
+        if direction := directions.get(column.name):
+            bands = [
+                band
+                for band in question.branches(
+                    probes(column, [question])[: -1 - bool(question.groups)]
+                ).tolist()
+                if not is_blank[band]
+            ]
+            for lower, upper in pairwise(bands):
+                if (
+                    direction
+                    * (
+                        self.card.target.link(test.points[upper][0])
+                        - self.card.target.link(test.points[lower][0])
+                    )
+                    < 0
+                ):
+                    raise entries[upper].fault(
+                        f"these points go against the monotonic constraint on {column.name!r}"
+                    )
+        edges = dict(steering.cuts).get(column.name)
+        for band, cut in enumerate(question.cuts if edges else (), 1):
+            if not np.isclose(
+                edges or (), cut + (column.kind == "date"), 1e-6 * (column.kind != "date"), 1e-300
+            ).any():
+                raise entries[band].fault(
+                    f"this band does not start at one of the given cuts of {column.name!r}"
+                )
+
+
+def _text(cell: Any) -> str:
+    """Without the apostrophe that keeps a spreadsheet from running it."""
+    text = "" if pd.isna(cell) else as_text(cell).strip()
+    return text[1:] if text[:2] in ("'=", "'+", "'-", "'@") and text.count("'") % 2 else text
+
+
+def _first(cells: pd.Series) -> str:
+    return next(filter(None, cells), "")
+
+
+def _choices(parent: Test) -> Iterator[tuple[Condition, ...]]:
+    """The conditions that some of a test's bands stand for."""
+    bands = range(parent.n_bands)
+    chosen = (own for size in bands[1:] for own in combinations(bands, size))
+    runs = (tuple(bands[low:high]) for low, high in combinations(range(len(bands) + 1), 2))
+    for own in chosen if len(bands) <= _FEW_BANDS else runs:
+        yield (*parent.conditions, Condition(parent.question, own))
+
+
+def _carried(old: Test, new: Test, column: Column) -> tuple[Tally, ...]:
+    """The training rows of bands that are as they were, or are merged. Otherwise they are not known."""
+    values = probes(column, [old.question, new.question])
+    values = (
+        np.delete(values, -2) if column.kind == "category" else values
+    )  # training had no unknown category
+    pairs = set(
+        zip(old.question.branches(values).tolist(), new.question.branches(values).tolist(), strict=True)
+    )
+    if not old.tallies or old.conditions != new.conditions or len(dict(pairs)) < len(pairs):
+        return ()
+    groups = [
+        [old.tallies[band] for band, own in sorted(pairs) if own == joined] for joined in range(new.n_bands)
+    ]
+    return tuple(
+        Tally(
+            sum(own.rows for own in group),
+            sum((own.mass for own in group), 0.0),
+            tuple(map(sum, zip(*(own.observed for own in group if own.mass), strict=False))),
+        )
+        for group in groups
+    )
