@@ -8,9 +8,11 @@ import numpy as np
 import pandas as pd
 
 from dgp.data.columns import Column
+from dgp.data.questions import Question
 from dgp.data.rows import weigh
-from dgp.data.target import Decision
+from dgp.data.target import Decision, Number
 from dgp.model import Model
+from dgp.scorecard.card import Scorecard, Test
 from dgp.validation.record import make_record
 from tests.strategies import random_card, random_graph
 
@@ -39,7 +41,7 @@ CUTS = (-1e300, -1.5, 0.0, 2e-5, 0.1 + 0.2, 54.0, 1234.5678, 2.0**53, 1e-200)
 _EPOCH = datetime.datetime(1970, 1, 1)
 
 
-def awkward_model(seed, is_numeric=False):
+def awkward_model(seed, is_numeric=False, names=TEXTS):
     """Any graph, or for an odd seed or a number any card, on columns of every kind."""
     rng = np.random.default_rng(seed)
     kinds = [
@@ -50,7 +52,7 @@ def awkward_model(seed, is_numeric=False):
         ("category", (False, True)),
         ("category", (1e-7, 1, 2.5, 30)),
     ]
-    names = rng.choice(TEXTS, len(kinds), replace=False).tolist()
+    names = rng.choice(names, len(kinds), replace=False).tolist()
     columns = tuple(Column(name, *kind) for name, kind in zip(names, kinds, strict=True))
     if is_numeric:
         return as_model(random_card(seed, columns, CUTS, ()))
@@ -59,6 +61,31 @@ def awkward_model(seed, is_numeric=False):
     )
     costs = Decision(tuple(rng.choice([1.0, 2.0, 7.5], len(scorer.target.labels)).tolist()), "costs")
     return as_model(replace(scorer, target=replace(scorer.target, decision=costs if seed % 3 == 0 else None)))
+
+
+def calendar_model():
+    """A card whose total spells a date's weekday, month and third of the day; and rows from four centuries."""
+    day = Column("day", "date")
+    columns = tuple(map(day.derived, ("weekday", "month", "hour")))
+    questions = [
+        Question(at, groups=tuple((own,) for own in range(n)), unlisted=0) for at, n in enumerate((7, 12))
+    ]
+    questions.append(Question(2, cuts=(7.0, 15.0)))
+    tests = tuple(
+        Test(own, tuple((band * worth,) for band in range(own.n_branches)))
+        for own, worth in zip(questions, (1, 1000, 10), strict=True)
+    )
+    card = Scorecard(inputs=("day",), columns=columns, target=Number(name="code"), start=(0,), tests=tests)
+    seconds = np.random.default_rng(0).integers(-2e9, 7e9, 300).tolist()
+    moments = [_EPOCH + datetime.timedelta(seconds=own) for own in seconds]
+    moments += [
+        datetime.datetime(year, 3, 1) - datetime.timedelta(seconds=s)
+        for year in (1904, 2000, 2100)
+        for s in (0, 1)
+    ]
+    rows = [{"day": own} for own in (None, *moments)]
+    codes = [own.weekday() + 1000 * (own.month - 1) + 10 * (own.hour // 8) for own in moments]
+    return as_model(card.with_codes(), as_table(rows)), rows, [0, *codes]
 
 
 def as_model(scorer, table=None):

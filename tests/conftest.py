@@ -1,5 +1,6 @@
 import os
 import random
+import signal
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ from hypothesis import settings
 from tests.databases import any_database, database  # noqa: F401
 from tests.node import node  # noqa: F401
 
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell turns it off for a background job
 os.environ.setdefault("MPLBACKEND", "Agg")
 settings.register_profile("dgp", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("dgp")

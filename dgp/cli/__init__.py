@@ -11,6 +11,7 @@ import warnings
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from importlib import import_module
 
 from dgp.cli.arguments import make_parser
@@ -52,7 +53,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
             sys.stdout.reconfigure(encoding="utf-8")
         check_output(options)
         with warnings.catch_warnings(), _stopped_by_sigterm(), _rare_collections():
-            warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {message}")
+            warn = cache(tell)  # so that each is said once
+            warnings.showwarning = lambda message, *_, **__: warn(f"Warning: {message}")
             getattr(import_module(f"dgp.cli.{options.module}"), options.command)(options)
         sys.stdout.flush()
     except KeyboardInterrupt as stop:

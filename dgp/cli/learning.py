@@ -16,7 +16,7 @@ from dgp.data.columns import Column, as_text, infer_column
 from dgp.data.files import Problem, make_problem, read_table
 from dgp.data.files.names import name_matcher
 from dgp.data.files.problem import target_name
-from dgp.data.identifiers import REPEATED_ID
+from dgp.data.identifiers import REPEATED_ID, most_alike
 from dgp.data.reading import readings_of
 from dgp.data.settings import require_number, require_whole
 from dgp.estimators.classifiers import CompactGraphClassifier, DecisionGraphClassifier
@@ -77,8 +77,8 @@ def _testing(options: Namespace, problem: Problem) -> dict[str, Any]:
             None if name is None else (problem.features if name in problem.features else problem.unused)[name]
         )
 
-    ids = [name for name, reason in problem.left_out.items() if reason == REPEATED_ID]
-    group = options.group or min(ids, key=lambda name: problem.unused[name].nunique(), default=None)
+    ids = [problem.unused[name] for name, reason in problem.left_out.items() if reason == REPEATED_ID]
+    groups = cells(options.group) if options.group else most_alike(ids, problem.features, problem.labels)
     times, weights = cells(options.time), cells(options.weight)
     if times is not None and times.dtype.kind not in "Mfiu":
         raise ValueError(f"--time needs dates or numbers, but {options.time!r} holds neither.")
@@ -89,7 +89,7 @@ def _testing(options: Namespace, problem: Problem) -> dict[str, Any]:
             raise ValueError(f"--{flag} needs a number in every row, but {own.name!r} has none in some.")
     exposure = {"exposure": cells(options.exposure)} if options.exposure else {}
     test = options.test and _test_rows(options, problem)
-    return {"groups": cells(group), "time": times, "sample_weight": weights, "test": test} | exposure
+    return {"groups": groups, "time": times, "sample_weight": weights, "test": test} | exposure
 
 
 def _test_rows(options: Namespace, problem: Problem) -> tuple[Any, ...]:
@@ -160,7 +160,11 @@ def _read(options: Namespace) -> Problem:
         example = getattr(datasets, f"load_{options.example}")(as_frame=True)
         table = example.data.assign(**{"class": pd.Categorical(example.target_names[example.target])})
     else:
-        table = read_table(options.file, **reading_options(options))
+        reading = reading_options(options)
+        unread = set(options.exclude or ()) - {options.time, options.weight, options.exposure}
+        table = read_table(
+            options.file, **reading | {"types": dict.fromkeys(unread, "text") | reading["types"]}
+        )
     roles: dict[str, str] = {}
     target = target_name(list(table), options.target)
     for flag, role in (

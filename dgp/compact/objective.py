@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property, lru_cache
 from itertools import pairwise
-from operator import mul
+from operator import itemgetter, mul
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,7 +21,7 @@ from dgp.scorecard.newton import Block, Solution, solve
 
 RIDGE = 0.05  # on each step between two bands
 MAX_VOTED = 3  # classes that one test counts for
-_TOLERANCE = 0.05  # nats
+_TOLERANCE = 0.1  # nats
 _ENOUGH_MISSING = 10  # rows, for a band of their own
 _CACHED_BYTES = 32 * 2**20
 
@@ -156,6 +156,7 @@ class Objective:
     def fit(self, structure: Structure, near: Steps | None = None, larger: Fit | None = None) -> Fit:
         """Fit a structure's steps, starting from those that are `near`. A `larger` fit lends its Hessian."""
         keys = [key for split in structure for by_total in self.keys(split) for key in by_total]
+        keys.sort(key=itemgetter(-1))
         voted = np.array([key[-1] for key in keys], np.intp)
         starts = self.loss.starts(voted)
         features = np.array(

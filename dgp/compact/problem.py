@@ -24,7 +24,9 @@ _CLEAR_LEAD = 3.0  # nats
 _PILOT_MARGIN = 1.1  # the pilot is judged on its own rows
 _CHANCE_SHARE = 0.4  # of what chance gains, in the unit of prices; a test and its number make up the rest
 _TAUGHT_UNIT = 0.24  # nats
-_RESOLUTION = 6e-4  # of the loss that is explained, or of what is left if that is less
+_RESOLUTION = 3e-4  # of the geometric mean of the loss that is explained and the loss that is left
+_LIGHT = 0.6  # of a real row's weight; lighter synthetic rows are thinned, to save time
+_SPREAD = 0.5  # the standard deviation over the mean
 _LOSS_ROWS = 2000  # that are held out to choose a loss
 
 
@@ -60,7 +62,7 @@ def make_problem(
         max(ignorance - first.solution.loss, 0),
         float(weights.sum() / sample.rows.weights.sum()),
     )
-    resolution = _RESOLUTION * min(explained, first.solution.loss)
+    resolution = _RESOLUTION * (explained * first.solution.loss) ** 0.5
     is_exact = first.solution.loss < ignorance / 20 and not real.loss.has_free_dispersion
     objective = replace(
         real, prices=brief.prices.in_nats(_chance_unit(sample, real.loss.n_totals) + resolution)
@@ -77,12 +79,14 @@ def make_problem(
                 softness * lesson.response[:, :n_real] + (1 - softness) * real.response
             )
             # Synthetic rows are there to average noise away, so they weigh less where there is less of it.
-            synthetic = np.full(lesson.codes.shape[1] - n_real, weights.sum() / n_rows * noise)
+            stride = max(int(_LIGHT / noise), 1)
+            kept = np.append(np.arange(n_real), np.arange(n_real, lesson.codes.shape[1], stride))
+            synthetic = np.full(len(kept) - n_real, weights.sum() / n_rows * noise * stride)
             shares = np.append(weights, synthetic) / (weights.sum() + synthetic.sum())
             objective = replace(
                 real,
-                codes=lesson.codes,
-                response=lesson.response.astype(np.float32),
+                codes=lesson.codes.take(kept, axis=1),
+                response=lesson.response.take(kept, axis=1).astype(np.float32),
                 weights=(shares * weights.sum()).astype(np.float32),
                 prices=brief.prices.in_nats(_TAUGHT_UNIT + resolution),
                 optimism=1 - softness,
@@ -146,8 +150,8 @@ def _on_real_rows(
 def with_loss(sample: Coded, blank: Number, family: str, brief: Brief, rng: np.random.Generator) -> Number:
     """The target with this loss; for "auto", with the one whose pilots have the least held-out deviance.
 
-    The deviance is Poisson's, which lies between the others, and the squared error must not be clearly worse.
-    Poisson's loss makes every band add up, so the other log links must beat it by a standard error.
+    The deviance is Poisson's, which lies between the others. A loss must beat the one before it by two standard
+    errors. The first is the squared error; or, for a target so spread that sums could fall below 0, Poisson's.
     """
     truth, fields = (
         sample.rows.truth,
@@ -160,8 +164,9 @@ def with_loss(sample: Coded, blank: Number, family: str, brief: Brief, rng: np.r
                 f"loss={family!r} needs a target that is {'above 0' if family == 'gamma' else 'never negative, nor always 0'}."
             )
         return number_target(family, **fields)
-    families = ["squared_error"] * (not blank.exposure or not may_multiply)
-    families += ["poisson", "gamma" if truth.min() > 0 else "tweedie"] * may_multiply
+    families = ["poisson", "gamma" if truth.min() > 0 else "tweedie"] * may_multiply
+    if not (blank.exposure and may_multiply):
+        families.insert(int(truth.std() > _SPREAD * truth.mean()), "squared_error")
     targets = [number_target(own, is_automatic=may_multiply, **fields) for own in families]
     folds = (rng.permutation(len(truth)) % 4)[find_clusters(sample)]
     splits = [(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in range(4)]
@@ -188,6 +193,5 @@ def with_loss(sample: Coded, blank: Number, family: str, brief: Brief, rng: np.r
     for rival in range(1, len(targets)):
         gains = losses[best] - losses[rival]
         of_deviance, of_squares = gains.sum(axis=1) / (gains.std(axis=1) * gains.shape[1] ** 0.5 + 1e-300)
-        margin = families[rival] != "poisson"
-        best = rival if of_deviance > margin and of_squares > margin - 1 else best
+        best = rival if of_deviance > 2 and of_squares > 0 else best
     return targets[best]

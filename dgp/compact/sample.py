@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from dgp.compact.coding import Coder, Coding
 from dgp.compact.steering import warn_of_trend, with_order
+from dgp.data.columns import Column, infer_column
+from dgp.data.derived import PARTS, varied_parts
+from dgp.data.identifiers import names_owners
 from dgp.data.levels import with_levels
 from dgp.data.rows import Rows
 from dgp.data.table import Table
@@ -46,15 +51,32 @@ def code_table(table: Table, steering: Steering, max_columns: int = MAX_COLUMNS)
         places = np.sort(
             np.argsort(np.negative(merits), kind="stable")[: max(max_columns, len(steering.require))]
         )
-    codings, codes = [], np.empty((len(places), len(table.frame)), np.uint8)
-    for own_codes, place in zip(codes, places, strict=True):
-        cells = table.frame.iloc[:, place]
-        column = with_order(with_levels(table.columns[place], cells), steering, table.target)
-        values = np.require(column.encode_finite(cells), None, ["C", "W"])
-        codings.append(coder.code(column, values, given.get(column.name)))
-        own_codes[:] = codings[-1].encode(values)
-        warn_of_trend(column.name, own_codes, table.rows, steering, table.target)
-    return Coded(tuple(codings), codes, table.rows, table.groups, len(table.columns))
+    codings, codes = [], []
+    for place in places.tolist():
+        for column, values in _offered(table, place, steering):
+            codings.append(coder.code(column, values, given.get(column.name)))
+            codes.append(codings[-1].encode(values))
+            warn_of_trend(column.name, codes[-1], table.rows, steering, table.target)
+    return Coded(
+        tuple(codings),
+        np.array(codes),
+        table.rows,
+        table.groups,
+        len(table.columns) + len(codes) - len(places),
+    )
+
+
+def _offered(table: Table, place: int, steering: Steering) -> Iterator[tuple[Column, np.ndarray]]:
+    """What the search may ask of an input, with its values: the input itself and, of dates, their parts."""
+    column, cells = table.columns[place], table.frame.iloc[:, place]
+    is_free = column.name not in dict(steering.monotonic) | dict(steering.cuts)
+    if is_free and column.kind == "number" and names_owners(column.name, cells):
+        column = replace(infer_column(column.name, cells.astype("category")), reading=column.reading)
+    column = with_order(with_levels(column, cells), steering, table.target)
+    yield column, (values := np.require(column.encode_finite(cells), None, ["C", "W"]))
+    for part in varied_parts(values) if is_free and column.kind == "date" else ():
+        if (derived := column.derived(part)).name not in table.inputs:
+            yield derived, PARTS[part].of_seconds(values)
 
 
 def draw_sample(coded: Coded, target: Target, max_rows: int) -> Coded:

@@ -13,7 +13,7 @@ from dgp.compact.pruning import pruned
 from dgp.compact.shifting import with_cuts_shifted
 from dgp.compact.structure import children
 
-_ADDED = 2  # tests in a round
+_ADDED = 3  # tests in a round
 _PILOT_ROUNDS = 3
 _LEAP = 0.1  # of the cost; after conditions that gain so much, the pilot looks for more
 _MOST_ROUNDS = 128

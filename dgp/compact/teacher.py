@@ -26,7 +26,7 @@ from dgp.compact.kernels import MISSING, N_CODES
 from dgp.compact.sample import Coded
 from dgp.data.losses import Loss, SquaredError
 from dgp.scorecard.fitting import START_RIDGE
-from dgp.scorecard.newton import Block, scores_of, solve
+from dgp.scorecard.newton import Block, runs_of, scores_of, solve
 
 TEACHERS = {"blend": ("forest", "linear"), "forest": ("forest",), "linear": ("linear",)}
 _LEAST_TREES, _MOST_TREES, _TREE_ROWS = 20, 100, 1.5e5  # the last is over all trees
@@ -158,7 +158,7 @@ class Classroom:
         for used, asked, shares in self._splits():
             block = Block(design.take(used, axis=1), self.response[:, used], self.weights[used])
             coefficients, _, _, hessian, _ = solve(loss, [block], owners, ridges, coefficients, 0.3, hessian)
-            scores[:, asked] += shares * scores_of(loss, design, owners, coefficients)[:, asked]
+            scores[:, asked] += shares * scores_of(loss, design, runs_of(owners), coefficients)[:, asked]
         return scores
 
     def _estimator(self, estimator: Any) -> np.ndarray:

@@ -6,7 +6,7 @@ import datetime
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from functools import cached_property
 from numbers import Real
@@ -14,6 +14,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from dgp.data.derived import PARTS
 from dgp.data.extras import pd
 from dgp.data.reading import KEYS, MISSING, Reading, category_keys
 from dgp.data.words import tidy
@@ -42,9 +43,35 @@ class Column:
     ordered: bool = field(default=False, repr=False)  # whether the categories rise from first to last
     words: tuple[str, ...] = field(default=(), repr=False)  # the user's own for False and True
     reading: Reading = field(default=Reading(), repr=False)
+    derivation: tuple[str, str] | None = field(
+        default=None, repr=False
+    )  # a column of dates, and one of its `PARTS`
+
+    @cached_property
+    def source(self) -> Column:
+        """The input that it is read from, which is itself unless it is derived."""
+        return Column(self.derivation[0], "date", reading=self.reading) if self.derivation else self
+
+    def derived(self, part: str) -> Column:
+        """One of the `PARTS` of these dates."""
+        categories = PARTS[part].categories
+        return Column(
+            f"{part} of {self.name}",
+            "category" if categories else "number",
+            categories,
+            reading=self.reading,
+            derivation=(self.name, part),
+        )
+
+    @property
+    def named(self) -> Column:
+        """The column whose cells are its own values, as a card names them."""
+        return replace(self, derivation=None, reading=Reading()) if self.derivation else self
 
     def encode(self, cells: pd.Series | np.ndarray) -> np.ndarray:
         """Encode a column of cells, without a copy where they are floats already."""
+        if self.derivation:
+            return PARTS[self.derivation[1]].of_seconds(self.source.encode(cells))
         if self.kind == "number" and cells.dtype.kind in "fiub":
             if isinstance(cells, pd.Series) and not isinstance(cells.dtype, np.dtype):
                 cells = cells.to_numpy(np.float64, na_value=np.nan)
@@ -65,11 +92,16 @@ class Column:
 
     def encode_cell(self, cell: Any) -> float:
         """Encode one cell."""
+        if self.derivation:
+            return float(PARTS[self.derivation[1]].of_seconds(np.float64(self.source.encode_cell(cell))))
         if cell is None or cell is pd.NA or cell is pd.NaT or (not isinstance(cell, str) and cell != cell):
             return math.nan
         if self.kind == "category":
             return self._position(cell)
         if isinstance(cell, str) and (cell := tidy(cell)).lower() in self.reading.gaps:
+            return math.nan
+        is_stray = isinstance(cell, str) and self.reading.has_strays and self.kind == "number"
+        if is_stray and self.reading.number(cell) is None:
             return math.nan
         if isinstance(cell, str) and self.kind == "number" and (fault := self.reading.unit_fault(cell)):
             raise ValueError(f"Column {self.name!r}: {cell!r} {fault}.")
@@ -90,7 +122,7 @@ class Column:
         """Values that another column of the same kind has encoded, as this one would have."""
         if self.kind != "category":
             return values
-        codes = np.array([*map(self.encode_cell, other.categories), math.nan])
+        codes = np.array([*map(self.named.encode_cell, other.categories), math.nan])
         return codes[np.nan_to_num(values, nan=-1).astype(np.intp)]
 
     def refuse_infinity(self) -> ValueError:

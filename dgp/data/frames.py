@@ -19,7 +19,13 @@ def as_frame(rows: Any) -> pd.DataFrame:
     """Any two-dimensional input as a frame, without copying arrays."""
     if isinstance(rows, pd.DataFrame):
         return rows
-    if hasattr(rows, "to_pandas"):  # Polars and Arrow
+    if hasattr(rows, "with_columns") and hasattr(rows, "to_pandas"):
+        # Every Enum of Polars would count as ordered, and Arrow has no integers so long.
+        plain = {"Enum": str, "Int128": float, "UInt128": float}
+        return rows.cast(
+            {name: plain[own] for name, kind in rows.schema.items() if (own := type(kind).__name__) in plain}
+        ).to_pandas()
+    if hasattr(rows, "to_pandas"):  # Arrow
         return rows.to_pandas()
     if hasattr(rows, "collect"):
         raise TypeError("A lazy table has no rows yet; call `.collect()` first.")

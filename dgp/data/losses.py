@@ -7,12 +7,16 @@ predict: a number, the share of the second of two classes, or the share of each 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from copy import copy
 from typing import NamedTuple
 
 import numpy as np
 
 _LARGEST_SCORE = 30.0  # its exponential, and the square of that, fit in a float32
+
+
+Runs = list[tuple[int, slice]]  # a score, and some coefficients that add to it
 
 
 class Slopes(NamedTuple):
@@ -64,9 +68,7 @@ class Loss(ABC):
         ones = np.ones(scores.shape[1], np.float32)
         return self.slopes(scores, self.response(ones.astype(np.intp)), ones).mean
 
-    def hessian(
-        self, features: np.ndarray, owners: np.ndarray, at: Slopes, weights: np.ndarray
-    ) -> np.ndarray:
+    def hessian(self, features: np.ndarray, runs: Runs, at: Slopes, weights: np.ndarray) -> np.ndarray:
         """The second derivatives by the coefficients of `features`, each of which adds to its owner's score."""
         scaled = features * np.sqrt(at.curvatures)
         return scaled @ scaled.T
@@ -124,15 +126,18 @@ class Multinomial(Loss):
         losses = weights * (np.log(sums) - np.einsum("kr,kr->r", response, logits))
         return Slopes(losses, weights * (response - shares), weights * shares * (1 - shares), shares)
 
-    def hessian(
-        self, features: np.ndarray, owners: np.ndarray, at: Slopes, weights: np.ndarray
-    ) -> np.ndarray:
-        scaled = features * (at.mean * np.sqrt(weights))[owners]
+    def hessian(self, features: np.ndarray, runs: Runs, at: Slopes, weights: np.ndarray) -> np.ndarray:
+        scaled, shares = np.empty_like(features), at.mean * np.sqrt(weights)
+        for owner, run in runs:
+            np.multiply(features[run], shares[owner], out=scaled[run])
         hessian = -(scaled @ scaled.T)
-        for owner in np.unique(owners):
-            own = np.flatnonzero(owners == owner)
-            scaled = features[own] * np.sqrt(at.curvatures[owner])
-            hessian[own[:, None], own] = scaled @ scaled.T
+        earlier = defaultdict[int, list[slice]](list)
+        for owner, run in runs:
+            np.multiply(features[run], np.sqrt(at.curvatures[owner]), out=scaled[run])
+            earlier[owner].append(run)
+            for other in earlier[owner]:
+                hessian[run, other] = scaled[run] @ scaled[other].T
+                hessian[other, run] = hessian[run, other].T
         return hessian
 
 
@@ -171,9 +176,7 @@ class AdjacentCategories(Multinomial):
     def _above_mean(self, shares: np.ndarray) -> np.ndarray:
         return self.ranks - self.ranks.T @ shares
 
-    def hessian(
-        self, features: np.ndarray, owners: np.ndarray, at: Slopes, weights: np.ndarray
-    ) -> np.ndarray:
+    def hessian(self, features: np.ndarray, runs: Runs, at: Slopes, weights: np.ndarray) -> np.ndarray:
         """The starts come first."""
         steps, weighted = features[len(self.ranks) :], weights * at.mean
         of_starts = np.diag(weighted.sum(axis=1)) - weighted @ at.mean.T

@@ -3,11 +3,25 @@
 import math
 import re
 import unicodedata
+from collections import Counter
+from collections.abc import Iterable
 from functools import lru_cache
 
-_CURRENCY = "[$€£¥₹]"
-_UNITS = "[kmμ]?g|lbs?|[kcm]?m|ft|in|mi|m?l|m?s|min|h|°[CF]|days|months|years|USD|EUR|GBP|CHF"
-_UNIT = re.compile(rf"^(?P<sign>[-+(]?){_CURRENCY} ?|(?: ?(?:{_CURRENCY}|%)| (?:{_UNITS}))(?P<end>\)?)$")
+HOURS = "h:mm"  # the unit of clock times and durations, which are counted in hours
+_CURRENCY = "[$¢-¥₠-⃀]"
+_PREFIX = rf"[^\W\d_]{{0,3}}{_CURRENCY}|[^\W\d_]{{1,12}}\.?"
+_SUFFIX = rf"(?:[^\W\d_]|{_CURRENCY}|[%°/\"])(?:[^\d()]{{0,19}}|[^\W\d_]{{0,3}}[23])"
+_WITH_UNIT = re.compile(
+    rf"([-+(]?)(?:({_PREFIX}) ?)?([-+(]?[\d.,][\d.,'’ ]*?(?:[eE][-+]?\d+)?|-)(?: ?({_SUFFIX}))?([-)]?)"
+)
+_CLOCK = re.compile(r"(\d{1,3}):([0-5]\d)(?::([0-5]\d))?(?: ?([ap])\.?m\.?)?", re.IGNORECASE)
+_DURATION = re.compile(
+    "".join(
+        rf"(?:(\d+) ?{unit}\b,? ?)?"
+        for unit in ("d(?:ays?)?", "h(?:ou)?r?s?", "m(?:in(?:ute)?s?)?", "s(?:ec(?:ond)?s?)?")
+    ),
+    re.IGNORECASE,
+)
 _SIGNED = re.compile(r"\((?P<owed>.+)\)|(?P<trailing>.+)-")
 _GROUPED = "[1-9][0-9]{0,2}(?:(?:[G '’][0-9]{3})+|(?:,[0-9]{2})+[G][0-9]{3})"  # 1,234,567 or 12,34,567
 _NUMBER = f"[-+]?(?:[0-9]*|{_GROUPED})(?:[M][0-9]*)?(?:[eE][-+]?[0-9]+)?"
@@ -16,13 +30,19 @@ _TO_PLAIN = {mark: str.maketrans(mark, ".", f"{group} '’") for mark, group in 
 
 
 @lru_cache(maxsize=1024)  # a column's sample is asked more than once
+def _parts(word: str) -> tuple[str, str, str]:
+    """A word's number, prefix and suffix. An accountant's dash beside a currency is 0."""
+    found = _WITH_UNIT.fullmatch(word := unicodedata.normalize("NFKC", word).replace("−", "-"))
+    if not found or not (found[2] or found[4]):
+        return word, "", ""
+    sign, prefix, digits, suffix, end = found.groups("")
+    return "0" if digits == "-" and is_money(word) else sign + digits + end, prefix, suffix
+
+
 def parse_number(word: str, way: str) -> float | None:
-    """The finite number that a word spells with `way` as its decimal mark, or None."""
+    """The finite number that a word spells with `way` as its decimal mark, in whatever unit; or None."""
     if not _PATTERNS[way].fullmatch(word):
-        if not word.lstrip("-").strip("0123456789.,"):  # there is no sign or unit to take off
-            return None
-        word = _UNIT.sub(r"\g<sign>\g<end>", unicodedata.normalize("NFKC", word).replace("−", "-"))
-        if signed := _SIGNED.fullmatch(word):
+        if signed := _SIGNED.fullmatch(word := _parts(word)[0]):
             word = "-" + (signed["owed"] or signed["trailing"])
         if not _PATTERNS[way].fullmatch(word):
             return None
@@ -33,15 +53,64 @@ def parse_number(word: str, way: str) -> float | None:
     return number if math.isfinite(number) else None
 
 
-def is_number(word: str) -> bool:
-    """Whether a word is a number under either decimal mark."""
-    return parse_number(word, ".") is not None or parse_number(word, ",") is not None
+def parse_hours(word: str) -> float | None:
+    """Of 17:05, 5:05 PM or 7h 50m."""
+    if clock := _CLOCK.fullmatch(word):
+        hours = int(clock[1]) % 12 + 12 * (clock[4].lower() == "p") if clock[4] else int(clock[1])
+        return (3600 * hours + 60 * int(clock[2]) + int(clock[3] or 0)) / 3600
+    spans = _DURATION.fullmatch(re.sub(r"(?<=[a-z])(?=\d)", " ", word)) if word else None
+    return (
+        spans
+        and sum(int(own) * size for own, size in zip(spans.groups("0"), (86_400, 3600, 60, 1), strict=True))
+        / 3600
+    )
+
+
+def is_number(word: str, unit: str | None = None) -> bool:
+    """Whether a word is a number under either decimal mark: in this `unit` or none, or else in any that no name has."""
+    if unit == HOURS:
+        return parse_hours(word) is not None
+    _, prefix, suffix = _parts(word)
+    is_name = prefix.rstrip(".").isalpha() or (suffix[:1].isalpha() and f" {suffix}" not in word)  # Q1, 2nd
+    is_fitting = not is_name if unit is None else is_same_unit(prefix + suffix, unit) or not prefix + suffix
+    return is_fitting and (parse_number(word, ".") is not None or parse_number(word, ",") is not None)
 
 
 def unit_of(word: str) -> str:
-    """The currency or unit that is written with a number, or nothing."""
-    found = _UNIT.search(unicodedata.normalize("NFKC", word).replace("−", "-"))
-    return found[0].strip("-+() ") if found else ""
+    """What is written before and after a number."""
+    return "".join(_parts(word)[1:])
+
+
+def is_same_unit(unit: str, other: str) -> bool:
+    """As are "minute" and "Minutes"; but not "m" and "M"."""
+    return unit == other or (
+        min(len(unit), len(other)) > 1 and unit.lower().rstrip("s.") == other.lower().rstrip("s.")
+    )
+
+
+def shared_unit(words: Iterable[str]) -> str:
+    """The unit of most of these words, or a sign such as $ on any. Letters before round or marked amounts count."""
+    words = list(words)
+    units = Counter(
+        unit_of(word)
+        for word in words
+        if parse_number(word, ".") is not None or parse_number(word, ",") is not None
+    )
+    times = [word for word in words if parse_hours(word) is not None]
+    if 2 * len(times) > len(words) and any(parse_number(word, ".") is None for word in times):
+        return HOURS
+    for unit, _ in units.most_common():
+        own = [_parts(word) for word in words if unit_of(word) and is_same_unit(unit_of(word), unit)]
+        if unit and (is_money(unit) or unit == "%"):
+            return unit
+        are_amounts = (
+            2 * sum(not prefix or not digits.isdigit() or digits.endswith("0") for digits, prefix, _ in own)
+            > len(own)
+            > 2 * bool(own and own[0][1])
+        )
+        if unit and are_amounts and len(own) > units[""]:
+            return unit
+    return ""
 
 
 def is_money(word: str) -> bool:

@@ -10,7 +10,7 @@ from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
 
-from dgp.data.numerals import parse_number, unit_of
+from dgp.data.numerals import HOURS, is_money, is_number, is_same_unit, parse_hours, parse_number, unit_of
 from dgp.data.words import NO_VALUE, TRUTH, no_category
 
 MISSING = -2  # in place of a category's position
@@ -34,6 +34,7 @@ class Reading:
     dates: Literal["dmy", "mdy", "ymd"] | None = None
     last_year: int = LAST_YEAR
     aliases: tuple[tuple[str, str], ...] = ()  # another spelling, and its category
+    has_strays: bool = False  # whether training had other text, which then counts as missing
     n_columns: int | None = None  # of its file, if that had no header
 
     @cached_property
@@ -44,18 +45,26 @@ class Reading:
     @cached_property
     def missing_numbers(self) -> list[float]:
         """The numbers that stand for a gap, such as -999."""
-        numbers = (parse_number(word, self.decimal or ".") for word in self.missing)
+        numbers = (parse_number(word, self.decimal or ".") for word in self.missing if is_number(word))
         return sorted({number for number in numbers if number is not None})
 
     def unit_fault(self, word: str) -> str | None:
         """What is wrong with the unit that a number is written in. 90% may be 90 or 0.9."""
         unit = unit_of(word)
-        if self.unit is None or unit in ("", self.unit) or not (self.unit or unit == "%"):
+        is_free = self.unit in (None, HOURS) or not (self.unit or unit == "%")
+        if is_free or not unit or is_same_unit(unit, self.unit or "") or not is_number(word):
             return None
         return f"is in {unit}, but the model was fitted on " + (self.unit or "plain numbers")
 
     def number(self, word: str) -> float | None:
         """The number that one text spells; None if it spells none, or could be two."""
+        if self.unit == HOURS and (hours := parse_hours(word)) is not None:
+            return hours
+        if not is_number(
+            word,
+            self.unit.replace(HOURS, "") if self.unit or (self.unit == "" and not is_money(word)) else None,
+        ):
+            return None
         with_point, with_comma = parse_number(word, "."), parse_number(word, ",")
         if with_point is None or with_comma is None:
             return with_comma if with_point is None else with_point

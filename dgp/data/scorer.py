@@ -57,6 +57,11 @@ class Scorer(ABC):
         """All that it asks."""
 
     @property
+    def sources(self) -> tuple[Column, ...]:
+        """The inputs that its columns are read from."""
+        return tuple({column.source.name: column.source for column in self.columns}.values())
+
+    @property
     def least_total(self) -> float:
         """No row has less."""
         return -math.inf
@@ -162,10 +167,10 @@ class Scorer(ABC):
         frame = rows.to_frame().T if isinstance(rows, pd.Series) else as_frame(rows)  # a Series is one row
         labels, places = vars(self).get("_last_places", (None, []))
         if labels != (given := frame.columns.tolist()):  # a service sends the same columns time after time
-            places = locate([column.name for column in self.columns], frame, self.inputs)
+            places = locate([column.source.name for column in self.columns], frame, self.inputs)
             vars(self)["_last_places"] = (given, places)
         return frame, places
 
     @cached_property
     def _trained_places(self) -> list[int]:
-        return [self.inputs.index(column.name) for column in self.columns]
+        return [self.inputs.index(column.source.name) for column in self.columns]

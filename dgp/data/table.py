@@ -13,13 +13,12 @@ from sklearn.utils.validation import column_or_1d
 
 from dgp.data.columns import Column, infer_column
 from dgp.data.frames import as_frame, column_names
-from dgp.data.identifiers import by_row, group_columns, identifies_rows
+from dgp.data.identifiers import by_row, screen
 from dgp.data.reading import readings_of
 from dgp.data.rows import ClassWeight, Rows, class_factors, weigh
 from dgp.data.target import Classes, Number, Target, encode_amounts, plain_labels
 
 MAX_CLASSES = 1000
-_FEW_ROWS = 20  # in fewer, any column may differ in every row
 
 
 @dataclass(frozen=True)
@@ -74,15 +73,11 @@ def make_table(
     exposures = None if exposure is None else by_row("exposure", exposure, frame)
     factors = class_factors(classes, class_weight)
     rows = weigh(truth, sample_weight, factors, exposures)
-    keys = [pd.factorize(cells, sort=True)[0] for cells in group_columns(frame, groups, require)]
-    owners = min(keys, key=np.max, default=None)  # the largest groups
     positions, n_rows = np.flatnonzero(rows.weights), len(frame)
     if len(positions) < len(frame):
-        frame, rows, owners = (
-            frame.iloc[positions],
-            rows.take(positions),
-            owners if owners is None else owners[positions],
-        )
+        groups = groups if np.ndim(groups) == 0 else by_row("groups", groups, frame).iloc[positions]
+        frame, rows = frame.iloc[positions], rows.take(positions)
+    ids, owners = screen(frame, rows.truth, groups, require)
     if is_numeric:
         unit = None if exposures is None else str(exposures.name)
         target: Target = Number(name=title, has_floor=bool(rows.truth.min() >= 0), exposure=unit)
@@ -94,7 +89,13 @@ def make_table(
         for own in (groups, exposure)
         if own is not None and np.ndim(own) == 0
     ]
-    columns = _usable_columns(frame, {*exclude, *(name for name in named if name not in require)}, require)
+    exclude = {*exclude, *(name for name in named if name not in require)}
+    for place, why in ids.items() if len(inputs) > len(exclude) + 1 else ():
+        if inputs[place] not in exclude:
+            use = " Its rows count as groups." if owners is not None and owners.name == inputs[place] else ""
+            warnings.warn(f"The column {inputs[place]!r} is left out: it is {why}.{use}", stacklevel=4)
+            exclude.add(inputs[place])
+    columns = _columns(frame, exclude)
     weight = getattr(sample_weight, "name", None)
     provenance = {
         "source": frame.attrs.get("source"),
@@ -112,7 +113,7 @@ def make_table(
         rows,
         positions,
         n_rows,
-        owners,
+        None if owners is None else pd.factorize(owners, sort=True)[0],
         _grades(labels, classes),
         provenance,
     )
@@ -125,25 +126,17 @@ def _grades(labels: Any, classes: np.ndarray) -> tuple[int, ...] | None:
     return tuple(np.argsort(np.argsort(dtype.categories.get_indexer(classes))).tolist())
 
 
-def _usable_columns(
-    frame: pd.DataFrame, exclude: Collection[str], require: Collection[str]
-) -> dict[int, Column]:
-    """By position, the columns that are neither excluded nor IDs."""
-    inputs, attrs, found = column_names(frame), frame.attrs, {}
-    frame = pd.DataFrame(frame, copy=False)
-    may_screen = len(inputs) > len(exclude) + 1 and len(frame) >= _FEW_ROWS and not attrs.get("screened")
-    for place, (name, reading) in enumerate(zip(inputs, readings_of(attrs, inputs), strict=True)):
-        if name in exclude:
-            continue
-        column = infer_column(name, cells := frame.iloc[:, place])
-        is_chosen = name in require or name in attrs.get("chosen", ())
-        is_measured = column.kind == "date" or (column.kind == "number" and cells.dtype.kind == "O")
-        if may_screen and not is_chosen and not is_measured and (why := identifies_rows(name, cells)):
-            warnings.warn(f"The column {name!r} is left out: it is {why}.", stacklevel=5)
-        else:
-            found[place] = replace(
-                column, reading=reading, words=tuple(attrs.get("answers", {}).get(name, ()))
-            )
+def _columns(frame: pd.DataFrame, exclude: Collection[str]) -> dict[int, Column]:
+    """By position, those that are not excluded."""
+    inputs, attrs = column_names(frame), frame.attrs
+    frame, answers = pd.DataFrame(frame, copy=False), attrs.get("answers", {})
+    found = {
+        place: replace(
+            infer_column(name, frame.iloc[:, place]), reading=reading, words=tuple(answers.get(name, ()))
+        )
+        for place, (name, reading) in enumerate(zip(inputs, readings_of(attrs, inputs), strict=True))
+        if name not in exclude
+    }
     if not found:
         raise ValueError("Every column is an ID, or is excluded.")
     return found

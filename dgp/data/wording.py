@@ -56,6 +56,12 @@ def moment(seconds: float) -> str:
     return text.removesuffix(":00").removesuffix(" 00:00")
 
 
+def clock(hours: float) -> str:
+    """As in 17:30, where that is exact."""
+    minutes = round(hours * 60)
+    return f"{minutes // 60}:{minutes % 60:02}" if minutes / 60 == hours >= 0 else number(hours)
+
+
 def count(amount: int, noun: str) -> str:
     """As in "1 test" and "2 tests"."""
     return f"{amount:,} {noun}{'' if amount == 1 else 's'}"

@@ -18,8 +18,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from dgp.compact.steering import make_steering
 from dgp.data.columns import Column
-from dgp.data.frames import as_frame
-from dgp.data.identifiers import group_columns, part_of_groups
+from dgp.data.frames import as_frame, column_names
+from dgp.data.identifiers import part_of_groups, screen
 from dgp.data.rows import check_weights
 from dgp.data.settings import require_number
 from dgp.estimators.splits import find_units, make_folds
@@ -143,9 +143,14 @@ class GraphEstimator(BaseEstimator):
     def _fold_seed(self) -> int:
         return self.random_state if isinstance(self.random_state, int) else 0
 
-    def _group_columns(self, frame: pd.DataFrame, groups: Any) -> list[pd.Series]:
-        steering = make_steering(frame, None, getattr(self, "require", None), None, None)
-        return group_columns(frame, groups, steering.require)
+    def _screen(self, frame: pd.DataFrame, labels: Any, groups: Any) -> tuple[list[int], pd.Series | None]:
+        """The positions of the columns that are neither IDs nor excluded, and whose row each is."""
+        steering = make_steering(
+            frame, None, getattr(self, "require", None), getattr(self, "exclude", None), None
+        )
+        ids, owners = screen(frame, labels, groups, steering.require)
+        read = [at for at, name in enumerate(column_names(frame)) if name not in steering.exclude]
+        return [at for at in read if at not in ids] or read, owners
 
     def _held_out_models(
         self,
@@ -156,7 +161,8 @@ class GraphEstimator(BaseEstimator):
     ) -> Iterator[tuple[np.ndarray, Model]]:
         """Folds, each with a model that did not see it; as many as hold enough of the `n_useful` rows."""
         frame, targets, weights = given.frame, as_labels(given.y), given.weights
-        units = find_units(frame, strata, self._group_columns(frame, given.groups)).numbers
+        read, owners = self._screen(frame, strata, given.groups)
+        units = find_units(frame.iloc[:, read], strata, owners).numbers
         folds = make_folds(strata, _FOLDS, self._fold_seed, units)[
             : max(1, _ENOUGH_HELD_OUT * _FOLDS // max(n_useful, 1))
         ]
@@ -176,14 +182,15 @@ class GraphEstimator(BaseEstimator):
 
         def finished(model: Model) -> Model:
             model = finish(model)
-            for column in set(() if self._is_part else model.columns) - profiles.keys():
+            for column in set(() if self._is_part else model.scorer.columns) - profiles.keys():
                 profiles[column] = make_profile(
-                    column, column.encode(frame.iloc[:, toolbox.inputs.index(column.name)])
+                    column, column.encode(frame.iloc[:, toolbox.inputs.index(column.source.name)])
                 )
             return Model(
                 model.scorer,
                 replace(
-                    model.record, profiles=tuple(profiles[own] for own in model.columns if own in profiles)
+                    model.record,
+                    profiles=tuple(profiles[own] for own in model.scorer.columns if own in profiles),
                 ),
             )
 

@@ -17,7 +17,7 @@ from tqdm import tqdm
 
 from dgp.data.deciding import by_costs
 from dgp.data.frames import as_frame
-from dgp.data.identifiers import by_row, part_of_groups
+from dgp.data.identifiers import by_row, is_id_name, part_of_groups
 from dgp.data.rows import Rows, check_weights, weigh
 from dgp.data.target import encode_amounts, plain_labels
 from dgp.data.wording import name
@@ -41,6 +41,7 @@ class Sample(NamedTuple):
     units: np.ndarray
     classes: np.ndarray
     costs: np.ndarray | None
+    columns: list[Any]  # those that a baseline may read
     groups: Any = None  # as `fit` takes them
     exposure: Any = None  # likewise
 
@@ -53,9 +54,7 @@ class Sample(NamedTuple):
 
     @property
     def features(self) -> pd.DataFrame:
-        """What a baseline may read."""
-        named = [own for own in (self.groups, self.exposure) if np.ndim(own) == 0 and own in self.frame]
-        return self.frame.drop(columns=named) if named else self.frame
+        return self.frame[self.columns]
 
 
 def weighed(truth: np.ndarray, frame: pd.DataFrame, sample_weight: Any, exposure: Any) -> Rows:
@@ -79,14 +78,33 @@ def make_sample(
             raise ValueError("exposure is for a numeric target.")
         if estimator.costs is not None:
             costs = np.array(by_costs(plain_labels(classes), estimator.costs).weights)
-    keys = estimator._group_columns(frame, groups)
-    units, rows = find_units(frame, truth, keys), weighed(truth, frame, sample_weight, exposure)
-    notes = [f"Rows with the same {name(str(key.name))} stayed in one fold." for key in keys]
+    read, owners = estimator._screen(frame, truth, groups)
+    units, rows = (
+        find_units(frame.iloc[:, read], truth, owners),
+        weighed(truth, frame, sample_weight, exposure),
+    )
+    notes = [] if owners is None else [f"Rows with the same {name(str(owners.name))} stayed in one fold."]
+    named = [own for own in (groups, exposure) if np.ndim(own) == 0]
+    columns = [label for label in frame.columns[read] if label not in named]
+    frame = frame.copy(deep=False)
+    frame.attrs["chosen"] = [
+        str(label) for label in columns if is_id_name(label)
+    ]  # a fold has fewer rows of each
     if units.n_copies:
         notes.append(f"Copies of a row stayed in one fold; {units.n_copies:,} of the rows repeat another.")
     weights = check_weights(sample_weight, len(frame))[0]
     return Sample(
-        frame, labels, rows.truth, weights, rows.masses, units.numbers, classes, costs, groups, exposure
+        frame,
+        labels,
+        rows.truth,
+        weights,
+        rows.masses,
+        units.numbers,
+        classes,
+        costs,
+        columns,
+        groups,
+        exposure,
     ), notes
 
 

@@ -21,11 +21,11 @@ class Units(NamedTuple):
     n_copies: int
 
 
-def find_units(frame: pd.DataFrame, labels: np.ndarray, groups: list[pd.Series]) -> Units:
-    """Rows are joined by being copies, or by a value in any of `groups`."""
+def find_units(frame: pd.DataFrame, labels: np.ndarray, groups: pd.Series | None) -> Units:
+    """Rows are joined by being copies, or by their group."""
     copies = _copies(frame, labels)
     rows, firsts = np.arange(len(frame)), []
-    for keys in (copies, *(pd.factorize(group)[0] for group in groups)):
+    for keys in [copies] if groups is None else [copies, pd.factorize(groups)[0]]:
         _, first, places = np.unique(keys, return_index=True, return_inverse=True)
         firsts.append(np.where(keys < 0, rows, first[places]))
     ends = np.tile(rows, len(firsts)), np.concatenate(firsts)

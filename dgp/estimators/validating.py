@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.stats import rankdata
 from sklearn.base import clone
 
 from dgp.data.columns import class_places
@@ -208,7 +209,7 @@ def _given_sample(like: Sample, X: Any, y: Any, sample_weight: Any = None, expos
         sample_weight,
         exposure,
     )
-    by_row = {
+    by_row: dict[str, Any] = {
         "truth": rows.truth,
         "masses": rows.masses,
         "weights": check_weights(sample_weight, n_rows)[0],
@@ -259,7 +260,7 @@ def _fall(shuffled: Trial, later: Trial) -> list[str]:
 
 def _overlap(sample: Sample, given: Sample) -> Iterator[str]:
     """Rows that recur by nature recur in training too, so only an excess is told."""
-    known, new = (row_hashes(own.frame.astype(object)) for own in (sample, given))
+    known, new = (row_hashes(own.features.astype(object)) for own in (sample, given))
     share = np.isin(new, known).mean()
     if share > pd.Series(known).duplicated(keep=False).mean() + 0.1:
         yield f"{share:.0%} of the test rows are also training rows, so their figures are too good."
@@ -270,10 +271,12 @@ def _leaks(sample: Sample, splits: Sequence[Split], read: dict[str, pd.Series]) 
     splits = [(rng.permutation(training)[:_LEAK_ROWS], test) for training, test in splits]
     tree = baselines.small_tree(max(32, 2 * n_classes), is_numeric=not n_classes)
     tree[-1].set_params(random_state=0)
+    if not n_classes:  # or a few very large amounts would be all that counts
+        sample = sample._replace(truth=rankdata(sample.truth))
     for column in list(read)[: _SUSPECTS * (len(sample.frame) >= _FEW_ROWS)]:
         outcomes = held_out(
             tree,
-            sample._replace(frame=read[column].to_frame(), costs=None, groups=None, exposure=None),
+            sample._replace(columns=[read[column].name], costs=None),
             splits,
         )[0]
         if figures(outcomes).get("balanced" if n_classes else "r2", 0) >= _GIVES_AWAY:

@@ -218,7 +218,7 @@ class Toolbox(base.Toolbox, ABC):
 
     def _labelled(self, frame: Any, labels: Any) -> Labelled:
         truth = self.target.encode(labels, len(frame := as_frame(frame)))
-        places = locate([column.name for column in self.columns], frame, self.inputs)
+        places = locate([column.source.name for column in self.columns], frame, self.inputs)
         return Labelled(
             {
                 own.name: own.encode_finite(frame.iloc[:, at])

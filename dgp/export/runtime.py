@@ -80,7 +80,7 @@ def _branch(question: dict[str, Any], values: dict[str, Any]) -> int:
 
 def _value(row: Any, column: dict[str, Any]) -> Any:
     """A category as its number, a number as a float, a date as whole seconds since 1970, or None."""
-    name, kind = column["name"], column["kind"]
+    name, kind = column.get("source", column["name"]), column["kind"]
     if name not in row:
         raise ValueError(f"The row lacks the column {name!r}.")
     cell = row[name]
@@ -95,7 +95,9 @@ def _value(row: Any, column: dict[str, Any]) -> Any:
             return None if number in column["missing"] else number
         if kind == "date" and (isinstance(cell, (str, date)) or type(cell).__name__ == "datetime64"):
             moment = datetime.fromisoformat(str(cell))
-            return (moment.replace(tzinfo=moment.tzinfo or _EPOCH.tzinfo) - _EPOCH) // timedelta(seconds=1)
+            moment = moment.replace(tzinfo=moment.tzinfo or _EPOCH.tzinfo).astimezone(_EPOCH.tzinfo)
+            parts = {"weekday": moment.weekday(), "month": moment.month - 1, "hour": moment.hour}
+            return parts.get(column.get("part", ""), (moment - _EPOCH) // timedelta(seconds=1))
     except (TypeError, ValueError, OverflowError):
         pass
     wanted = "finite numbers" if kind == "number" else "dates (as text: YYYY-MM-DD)"

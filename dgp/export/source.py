@@ -99,6 +99,12 @@ def _test(card: Scorecard, test: Test) -> dict[str, Any]:
 def _reading(scorer: Scorer, place: int, column: Column) -> dict[str, Any]:
     """How a column is read. Of its categories, only those that differ from an unknown one are named."""
     reading, own = column.reading, {"name": column.name, "kind": column.kind, "numbers": column.has_numbers}
+    if column.derivation:
+        return _reading(scorer, place, column.source) | {
+            "name": column.name,
+            "source": column.source.name,
+            "part": column.derivation[1],
+        }
     if column.kind != "category":
         gaps = {"gaps": sorted(reading.gaps - NO_VALUE), "missing": reading.missing_numbers}
         return own | gaps | {"unit": reading.unit or "", "decimal": reading.decimal or "."}

@@ -28,6 +28,7 @@ with from_extra("excel"):
 CARD = "card"  # the sheet's name
 _EPOCH, _DAY = 25_569, 86_400  # 1970 as a spreadsheet's day
 _WIDEST, _LONGEST_CELL = 50, 32_767  # characters
+_PARTS = {"weekday": "WEEKDAY({},2)", "month": "MONTH({})", "hour": "HOUR({})"}
 _TYPED = PatternFill("solid", fgColor="FFF7D6")
 
 
@@ -81,10 +82,8 @@ def _edge(column: Column, cut: float) -> tuple[float, str]:
 class _Sheets:
     def __init__(self, card: Scorecard, score: Any, table: Any, keys: Any) -> None:
         self.card, self.score, self.table, self.keys = card, score, table, keys
-        self.values: list[str] = []  # for each column, the cell with its value as it is read
-        self.key_rows: dict[
-            int, list[int]
-        ] = {}  # for a column of categories, the position that each key means
+        self.values: dict[Column, str] = {}  # for each column, the cell with its value as it is read
+        self.key_rows: dict[Column, list[int]] = {}  # the category that each key means
 
     def write_card(self, n_rows: int) -> None:
         card, frame = self.card, to_frame(self.card, n_rows)
@@ -125,14 +124,13 @@ class _Sheets:
         _add(sheet, ["Changed points count at once. After changing bands, run dgp edit and export again."])
         _add(sheet, [])
         _add(sheet, ["column", "value", "read as"], is_bold=True)
-        for place, column in enumerate(card.columns):
+        for column in dict.fromkeys([*card.sources, *card.columns]):
             row = sheet._current_row + 1
-            _add(sheet, [name(column.name), None, Formula(self._read(place, f"B{row}"))])
-            sheet.cell(row, 2).fill, sheet.cell(row, 2).number_format = (
-                _TYPED,
-                "yyyy-mm-dd" if column.kind == "date" else "General",
-            )
-            self.values.append(f"$C${row}")
+            _add(sheet, [name(column.name), None, Formula(self._read(column, f"B{row}"))])
+            if not column.derivation:
+                sheet.cell(row, 2).fill = _TYPED
+                sheet.cell(row, 2).number_format = "yyyy-mm-dd" if column.kind == "date" else "General"
+            self.values[column] = f"$C${row}"
         _add(sheet, [])
         _add(sheet, ["test", "band", "its place", *titles], is_bold=True)
         starts = [
@@ -165,9 +163,11 @@ class _Sheets:
         _add(sheet, [])
         self._write_prediction([f"${letter}${row}" for letter in letters])
 
-    def _read(self, place: int, cell: str) -> str:
+    def _read(self, column: Column, cell: str) -> str:
         """A number; "missing"; or the row of a category's key, which is 0 for an unknown one."""
-        column = self.card.columns[place]
+        if column.derivation:
+            date = self.values[column.source]
+            return f'IF({date}="missing","missing",{_PARTS[column.derivation[1]].format(date)})'
         if column.kind != "category":
             gaps = [f'TRIM({cell})=""', *(f"{cell}={number!r}" for number in column.reading.missing_numbers)]
             words = "".join(
@@ -180,7 +180,7 @@ class _Sheets:
             self.keys._current_row + 1,
             [*((key, at) for table in strict for key, at in table.items()), *loose.items()],
         )
-        self.key_rows[place] = [start, *(at for _, at in pairs)]
+        self.key_rows[column] = [start, *(at for _, at in pairs)]
         for at, (key, _) in enumerate(pairs):
             _add(self.keys, [key, shown[at] if at < len(shown) else None])
         choices = DataValidation(
@@ -200,9 +200,12 @@ class _Sheets:
 
     def _branch(self, question: Question, first_row: int | None = None) -> str:
         """From 1. A test's edges are in the card from its `first_row`."""
-        column, value = self.card.columns[question.column], self.values[question.column]
+        value = self.values[column := self.card.columns[question.column]]
+        if column.derivation and question.groups:
+            branches = ",".join(str(1 + question.branch(at)) for at in range(len(column.categories)))
+            return f'IF({value}="missing",{question.missing + 1},CHOOSE({value},{branches}))'
         if column.kind == "category":
-            (start, *places), at = self.key_rows[question.column], self.keys.max_column + 1
+            (start, *places), at = self.key_rows[column], self.keys.max_column + 1
             for row, place in enumerate(places, start):
                 self.keys.cell(row, at, 1 + question.branch(np.nan if place == MISSING else place))
             return f"IF({value}=0,{question.otherwise + 1},INDEX(keys!${get_column_letter(at)}$1:${get_column_letter(at)}${start + len(places)},{value}))"

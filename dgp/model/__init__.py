@@ -66,7 +66,7 @@ class Model:
     @property
     def columns(self) -> tuple[Column, ...]:
         """The columns that the model reads, with their kinds and categories."""
-        return self.scorer.columns
+        return self.scorer.sources
 
     @property
     def n_tests(self) -> int:
@@ -76,7 +76,10 @@ class Model:
     @property
     def importances(self) -> dict[str, float]:
         """For each column read, its share of how far probabilities move when one column is shuffled."""
-        return dict(zip((column.name for column in self.columns), self.record.importances, strict=True))
+        found = dict.fromkeys((column.name for column in self.columns), 0.0)
+        for column, share in zip(self.scorer.columns, self.record.importances, strict=True):
+            found[column.source.name] += share
+        return found
 
     @property
     def validation(self) -> Validation | None:

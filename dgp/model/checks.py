@@ -7,6 +7,7 @@ from typing import Any
 
 from dgp.data.columns import Column, Scalar, as_text
 from dgp.data.deciding import MOST_ODDS
+from dgp.data.derived import PARTS
 from dgp.data.questions import Question
 from dgp.data.scorer import Scorer
 from dgp.data.target import MAX_SCALE, MIN_SCALE, Classes, Number, Tariff
@@ -43,8 +44,13 @@ def column_checks(inputs: Sequence[str], columns: Sequence[Column]) -> Checks:
     names = {column.name for column in columns}
     yield len(set(inputs)) == len(inputs), "an input is named twice"
     yield len(names) == len(columns), "a column is named twice"
-    yield names <= set(inputs), "a column is not among its inputs"
+    yield {column.source.name for column in columns} <= set(inputs), "a column is not among its inputs"
     for column in columns:
+        part = column.derivation and column.derivation[1]
+        yield (
+            not part or (part in PARTS and column == column.source.derived(part)),
+            f"column {column.name!r} is no part of a date",
+        )
         fitting = _are_values(column.categories) if column.kind == "category" else not column.categories
         yield fitting, f"column {column.name!r} has categories that repeat or do not fit its kind"
         yield (

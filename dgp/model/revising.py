@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from dgp.data.columns import infer_column
+from dgp.data.columns import Column, infer_column
+from dgp.data.derived import PARTS
 from dgp.data.frames import Values, as_frame
 from dgp.data.identifiers import by_row
 from dgp.data.levels import with_levels
@@ -123,8 +124,12 @@ def edit(card: Scorecard, record: Record, table: Any, rows: Given) -> tuple[Scor
         raise ValueError("Give both rows and their labels, or neither.")
     frame, table = pd.DataFrame() if rows.frame is None else as_frame(rows.frame), as_frame(table)
     named = [name for name in table.get("column", pd.Series()).dropna().unique() if name in frame]
+    dates = [Column(name, "date") for name in card.inputs if name not in card.steering.exclude]
+    parts = {own.name: own for date in dates for own in map(date.derived, PARTS)}
     edited = Edit(
-        card, table, {name: with_levels(infer_column(name, frame[name]), frame[name]) for name in named}
+        card,
+        table,
+        parts | {name: with_levels(infer_column(name, frame[name]), frame[name]) for name in named},
     )
     new, has_blanks = edited.card.compacted(), edited.fits_start or any(own.any() for own in edited.blanks)
     if rows.frame is not None:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from dgp.data.columns import as_text
+from dgp.data.columns import Column, as_text
 from dgp.data.scorer import Scorer
 from dgp.data.wording import category_name, condition, moment, name, number
 from dgp.export.markup import link_id
@@ -22,10 +22,10 @@ _DAY = 86_400
 
 def form(scorer: Scorer, record: Record) -> dict[str, Any]:
     """What the form's script is told."""
-    spans = [profile.span for profile in record.profiles] or [None] * len(scorer.columns)
+    spans = {column: profile.span for column, profile in zip(scorer.columns, record.profiles, strict=False)}
     is_card, has_one_total = isinstance(scorer, Scorecard), len(scorer.spoken_target.point_titles) == 1
     return {
-        "fields": [_field(scorer, place, span) for place, span in enumerate(spans)],
+        "fields": [_field(scorer, column, spans.get(column)) for column in scorer.sources],
         "steps": dict(_band_steps(scorer) if isinstance(scorer, Scorecard) else _rule_steps(scorer)),
         "start": scorer.vote(scorer.start).removeprefix("× ") if any(scorer.start) else "",
         "isCard": is_card,
@@ -37,11 +37,12 @@ def form(scorer: Scorer, record: Record) -> dict[str, Any]:
     }
 
 
-def _field(scorer: Scorer, place: int, span: tuple[float, float] | None) -> dict[str, Any]:
-    column = scorer.columns[place]
+def _field(scorer: Scorer, column: Column, span: tuple[float, float] | None) -> dict[str, Any]:
     categories, is_flag = column.categories, column.kind == "number" and bool(column.words)
     if len(categories) > _MANY_CATEGORIES:
-        categories = tuple(categories[at] for at in sorted(scorer.named_categories(place)))
+        categories = tuple(
+            categories[at] for at in sorted(scorer.named_categories(scorer.columns.index(column)))
+        )
     if span and column.kind == "date" and span[1] - span[0] > 7 * _DAY:
         span = np.floor(span[0] / _DAY) * _DAY, np.ceil(span[1] / _DAY) * _DAY
     return {
@@ -68,7 +69,12 @@ def _band_steps(card: Scorecard) -> Iterator[tuple[str, dict[str, Any]]]:
             text = describe(card.columns[question.column], question, [band], is_brief=True)
             yield (
                 f"n{place}-{band}",
-                {"rule": str(place + 1), "text": text, "field": question.column, "points": card.vote(points)},
+                {
+                    "rule": str(place + 1),
+                    "text": text,
+                    "field": card.sources.index(card.columns[question.column].source),
+                    "points": card.vote(points),
+                },
             )
 
 

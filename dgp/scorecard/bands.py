@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from dgp.data.columns import UNSEEN, Column
+from dgp.data.numerals import HOURS
 from dgp.data.questions import Question
-from dgp.data.wording import category_name, either, moment, name, number, spoken_bound
+from dgp.data.wording import category_name, clock, either, moment, name, number, spoken_bound
 
 MISSING, ANY_OTHER, ANY_VALUE = "missing", "any other", "any value"
 _FEW = 3  # categories that are named one by one, where there is a shorter way
@@ -159,7 +160,8 @@ def interval(column: Column, low: float | None, high: float | None) -> str:
     if column.words and (low is None) != (high is None) and 0 <= (high if low is None else low) < 1:  # type: ignore[operator]
         return name(column.words[high is None])
     (start, includes_start), (end, excludes_end) = (spoken_bound(cut or 0.0) for cut in (low, high))
-    lower, upper = "above " * (not includes_start) + number(start), "below " * excludes_end + number(end)
+    said = clock if column.reading.unit == HOURS else number
+    lower, upper = "above " * (not includes_start) + said(start), "below " * excludes_end + said(end)
     if low is None:
         return upper + " or less" * (not excludes_end)
     return lower + " or more" * includes_start if high is None else f"{lower} to {upper}"

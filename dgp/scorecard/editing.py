@@ -135,7 +135,10 @@ class Edit:
     def _place(self, name: str, entries: Sequence[Entry]) -> int:
         """A column that the card has not read yet is added."""
         if name not in (names := [column.name.strip() for column in self.card.columns]):
-            if name in self.card.steering.exclude or name not in self.card.inputs:
+            if (
+                name in self.card.steering.exclude
+                or self.new_columns.get(name, Column(name, "number")).source.name not in self.card.inputs
+            ):
                 raise entries[0].fault(f"the model was fitted without a column {name!r}")
             bands = [own.band for own in entries if own.band.lower() not in (MISSING, ANY_OTHER)]
             categories = tuple(dict.fromkeys(item for band in bands for item in listed(band)))

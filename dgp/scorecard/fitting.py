@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -81,6 +82,7 @@ def fit_levels(
     free = [
         (test, *place) for test, own in enumerate(ridges) for place in np.argwhere(np.isfinite(own)).tolist()
     ]
+    free.sort(key=itemgetter(1))
     voted = [total for own in levels.by_test for total in np.flatnonzero(own.any(axis=1))]
     owners = np.array([total for _, total, _ in free], np.intp)
     starts = cells.loss.starts(np.append(owners, voted).astype(np.intp))

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg.lapack import dposv
 
-from dgp.data.losses import Loss, Slopes
+from dgp.data.losses import Loss, Runs, Slopes
 
 _MOST_STEPS = 60
 _STEPS_A_HESSIAN = 4  # it costs far more than a gradient, so BFGS updates stand in between
@@ -31,11 +33,21 @@ class Solution(NamedTuple):
     slopes: Slopes  # of the last block
 
 
-def scores_of(loss: Loss, features: np.ndarray, owners: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
+def runs_of(owners: np.ndarray) -> Runs:
+    """Each stretch of coefficients that add to one score. The fewer there are, the quicker a fit is."""
+    ends = [0, *(np.flatnonzero(np.diff(owners)) + 1).tolist(), len(owners)] if len(owners) else []
+    return [(int(owners[start]), slice(start, stop)) for start, stop in pairwise(ends)]
+
+
+def scores_of(loss: Loss, features: np.ndarray, runs: Runs, coefficients: np.ndarray) -> np.ndarray:
     """Each feature times its coefficient, added to its owner's score."""
-    by_owner = np.zeros((loss.n_scores, len(owners)), np.float32)
-    by_owner[owners, np.arange(len(owners))] = coefficients
-    return by_owner @ features
+    scores, coefficients = (
+        np.zeros((loss.n_scores, features.shape[1]), np.float32),
+        coefficients.astype(np.float32),
+    )
+    for owner, run in runs:
+        scores[owner] += coefficients[run].dot(features[run])
+    return scores
 
 
 def solve(
@@ -53,24 +65,25 @@ def solve(
 
     `blocks` is gone through several times. A `hessian` of a similar problem spares computing the first.
     """
-    places = np.arange(len(owners))
+    places, runs = np.arange(len(owners)), runs_of(owners)
 
     def measure(coefficients: np.ndarray, known: np.ndarray | None) -> Solution:
         descent, summed = -ridges * coefficients, np.diag(ridges) if known is None else known
         value = -descent @ coefficients / 2
         for features, response, weights, offsets in blocks:
-            at = loss.slopes(scores_of(loss, features, owners, coefficients) + offsets, response, weights)
+            at = loss.slopes(scores_of(loss, features, runs, coefficients) + offsets, response, weights)
             value += at.losses.sum(dtype=float)
-            descent += (at.residuals @ features.T)[owners, places]
+            for owner, run in runs:
+                descent[run] += features[run].dot(at.residuals[owner])
             if known is None:
-                summed += loss.hessian(features, owners, at, weights)
+                summed += loss.hessian(features, runs, at, weights)
         if known is None:
             summed[places, places] *= 1 + _ROUNDING
         return Solution(coefficients, float(value), descent, summed, at)
 
     best, damping = measure(start, hessian), 1.0
     for number in range(1, _MOST_STEPS if tolerance else 0):
-        step = damping * np.linalg.solve(best.hessian, best.descent)
+        step = damping * _newton_step(best)
         if not abs(step @ best.descent) / 2 > (tolerance or 0):
             break
         is_due = number % _STEPS_A_HESSIAN == 0
@@ -80,6 +93,12 @@ def solve(
             continue
         best, damping = trial if is_due else _updated(trial, step, best.descent - trial.descent), 1.0
     return best
+
+
+def _newton_step(at: Solution) -> np.ndarray:
+    """By Cholesky's factor, unless rounding has made the Hessian indefinite."""
+    _, step, has_failed = dposv(at.hessian, at.descent) if len(at.descent) else (None, at.descent, False)
+    return np.linalg.solve(at.hessian, at.descent) if has_failed else step
 
 
 def _updated(solution: Solution, step: np.ndarray, change: np.ndarray) -> Solution:

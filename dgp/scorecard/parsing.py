@@ -105,7 +105,7 @@ def _span(column: Column, entry: Entry, known_cuts: Sequence[float]) -> tuple[fl
         try:
             value = (
                 column.encode_cell(edge)
-                if column.kind == "date"
+                if column.kind == "date" or ":" in edge
                 else float(edge.replace(",", "") if _GROUPED.fullmatch(edge) else edge)
             )
         except ValueError:
@@ -160,7 +160,7 @@ def _groups(column: Column, entries: Sequence[Entry]) -> tuple[tuple[int, ...], 
 
 def _members(column: Column, entry: Entry) -> list[int]:
     def find(text: str) -> int:
-        place = column.encode_cell(text)
+        place = column.named.encode_cell(text)
         return int(place) if place == place else UNSEEN
 
     members = list(map(find, listed(entry.band)))

@@ -50,7 +50,7 @@ def _with_cut_moved(card: Scorecard, place: int, threshold: Any) -> Scorecard:
     column = card.columns[question.column]
     if not question.cuts:
         raise ValueError(f"Test {place + 1} has no threshold to move.")
-    if not np.isfinite(edge := column.encode_cell(threshold)):
+    if not np.isfinite(edge := column.named.encode_cell(threshold)):
         raise ValueError(f"Test {place + 1} needs a finite threshold; got {threshold!r}.")
     if edge not in dict(card.steering.cuts).get(column.name, [edge]):
         raise ValueError(f"{threshold!r} is not among the given cuts of {column.name!r}.")

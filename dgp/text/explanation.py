@@ -130,7 +130,11 @@ def _shown(column: Column, value: float) -> str | None:
     if math.isnan(value):
         return "missing"
     if column.kind == "category":
-        return category_name(column, column.categories[int(value)]) if column.words and value >= 0 else None
+        return (
+            category_name(column, column.categories[int(value)])
+            if (column.words or column.derivation) and value >= 0
+            else None
+        )
     return moment(value) if column.kind == "date" else number(value)
 
 

@@ -31,7 +31,7 @@ def headline(scorer: Scorer, record: Record) -> str:
     size = count(scorer.n_tests, "test")
     if isinstance(scorer, Graph) and scorer.n_idle_tests:
         size += f", and {scorer.n_idle_tests:,} that no training row reaches,"
-    return f"A {scorer.kind}{subject}: {size} on {count(len(scorer.columns), 'column')}"
+    return f"A {scorer.kind}{subject}: {size} on {count(len(scorer.sources), 'column')}"
 
 
 def printout(scorer: Scorer, record: Record) -> str:
@@ -57,7 +57,7 @@ def closing_table(card: Scorecard, record: Record) -> Lookup | None:
     """From totals to probabilities, or from some predictions to the two ends of their intervals."""
     if (errors := _printed_errors(card, record)) is None:
         return lookup(card)
-    examples = np.array(errors.examples or errors.edges or [card.target.worth(card.start[0])], float)
+    examples = np.unique(errors.examples or errors.edges or [float(card.target.worth(card.start[0]))])
     cells = [
         [grouped(own), *map(rounded, ends)]
         for own, ends in zip(examples, errors.around(examples, card), strict=True)

@@ -16,11 +16,8 @@ from dgp.scorecard.card import Scorecard
 COVERAGE = 0.8
 _MOST_ROWS = 50_000
 _MOST_RANGES, _RANGE_ROWS, _RANGE_EVIDENCE = 6, 30, 12.0  # the last is a chi-squared
-_MOST_WIDENINGS, _MISS, _MISS_ERRORS = (
-    4,
-    0.05,
-    3.5,
-)  # a band's coverage is mended if off by so much, and so many SE
+_MOST_WIDENINGS = 4
+_MISS, _MISS_ERRORS = 0.05, 3.5  # a band's coverage is mended if off by so much, and by so many SE
 
 
 @dataclass(frozen=True)
@@ -55,13 +52,11 @@ def measure_errors(card: Any, values: Values, rows: Rows, held_out: np.ndarray |
         np.random.default_rng(0).choice(kept, _MOST_ROWS, replace=False) if len(kept) > _MOST_ROWS else kept
     )
     values, (truth, _, copies, weights) = [own[kept] for own in values], rows.take(kept)
-    predictions = card.target.outcomes(card.totals(values, len(kept))) if held_out is None else held_out[kept]
+    predictions = card.target.outcomes(card.totals(values, len(kept)))
     n_numbers = min(sum(test.n_bands - 1 for test in card.tests) / copies.sum(), 0.5) * (held_out is None)
     optimism = ((1 + n_numbers) / (1 - n_numbers)) ** 0.5
-    misses, is_relative = (
-        optimism * (truth - predictions),
-        card.target.combine is np.multiply and predictions.min() > 0,
-    )
+    misses = optimism * (truth - (predictions if held_out is None else held_out[kept]))
+    is_relative = card.target.combine is np.multiply and predictions.min() > 0
     residuals = misses / predictions if is_relative else misses
 
     edges = _ranges(predictions, residuals, weights)
@@ -75,7 +70,7 @@ def measure_errors(card: Any, values: Values, rows: Rows, held_out: np.ndarray |
         tuple((min(low, 0), max(high, 0)) for low, high in ends),  # a rare claim's prediction lies within too
         held_out is not None,
         bool(is_relative),
-        tuple(_quantiles(predictions[own], weights[own], [0.5], 2)[0] for own in members),
+        tuple(_quantiles(predictions[own], weights[own], [0.5], 3)[0] for own in members),
     )
     reaches = np.array(errors.intervals)[ranges, (residuals > 0).astype(int)]
     is_spread = reaches != 0  # no factor could widen the others
@@ -135,10 +130,13 @@ def _widenings(
             break
         place, band = max(misses, key=misses.__getitem__)
         members = bands[place] == band
-        if not (factor := _quantiles(stretches[members], weights[members], [COVERAGE], 2)[0]) or any(
-            own[:2] == (place, band) for own in found
-        ):
-            break
+        factor = _quantiles(stretches[members], weights[members], [COVERAGE], 2)[0]
+        before, after = (
+            abs(np.average(stretches[members] <= 1.01 * own, weights=weights[members]) - COVERAGE)
+            for own in (1, factor)
+        )
+        if not factor or after > before / 2 or any(own[:2] == (place, band) for own in found):
+            break  # with many equal values, no factor gives the right share
         stretches = np.where(members, stretches / factor, stretches)
         found.append((place, band, factor))
     return tuple(found)

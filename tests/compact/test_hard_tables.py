@@ -184,16 +184,17 @@ def test_a_column_that_names_the_groups_is_left_out_and_routing_brings_them():
         found = cross_validate(
             graph, frame, labels, cv=GroupKFold(2), params={"groups": owners}, return_estimator=True
         )
-    assert max(fitted.n_tests_ for fitted in found["estimator"]) <= 1
+    alone = cross_validate(graph, frame, labels, cv=GroupKFold(2), groups=owners, return_estimator=True)
+    routed, unrouted = (sum(fitted.n_tests_ for fitted in own["estimator"]) for own in (found, alone))
+    assert routed <= 1 and unrouted > 3
 
 
 def test_groups_do_not_undo_the_correction_for_heavy_weights():
-    rng = np.random.default_rng(0)
-    noise, graph = (
-        (rng.normal(size=(400, 5)), rng.integers(2, size=400)),
-        dgp.CompactGraphClassifier(generations=0, random_state=0),
-    )
-    assert graph.fit(*noise, rng.integers(1, 40, 400), groups=rng.integers(30, size=400)).n_tests_ <= 1
+    graph, sizes = dgp.CompactGraphClassifier(generations=0, random_state=0), []
+    for rng in map(np.random.default_rng, range(8)):
+        noise = rng.normal(size=(400, 5)), rng.integers(2, size=400)
+        sizes.append(graph.fit(*noise, rng.integers(1, 40, 400), groups=rng.integers(30, size=400)).n_tests_)
+    assert sizes.count(0) >= 6 and max(sizes) <= 3
 
 
 def test_groups_with_their_own_rates_do_not_hide_what_differs_within_them():

@@ -36,7 +36,11 @@ WEIGHTS = pd.Series(RNG.integers(1, 3, N), name="weight")
 def as_polars(thing):
     if isinstance(thing, pd.Series):
         return pl.from_pandas(thing)
-    return pl.from_pandas(thing).cast({"wind": pl.String, "day": pl.Date}).cast({"wind": pl.Enum(LEVELS)})
+    return (
+        pl.from_pandas(thing)
+        .cast({"wind": pl.String, "day": pl.Date, "count": pl.Int128})
+        .cast({"wind": pl.Enum(LEVELS)})
+    )
 
 
 def as_arrow(thing):
@@ -56,7 +60,8 @@ def as_arrow(thing):
 )
 def test_they_fit_and_predict_alike(convert, make, target):
     named = target.rename(None) if convert is as_arrow else target  # Arrow's arrays have no name
-    expected = make(generations=0, random_state=0).fit(FRAME, named, WEIGHTS)
+    frame = FRAME if convert is as_arrow else FRAME.astype({"wind": str})  # an Enum says nothing of order
+    expected = make(generations=0, random_state=0).fit(frame, named, WEIGHTS)
     table = convert(FRAME)
     fitted = make(generations=0, random_state=0).fit(table, convert(target), convert(WEIGHTS))
     assert len(fitted.model_.columns) >= 4 and fitted.model_ == expected.model_

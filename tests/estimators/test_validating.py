@@ -37,21 +37,21 @@ def test_copies_of_noise_do_not_flatter_a_forest():
 def test_rows_that_recur_by_nature_are_no_copies(is_full_design):
     patterns = np.array(list(itertools.product([0, 1], repeat=4)))
     rows = np.arange(400) % 16 if is_full_design else np.random.default_rng(0).integers(16, size=400)
-    units = find_units(pd.DataFrame(patterns[rows]), patterns[rows].sum(axis=1) % 2, [])
+    units = find_units(pd.DataFrame(patterns[rows]), patterns[rows].sum(axis=1) % 2, None)
     assert units.n_copies == 0 and units.numbers.max() == 399
 
 
 def test_yes_no_rows_that_were_saved_three_times_are_copies():
     rng = np.random.default_rng(0)
     frame, labels = pd.DataFrame(rng.integers(2, size=(100, 6))), rng.integers(2, size=100)
-    assert find_units(pd.concat([frame] * 3), np.tile(labels, 3), []).n_copies == 200
+    assert find_units(pd.concat([frame] * 3), np.tile(labels, 3), None).n_copies == 200
 
 
 def test_folds_keep_units_whole_and_test_each_row_once():
     rng = np.random.default_rng(0)
     frame, groups = noise(200)[0], pd.Series(rng.integers(40, size=200)).mask(np.arange(200) < 9)
     labels = rng.integers(3, size=200)
-    units = find_units(frame, labels, [groups]).numbers
+    units = find_units(frame, labels, groups).numbers
     assert units.max() + 1 == groups.nunique() + 9
     folds = make_folds(labels, 5, 0, units)
     assert sorted(np.concatenate(folds)) == list(range(200))

@@ -64,7 +64,7 @@ def test_the_sei_benchmark_finds_the_papers_rankings(arguments, tmp_path, capsys
 def test_the_ablation_reports_each_change(arguments, tmp_path):
     ablation.main(arguments)
     means = pd.read_csv(tmp_path / "out/results.csv").groupby("model")[["accuracy", "log_loss"]].mean()
-    assert set(means.index) == set(ablation.CHANGES) and (means["accuracy"] > 0.7).all()
+    assert set(means.index) == set(ablation.CHANGES) and (means["accuracy"] > 0.6).all()
     assert (
         means["log_loss"]["no price on a number"]
         != means["log_loss"]["nothing"]

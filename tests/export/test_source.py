@@ -7,10 +7,11 @@ import pandas as pd
 import pytest
 from hypothesis import given
 
+import dgp
 from dgp.data.columns import Column
 from dgp.data.questions import Question
 from dgp.graph.nodes import Terminal, Test
-from tests.awkward import as_model, as_table, awkward_model, edge_rows
+from tests.awkward import as_model, as_table, awkward_model, calendar_model, edge_rows
 from tests.strategies import make_graph, seeds
 
 # "late" if the number is above 1 and the date is in 2020 or after.
@@ -72,6 +73,18 @@ def test_javascript_gives_predicts_answers(node):
         labels, shares = zip(*results, strict=True)
         assert list(labels) == model.predict(as_table(rows)).tolist()
         np.testing.assert_allclose(shares, model.predict_proba(as_table(rows)), rtol=1e-12)
+
+
+def test_a_dates_weekday_month_and_hour(node, tmp_path):
+    model, rows, codes = calendar_model()
+    model.save(tmp_path / "model.json")
+    assert dgp.load(tmp_path / "model.json").predict(as_table(rows)).tolist() == codes
+    assert [model.predict(row)[0] for row in rows] == codes
+    assert (
+        list(map(python_module(model)["predict"], rows))
+        == [own[0] for own in node([(model, rows)])[0]]
+        == codes
+    )
 
 
 def test_python_takes_cells_as_pandas_and_text_files_give_them():

@@ -17,11 +17,12 @@ from dgp.data.columns import Column
 from dgp.data.questions import Question
 from dgp.export.sql.dialects import DIALECTS
 from dgp.graph.nodes import Terminal, Test
-from tests.awkward import as_model, as_table, awkward_model, edge_rows
+from tests.awkward import TEXTS, as_model, as_table, awkward_model, calendar_model, edge_rows
 from tests.databases import ERRORS, Database, outputs
 from tests.strategies import make_graph, mixed_table
 
 CARDS = range(1, 24, 2)
+PLAIN = [own for own in TEXTS if "${" not in own]  # Spark would take that for a variable
 
 
 @functools.cache
@@ -65,18 +66,16 @@ def stump(column, cut, missing=0, points=1, scale=1.0, **changes):
 both_forms = pytest.mark.parametrize("max_votes", [None, 1], ids=["plain", "walked"])
 
 
-def is_allowed(database, model):
-    """MariaDB forbids some names."""
-    names = [*model.scorer.inputs, *map(str, getattr(model.scorer.target, "labels", ()))]
-    return database.name != "mysql" or not any(name.endswith(" ") or "🙂" in name for name in names)
+def models_for(database, seeds, is_numeric=False):
+    """MariaDB can have no column whose name ends in a space, or has an emoji."""
+    names = [own for own in TEXTS if database.name != "mysql" or not (own.endswith(" ") or "🙂" in own)]
+    return [awkward_model(seed, is_numeric, names) for seed in seeds]
 
 
 def test_reasons_are_those_of_python(any_database):
-    models = [
-        *map(awkward_model, range(1, 30, 2)),
-        *(awkward_model(seed, is_numeric=True) for seed in range(8)),
-    ]
-    for at, model in enumerate(own for own in models if is_allowed(any_database, own)):
+    for at, model in enumerate(
+        models_for(any_database, range(1, 30, 2)) + models_for(any_database, range(8), True)
+    ):
         rows, label = (
             edge_rows(model.scorer, 30),
             [None, getattr(model.scorer.target, "labels", ["lower"])[0]][at % 2],
@@ -242,27 +241,50 @@ def test_table_names():
 
 def test_cards_and_acyclic_graphs_give_predicts_answers_in_each_dialect(any_database):
     graphs = [
-        model for model in map(awkward_model, range(0, 40, 2)) if "RECURSIVE" not in model.export("sql")
+        own for own in models_for(any_database, range(0, 40, 2)) if "RECURSIVE" not in own.export("sql")
     ]
-    for model in [
-        *map(awkward_model, CARDS),
-        *(awkward_model(seed, is_numeric=True) for seed in range(12)),
-        *graphs,
-    ]:
-        if is_allowed(any_database, model):
-            check(any_database, model, edge_rows(model.scorer, 40))
+    for model in [*models_for(any_database, CARDS), *models_for(any_database, range(12), True), *graphs]:
+        check(any_database, model, edge_rows(model.scorer, 40))
+
+
+def test_a_dates_weekday_month_and_hour(any_database):
+    model, rows, _ = calendar_model()
+    check(any_database, model, rows)
+    check(any_database, model, [{"day": row["day"].date()} for row in rows[1:]], "DATE")
+
+
+@pytest.mark.parametrize(
+    "any_database",
+    [("sqlite", None), *((own, own) for own in ("duckdb", "postgres", "mysql"))],
+    indirect=True,
+)
+def test_numbers_in_a_column_of_text(any_database):
+    check(
+        any_database,
+        stump(Column("x", "number"), 9.5),
+        [{"x": x} for x in ("9", "9.7", " 10 ", "1e2", "", "NA")],
+        "TEXT",
+    )
 
 
 @pytest.mark.parametrize("dialect", ["tsql", "snowflake", "bigquery", "spark"])
 def test_the_other_dialects_parse_and_name_only_the_models_columns(dialect):
-    for model in [compact_model(5), *map(awkward_model, (1, 3, 5, 15))]:
-        if dialect == "spark" and any("${" in column.name for column in model.columns):
-            continue
+    for model in [
+        compact_model(5),
+        calendar_model()[0],
+        *(awkward_model(seed, names=PLAIN) for seed in CARDS),
+    ]:
         assert dialect != "spark" or "${" not in model.export("sql", dialect=dialect)
         (query,) = sqlglot.parse(model.export("sql", dialect=dialect, reasons=2), dialect)
         read = {column.name for column in query.find_all(sqlglot.exp.Column) if column.table}
-        assert read - {"*"} == {column.name for column in model.columns}
-        assert query.named_selects[1] == "prediction"
+        stored = str.upper if dialect == "snowflake" else str  # as it keeps an ordinary table's names
+        assert read - {"*"} == {
+            stored(own.name) if own.name.isidentifier() and own.name.isascii() else own.name
+            for own in model.columns
+        }
+        assert query.named_selects[1] == stored("prediction")
+        assert dialect != "bigquery" or all(re.fullmatch(r"\w+", own) for own in query.named_selects[1:])
+        assert dialect != "tsql" or not query.find(sqlglot.exp.Boolean)
 
 
 def test_a_graph_with_a_cap_is_refused_where_it_cannot_be_walked():

@@ -8,7 +8,7 @@ import openpyxl
 import pytest
 
 from dgp.data.columns import Column
-from tests.awkward import TEXTS, as_model, edge_rows
+from tests.awkward import TEXTS, as_model, calendar_model, edge_rows
 from tests.strategies import random_card
 
 COLUMNS = (
@@ -28,6 +28,7 @@ def typed(column, cell):
     return cell.replace(microsecond=0) if column.kind == "date" else float(f"{cell:.12f}")
 
 
+@pytest.mark.slow
 def test_typed_rows_get_predicts_answers(tmp_path):
     if not shutil.which("soffice"):
         pytest.skip("LibreOffice is not installed")
@@ -50,6 +51,12 @@ def test_typed_rows_get_predicts_answers(tmp_path):
                     book["card"].cell(number, list(card).index("points") + 1).value = points
             book.save(tmp_path / (file := f"{seed}-{at}.xlsx"))
             cases[file] = model.edit(card), row
+    calendar, rows, _ = calendar_model()
+    calendar.to_excel(tmp_path / "blank.xlsx")
+    for at, row in enumerate(rows[:8]):
+        (book := openpyxl.load_workbook(tmp_path / "blank.xlsx"))["score"].cell(6, 2).value = row["day"]
+        book.save(tmp_path / f"day-{at}.xlsx")
+        cases[f"day-{at}.xlsx"] = calendar, row
     profile = f"-env:UserInstallation={(tmp_path / 'office').as_uri()}"
     subprocess.run(
         ["soffice", profile, "--convert-to", "xlsx", "--outdir", "out", *cases],
@@ -62,7 +69,7 @@ def test_typed_rows_get_predicts_answers(tmp_path):
             cells[0]: cells[1:]
             for cells in openpyxl.load_workbook(tmp_path / "out" / file, data_only=True)["score"].values
         }
-        assert "=1+1" in found
+        assert model.columns[0].name in found
         totals = model.totals(row).ravel().tolist()
         assert list(found["total"][2 : 2 + len(totals)]) == pytest.approx(totals), file
         assert found["prediction"][0] == pytest.approx(model.predict(row).tolist()[0]), file

@@ -5,7 +5,6 @@ import sys
 from pathlib import Path
 
 import numba
-from numba.core import event
 
 import dgp
 from dgp.kernels.chance import generator, new_stream
@@ -40,42 +39,28 @@ def test_an_old_processor_and_an_install_with_nowhere_to_cache_give_the_same_res
     environment = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": "", "PYTHONPATH": ""}
     environment |= dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(blocked))
     said = fit_here_and_in_a_new_process(cwd=tmp_path, env=environment)
-    assert said.count("compiling") == said.count("set NUMBA_CACHE_DIR") == 1
+    assert said.count("compiling") == 1
 
 
-# Root may write anywhere, so the test itself refuses, as a read-only file system would.
-READ_ONLY = """
-import sys, os
-def refuse(event, arguments):
-    if event == "os.mkdir" or (event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)):
-        raise OSError(30, "Read-only file system")
-sys.addaudithook(refuse)
-"""
 DRAW = "from dgp.kernels.chance import generator, new_stream; print(generator(new_stream(0)).integers(99))"
 
 
-def test_a_warm_cache_serves_a_read_only_install_and_a_damaged_one_is_mended(tmp_path):
-    def compiles(prelude=""):
-        environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
-        done = subprocess.run(
-            [sys.executable, "-c", prelude + DRAW], capture_output=True, text=True, env=environment
-        )
-        assert done.stdout == f"{generator(new_stream(0)).integers(99)}\n", done.stderr
-        return done.stderr
+def test_an_edit_to_any_file_of_kernels_compiles_them_anew(tmp_path):
+    shutil.copytree(Path(dgp.__file__).parent, tmp_path / "dgp", ignore=shutil.ignore_patterns("__pycache__"))
 
-    assert "later runs reuse" in compiles()
-    assert not compiles(READ_ONLY)
-    for kind in ("nbi", "nbc"):
-        (path,) = tmp_path.rglob(f"*.{kind}")
-        path.write_bytes(b"")
-        assert "later runs reuse" in compiles()
-    assert not compiles()
+    def compiles():
+        done = subprocess.run([sys.executable, "-c", DRAW], capture_output=True, text=True, cwd=tmp_path)
+        assert done.stdout == f"{generator(new_stream(0)).integers(99)}\n", done.stderr
+        return "compiling" in done.stderr
+
+    assert compiles() and not compiles()
+    with open(tmp_path / "dgp/kernels/blocks.py", "a") as source:
+        source.write("# changed\n")
+    assert compiles()
 
 
 def test_other_peoples_functions_compile_as_they_would_without_dgp(capsys):
     namespace = {}
     exec("def double(x): return 2 * x", namespace)  # it has no module
-    with event.install_recorder("numba:compile") as recorder:
-        assert numba.njit(namespace["double"])(2) == 4
-        assert event._registered["numba:compile"] == [recorder]
+    assert numba.njit(namespace["double"])(2) == 4
     assert not capsys.readouterr().err

@@ -28,7 +28,7 @@ FAULTS = """([width, least]) => [...document.body.querySelectorAll("*")].filter(
     const isOff = (box.right > width + 1 || box.left < -1) && !(element.closest("#graph, .scrolls") && matchMedia("screen").matches);
     const isSqueezed = element.matches("th, td") && text.length > 8 && box.width < 4 * size;
     return isOff || isSqueezed || size * (element.getScreenCTM?.().a ?? 1) < least;
-}).map((element) => element.outerHTML)"""
+}).map((element) => element.outerHTML + element.closest("table")?.id)"""
 
 
 def large_published_model(size=16):

@@ -5,7 +5,7 @@ import pytest
 from sklearn.linear_model import LinearRegression, LogisticRegression, TweedieRegressor
 
 from dgp.data.losses import AdjacentCategories, Logistic, Multinomial, SquaredError, Tweedie
-from dgp.scorecard.newton import Block, scores_of, solve
+from dgp.scorecard.newton import Block, runs_of, scores_of, solve
 
 RNG = np.random.default_rng(0)
 STEPS, WEIGHTS = (
@@ -23,7 +23,7 @@ def fitted_means(loss, truth, features, owners):
         for part in (slice(700), slice(700, None))
     ]
     found = solve(loss, blocks, np.array(owners), np.full(len(owners), 1e-4), np.zeros(len(owners)), 1e-5)
-    return loss.amounts(scores_of(loss, features, np.array(owners), found.coefficients))
+    return loss.amounts(scores_of(loss, features, runs_of(np.array(owners)), found.coefficients))
 
 
 @pytest.mark.parametrize("power", [0, 1, 1.5, 2])

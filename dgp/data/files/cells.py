@@ -23,7 +23,7 @@ class Cells:
     """A column of text. Python sees only its distinct `words`, and for plain columns only a `sample`."""
 
     def __init__(self, name: str, text: pa.ChunkedArray, rows: np.ndarray, missing: Sequence[str]) -> None:
-        self.name, self.rows = name, rows
+        self.name, self.rows, self.strays = name, rows, list[int]()
         self.text = _null_where(text, missing) if missing else text
 
     @cached_property
@@ -82,16 +82,13 @@ class Cells:
                 return np.require(quickly(form()), requirements="W")  # Arrow's memory is read-only
         return None
 
-    def convert(self, parse: Callable[[str], Any], kind: str) -> list[Any]:
-        """Each word's value, None where it is missing. Any other word is an error."""
+    def convert(self, parse: Callable[[str], Any], kind: str | None) -> list[Any]:
+        """Each word's value, None where it is missing. Any other is an error, or without a `kind` one of `strays`."""
         values = [parse(word) if is_present(word) else None for word in self.words]
-        for word, value in zip(self.words, values, strict=True):
-            if value is None and is_present(word):
-                raise self.error(
-                    word,
-                    f"is not {kind}; correct it, list it in the missing option or, for training, set the "
-                    "column's type in the types option",
-                )
+        self.strays = [at for at, word in enumerate(self.words) if values[at] is None and is_present(word)]
+        if self.strays and kind:
+            remedy = "correct it, list it in the missing option or, for training, set the column's type in the types option"
+            raise self.error(self.words[self.strays[0]], f"is not {kind}; {remedy}")
         return values
 
     def as_text(self) -> pd.api.extensions.ExtensionArray:

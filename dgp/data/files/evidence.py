@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from dgp.data.files.dates import is_date
 from dgp.data.files.grid import Row
-from dgp.data.numerals import is_number, parse_number
+from dgp.data.numerals import is_number, parse_hours, parse_number
 from dgp.data.words import fold, is_present, tidy
 
 _ASKED = 20  # so many columns from each end, and so many cells of each
@@ -101,4 +101,4 @@ def _cell(row: Row, at: int) -> str:
 
 
 def _is_value(word: str) -> bool:
-    return is_number(word) or is_date(word)
+    return is_number(word) or is_date(word) or parse_hours(word) is not None

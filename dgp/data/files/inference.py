@@ -7,12 +7,11 @@ import numpy as np
 from dgp.data.files.cells import Cells
 from dgp.data.files.dates import are_serials, is_date
 from dgp.data.files.numbers import are_codes
-from dgp.data.files.options import MAX_CATEGORIES
+from dgp.data.files.options import MAX_CATEGORIES, STRAY_SHARE
 from dgp.data.identifiers import name_words
-from dgp.data.numerals import is_number
+from dgp.data.numerals import is_number, shared_unit
 from dgp.data.words import are_yes_and_no, is_present, no_category
 
-_STRAY_SHARE = 0.05
 _DATE_NAME = re.compile(r"(?<!to )\bdate\b|\b(datum|fecha|dob|born|birth ?da(y|te)|timestamp)\b|ed (at|on)$")
 
 
@@ -25,7 +24,8 @@ def infer_type(cells: Cells, shown_as: str | None) -> str:
         return "date"
     if all(map(str.isdigit, sample)) and are_codes(cells.trimmed):
         return type_of_words(cells)
-    for kind, fits in (("number", is_number), ("date", is_date)):
+    unit = shared_unit(sample)
+    for kind, fits in (("date", is_date), ("number", lambda word: is_number(word) or is_number(word, unit))):
         fitting = list(map(fits, sample))
         if all(fitting) and (len(sample) > 20 or cells.n_distinct > MAX_CATEGORIES):
             return kind
@@ -53,5 +53,5 @@ def _are_strays(cells: Cells, fits: np.ndarray) -> bool:
         return False
     if strays.sum() > 5 and all(word.isalnum() and not word.isalpha() for word in words[strays | fits]):
         return False  # codes, some of them with a letter
-    rare = n_strays <= max(1, _STRAY_SHARE * n_values) < n_values
-    return bool(rare or fits.sum() > 10 * strays.sum())
+    rare = n_strays <= max(1, STRAY_SHARE * n_values) < n_values
+    return bool(rare or (n_values > n_strays and fits.sum() > 10))

@@ -85,8 +85,12 @@ def _named_row(rows: list[Row], expected: Sequence[str]) -> Row | None:
 
 def _likeliest_header(rows: list[Row], evidence: Evidence) -> Row:
     fullest = max(rows[:_TOP], key=_filled)
-    votes = evidence.votes(fullest)
-    return fullest if len(votes.words) > len(votes.values) else _first_full(rows)
+    if len((votes := evidence.votes(fullest)).words) > len(votes.values):
+        return fullest
+    full = _first_full(rows)
+    above = rows[max(rows.index(full) - 1, 0)]  # a header too, if it leaves only the last columns nameless
+    names = evidence.votes(above)
+    return above if len(names.words) > 1 and not names.for_data and evidence.votes(full).values else full
 
 
 def _commented(top: Row, rows: list[Row], evidence: Evidence) -> Row | None:

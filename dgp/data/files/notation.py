@@ -11,8 +11,9 @@ from dgp.data.files.cells import Cells
 from dgp.data.files.dates import are_serials, cast_dates, from_serials, last_year, parse_date
 from dgp.data.files.grid import RowBatch
 from dgp.data.files.numbers import cast_numbers
+from dgp.data.files.options import STRAY_SHARE
 from dgp.data.files.source import Source
-from dgp.data.numerals import is_money, parse_number, unit_of
+from dgp.data.numerals import is_money, parse_number, shared_unit
 from dgp.data.reading import Reading
 from dgp.data.words import is_present
 
@@ -63,12 +64,17 @@ class Notation:
         if way:
             self._by_column[cells.name] = found[kind.option] = way
         if values is None:
-            parse = partial(kind.parse, way=way or kind.ways[0])
+            parse: Callable[[str], Any] = partial(kind.parse, way=way or kind.ways[0])
             if kind_name == "date":
                 found["last_year"] = known.last_year if known else last_year(cells.name, cells.words, parse)
-                parse = partial(parse, last_year=found["last_year"])
-            values = np.array(cells.convert(parse, f"a {kind_name}"), kind.dtype)[cells.codes]
-            found |= {"unit": _one_unit(cells, known)} if kind_name == "number" else {}
+                parse = partial(parse_date, way=way or kind.ways[0], last_year=found["last_year"])
+            else:
+                found["unit"] = _one_unit(cells, known)
+                parse = Reading(unit=found["unit"], decimal="," if way == "," else ".").number
+            is_lenient = kind_name == "number" and (known is None or known.has_strays)
+            values = np.array(cells.convert(parse, None if is_lenient else f"a {kind_name}"), kind.dtype)[
+                cells.codes
+            ]
         if shown_as == "%" and not found.get("unit") and (known is None or known.unit == "%"):
             return (values * 100).round(12), found | {"unit": "%"}
         return values, found
@@ -124,11 +130,23 @@ def _points_may_group(words: list[str], separator: str | None) -> bool:
 
 
 def _one_unit(cells: Cells, known: Reading | None) -> str:
-    examples = {unit: word for word in reversed(cells.words) if (unit := unit_of(word))}
-    for word in sorted(examples.values(), key=cells.words.index):
-        if fault := (known or Reading()).unit_fault(word):
-            raise cells.error(word, fault)
-    if len(examples) > 1:
-        usual, other, *_ = sorted(examples.values(), key=cells.words.index)
-        raise cells.error(other, f"is in another unit than {usual!r}; give the column one unit")
-    return next(iter(examples), "")
+    """A few cells in another unit are strays in training, but many are ambiguous."""
+    if known and known.unit:
+        unit = known.unit
+    else:
+        unit = shared_unit(
+            np.repeat(np.array(cells.words, object), np.minimum(cells.counts, 9)).tolist()[:20_000]
+        )
+    reading = known if known and (known.unit or unit == "%") else Reading(unit=unit)
+    others = [at for at, word in enumerate(cells.words) if reading.unit_fault(word)]
+    if others and (
+        not known.has_strays if known else cells.counts[others].sum() > STRAY_SHARE * len(cells.rows)
+    ):
+        word = cells.words[others[0]]
+        raise cells.error(
+            word,
+            str(reading.unit_fault(word))
+            if known
+            else f"is in another unit than {unit}; give the column one unit",
+        )
+    return unit

@@ -8,6 +8,7 @@ MAX_COLUMNS = 20_000
 MAX_CATEGORIES = 10_000
 MAX_CELL = 131_072  # characters, which is also the limit of the csv module
 MAX_LINE = 16_000_000
+STRAY_SHARE = 0.05  # of a column's cells: so few that do not fit are slips
 
 TYPES = ("number", "date", "boolean", "category", "text")
 CHOICES = {"decimal": (".", ","), "dates": ("dmy", "mdy", "ymd"), "case": ("keep", "merge")}

@@ -9,7 +9,7 @@ import pandas as pd
 from dgp.data.columns import as_text
 from dgp.data.files.names import name_matcher
 from dgp.data.files.options import MAX_CATEGORIES, either
-from dgp.data.identifiers import identifies_rows
+from dgp.data.identifiers import identifies_rows, names_owners
 
 _MAX_NUMERIC_CLASSES = 30
 
@@ -40,8 +40,9 @@ class Problem:
     def describe(self) -> list[str]:
         """Lines that tell the user what was read."""
         kinds: dict[str, list[str]] = {}
-        for name, dtype in self.features.dtypes.items():
-            kind = {"b": "Yes/no", "M": "Dates", "O": "Categories"}.get(dtype.kind, "Numbers")
+        for name, cells in self.features.items():
+            kind = "O" if names_owners(name, cells) else cells.dtype.kind
+            kind = {"b": "Yes/no", "M": "Dates", "O": "Categories"}.get(kind, "Numbers")
             kinds.setdefault(kind, []).append(name)
         classes = [
             f"{label} ({count:,})"
@@ -92,11 +93,10 @@ def make_problem(
         notes = [*notes, f"The values of {name!r} are taken as classes; for amounts, give --task number."]
     labels = _amounts(labels[labelled]) if task == "number" else _classes(labels[labelled], answers.get(name))
     left_out = {}
-    for other, cells in table.drop(columns=list(keep), errors="ignore").items():
-        trusted = other in chosen and not _is_text(cells)
+    for other, cells in table[labelled].drop(columns=list(keep), errors="ignore").items():
         reason = "row names" if other == attrs.get("unnamed") and cells.is_unique else None
-        reason = None if trusted else reason or identifies_rows(other, cells) or _unusable_words(cells)
-        if reason := _useless(cells[labelled]) or reason:
+        reason = reason or identifies_rows(other, cells, labels) or _unusable_words(cells)
+        if reason := _useless(cells) or (None if other in chosen else reason):
             left_out[other] = reason
     left_out |= roles or {}
     features = table.drop(columns=list(left_out))[labelled]

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from dgp.data.files.cells import Cells
 from dgp.data.files.grid import RowBatch
@@ -39,9 +40,10 @@ def read_table(path: str | PathLike[str], **options: Any) -> pd.DataFrame:
     block = RowBatch(pa.concat_tables(tables), np.concatenate(numbers))
     if not len(block.rows):
         raise ValueError("The file has column names but no rows.")
+    _refuse_shifted_values(source, block)
     notation = Notation(source, lambda: [block])
     chosen = {_position(name, source.names): kind for name, kind in source.options.types.items()}
-    answers, readings = {}, dict[str, dict[str, Any]]()
+    answers, readings, notes = {}, dict[str, dict[str, Any]](), dict[int, str]()
 
     def read(at: int) -> tuple[str, Any]:
         cells = Cells(source.names[at], block.table[at], block.rows, source.options.missing)
@@ -56,6 +58,17 @@ def read_table(path: str | PathLike[str], **options: Any) -> pd.DataFrame:
         )
         if kind in ("number", "date"):
             values, readings[cells.name] = notation.read(cells, kind, shown_as)
+            if strays := sorted(cells.strays, key=lambda at: -cells.counts[at]):
+                words = [cells.words[at] for at in strays]
+                shown = either([word[:30] for word in words[:3]])
+                notes[at] = (
+                    f"In {cells.name!r}, cells that are no numbers count as missing: {cells.counts[strays].sum():,}, such as {shown}."
+                )
+                missing = [
+                    *source.options.missing,
+                    *[word for word in words if not any(map(str.isdigit, word))][:20],
+                ]
+                readings[cells.name] |= {"has_strays": True, "missing": missing}
             return cells.name, _whole_if_possible(values) if kind == "number" else values
         if kind == "boolean" and not (is_declared and len(set(cells.words) - {""}) > 2):
             answers[cells.name] = _answers(cells)
@@ -71,7 +84,11 @@ def read_table(path: str | PathLike[str], **options: Any) -> pd.DataFrame:
     # Arrow lets go of the interpreter's lock, which pays on long columns only.
     with ThreadPoolExecutor(pa.cpu_count() if len(block.rows) > 50_000 else 1) as pool:
         table = pd.DataFrame(dict(pool.map(read, source.used_columns([block]))), copy=False)
-    table.attrs = {"notes": source.notes, "chosen": [source.names[at] for at in chosen], "answers": answers}
+    table.attrs = {
+        "notes": [*source.notes, *map(notes.get, sorted(notes))],
+        "chosen": [source.names[at] for at, kind in chosen.items() if kind != "text"],
+        "answers": answers,
+    }
     table.attrs["source"] = Path(path).name
     usual = Reading(tuple(source.options.missing), n_columns=None if source.header else table.shape[1])
     table.attrs["readings"] = as_attribute(usual, readings)
@@ -79,9 +96,26 @@ def read_table(path: str | PathLike[str], **options: Any) -> pd.DataFrame:
     return table
 
 
+def _refuse_shifted_values(source: Source, block: RowBatch) -> None:
+    named = [at for at, name in enumerate(source.header or ()) if name.strip()]
+    beyond = [block.table[at] for at in source.used_columns([block]) if named and at > named[-1]]
+    if (
+        beyond
+        and source.separator == ","
+        and not any(pc.any(pc.match_substring_regex(own, "[^0-9 ]")).as_py() for own in beyond)
+    ):
+        row = block.rows[pc.not_equal(beyond[0], "").to_numpy().argmax()]
+        raise ValueError(
+            f"Row {row} has digits beyond the last named column: decimal commas may have split its values. "
+            "Save the file with semicolons or decimal points; or, if that is a real column, give it a name."
+        )
+
+
 def _position(name: str, names: list[str]) -> int:
     if (position := name_matcher(names)(name)) is None:
-        raise ValueError(f"The types option names {name!r}, which is not one of {either(names)}.")
+        raise ValueError(
+            f"The types option, or --exclude, names {name!r}, which is not one of {either(names)}."
+        )
     return position
 
 

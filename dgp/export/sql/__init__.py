@@ -80,9 +80,9 @@ def _table_parts(table: str | Sequence[str]) -> Sequence[str]:
 
 def _check_names(scorer: Scorer, dialect: Dialect) -> None:
     counts = Counter(name.lower() for name in scorer.inputs)
-    for column in scorer.columns:
+    for column in scorer.sources:
         if dialect.folds_names and counts[column.name.lower()] > 1:
             raise ValueError(
                 f"The column {column.name!r} differs from another only in letter case, which most databases "
-                "ignore. Rename it and fit again, or export for the dialect postgres or snowflake."
+                "ignore. Rename it and fit again, or export for the dialect postgres."
             )

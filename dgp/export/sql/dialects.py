@@ -34,7 +34,8 @@ class Dialect(NamedTuple):
     folds_names: bool = True  # takes `t` and `T` for one column
     may_be_sqlite: bool = False
     has_variables: bool = False  # it would put a value in the place of ${name}
-    forbids: str = "\0"  # in a new column's name
+    forbids: str = "\0"  # a pattern, in a new column's name
+    has_capitals: bool = False  # it keeps a name that needs no quotes in upper case
     national: str = ""  # what marks a string as Unicode
 
     @property
@@ -48,6 +49,7 @@ class Dialect(NamedTuple):
             raise ValueError(f"Spark would take a part of the name {text!r} for a variable.")
         if self.is_classic and self.percent and "%" in text:  # PostgreSQL's escapes
             return "U&" + self.name(text.replace("\\", "\\\\").replace("%", "\\0025").replace("\n", "\\000A"))
+        text = text.upper() if self.has_capitals and re.fullmatch("[A-Za-z_][A-Za-z0-9_$]*", text) else text
         opening, closing = self.quotes[0], self.quotes[1]
         inner = (
             _escaped(text, self.escapes + closing)
@@ -124,6 +126,7 @@ DIALECTS: dict[str | None, Dialect] = {
         _GREATEST,
         ("", " LIMIT 18446744073709551615"),
         percent="char(37 USING utf8mb4)",
+        forbids=r"[\0\U00010000-\U0010ffff]|\s$",
     ),
     "tsql": Dialect(
         "[]",
@@ -144,7 +147,7 @@ DIALECTS: dict[str | None, Dialect] = {
         is_number=_IS_FINITE,
         iso="TO_VARCHAR(CAST({x} AS TIMESTAMP_NTZ), 'YYYY-MM-DD HH24:MI:SS')",
         greatest=_GREATEST,
-        folds_names=False,
+        has_capitals=True,
     ),
     "bigquery": Dialect(
         "``",
@@ -155,7 +158,7 @@ DIALECTS: dict[str | None, Dialect] = {
         is_number=_IS_FINITE,
         iso="CAST(SAFE_CAST({x} AS TIMESTAMP) AS STRING)",
         greatest=_GREATEST,
-        forbids='!"$()*,./;?@[\\]^`{}~',
+        forbids=r"\W",
     ),
     "spark": Dialect(
         "``",
@@ -169,7 +172,7 @@ DIALECTS: dict[str | None, Dialect] = {
         "make_dt_interval(0, 0, 0, unix_seconds(CAST({x} AS TIMESTAMP))) ELSE TRY_CAST({x} AS TIMESTAMP_NTZ) END AS STRING)",
         greatest=_GREATEST,
         has_variables=True,
-        forbids="$",
+        forbids="[$]",
     ),
 }
 _OTHER_NAMES = {

@@ -50,7 +50,7 @@ class Query:
 
     def output(self, name: str, expression: str) -> None:
         """Add a column to the result."""
-        name = name.translate(dict.fromkeys(map(ord, self.dialect.forbids), "_"))
+        name = re.sub(self.dialect.forbids, "_", name)
         self._outputs.append(f"{expression} AS {self.dialect.name(self._free(name))}")
 
     def text(self, remarks: Iterable[str]) -> str:

@@ -16,6 +16,15 @@ from dgp.export.sql.query import Query, case, packed
 _REFUSED = "1e308"  # in place of a number that cannot be read
 _COMMON_GAPS = ("", "nan", "na", "n/a", "null", "?")  # a query refuses the rarer words for a gap
 _ASCII_LOWER = str.maketrans("ABCDEFGHIJKLMNOPQRSTUVWXYZ", "abcdefghijklmnopqrstuvwxyz")
+_PARTS = {  # each formula may use the one before it
+    "weekday": (
+        "12 * {year} + {month} - 3",  # months, in years that start in March
+        "floor({x} / 12) + floor({x} / 48) - floor({x} / 1200) + floor({x} / 4800) + floor((153 * ({x} - 12 * floor({x} / 12)) + 2) / 5) + {day} + 1",
+        "{x} - 7 * floor({x} / 7)",
+    ),
+    "month": ("{month} - 1",),
+    "hour": ("coalesce({hour}, 0)",),
+}
 
 
 class Reader:
@@ -23,16 +32,37 @@ class Reader:
 
     def __init__(self, query: Query, scorer: Scorer) -> None:
         self.dialect, self.columns = query.dialect, scorer.columns
-        self.names = [query.column(column.name) for column in self.columns]
-        self._minds_gaps = {own.column for own in scorer.questions if own.missing != own.otherwise}
+        self._minds_gaps = {
+            self.columns[own.column] for own in scorer.questions if own.missing != own.otherwise
+        }
+        self._sources = {column: query.column(column.name) for column in scorer.sources}
         remark = f"each column, read once: NULL is a missing value, and {_REFUSED} one that cannot be read"
         query.step(
-            "values", remark, [f"{self._read(place)} AS {name}" for place, name in enumerate(self.names)]
+            "values", remark, [f"{self._read(column)} AS {name}" for column, name in self._sources.items()]
         )
+        self.names = [
+            self._derive(query, own) if own.derivation else self._sources[own] for own in self.columns
+        ]
+
+    def _derive(self, query: Query, column: Column) -> str:
+        """From the digits of the ISO text, by arithmetic that every database has."""
+        text, name = self._sources[column.source], ""
+        spans = {"year": "1, 4", "month": "6, 2", "day": "9, 2", "hour": "12, 2"}
+        digits = {
+            key: self.dialect.real(f"nullif(substring({text}, {span}), '')") for key, span in spans.items()
+        }
+        for template in _PARTS[column.derivation[1] if column.derivation else ""]:
+            value, name = template.format(x=name, **digits), query.column(column.name)
+            query.step(
+                name.removeprefix("dgp_"),
+                "",
+                [case([(f"substring({text}, 5, 1) = '-'", value)]) + f" AS {name}"],
+            )
+        return name
 
     def unless_refused(self, expression: str) -> str:
         """NULL for a row with a value that cannot be read."""
-        pairs = list(zip(self.columns, self.names, strict=True))
+        pairs = self._sources.items()
         numbers = [name for column, name in pairs if column.has_numbers]
         faults = [f"{_REFUSED} IN ({packed(numbers, ',', chr(10) + ' ' * 4)})"] if numbers else []
         faults += [f"substring({name}, 5, 1) <> '-'" for column, name in pairs if column.kind == "date"]
@@ -40,12 +70,12 @@ class Reader:
             f"CASE WHEN {' OR '.join(faults)} THEN NULL\n    ELSE {expression} END" if faults else expression
         )
 
-    def _read(self, place: int) -> str:
-        column, dialect = self.columns[place], self.dialect
+    def _read(self, column: Column) -> str:
+        dialect = self.dialect
         cell = f"t.{dialect.name(column.name)}"  # unqualified, SQLite would take an unknown name for a string
         text = dialect.text.format(x=cell)
         if column.kind == "category" and not column.has_numbers:
-            return self._key(place, text)
+            return self._key(column, text)
         words = dict.fromkeys([*_COMMON_GAPS, *(word.lower() for word in column.reading.missing)])
         is_given = f"lower(trim({text})) NOT IN ({', '.join(map(dialect.literal, words))})"
         if column.kind == "date":
@@ -70,16 +100,16 @@ class Reader:
         whens += [(is_number.format(x=cell, number=number, text=text), value), (is_given, _REFUSED)]
         return case(whens)
 
-    def _key(self, place: int, text: str) -> str:
+    def _key(self, column: Column, text: str) -> str:
         """A category in lower case; or, where that would meet another, a space and its position."""
-        dialect, (*strict, loose) = self.dialect, self.columns[place].keys
+        dialect, (*strict, loose) = self.dialect, column.keys
         key = f"lower(trim({text}))"
         whens = [
             (self._spells(form, spelling), f"' {at}'")
             for form, table in zip((text, f"trim({text})"), strict, strict=True)
             for spelling, at in table.items()
         ]
-        if place in self._minds_gaps and (gaps := [own for own, at in loose.items() if at == MISSING]):
+        if column in self._minds_gaps and (gaps := [own for own, at in loose.items() if at == MISSING]):
             whens.append(
                 (f"{dialect.exact.format(x=key)} IN ({', '.join(map(dialect.literal, gaps))})", "NULL")
             )
@@ -134,8 +164,8 @@ class Reader:
 
 
 def _keys(column: Column, places: Collection[int]) -> Iterator[str | float]:
-    if column.has_numbers:
-        yield from (float(column.categories[at]) for at in sorted(places))
+    if column.has_numbers or column.derivation:
+        yield from (at if column.derivation else float(column.categories[at]) for at in sorted(places))
         return
     *strict, loose = column.keys
     yield from (f" {at}" for table in strict for at in table.values() if at in places)

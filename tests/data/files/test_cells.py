@@ -20,6 +20,17 @@ from dgp.data.numerals import parse_number
         (["−1", "(2.5)", "3-", "+4", "１２", "1e3", ".5"], [-1, -2.5, -3, 4, 12, 1000, 0.5]),
         (["$1,200.50", "-$3", "($4)", "5"], [1200.5, -3, -4, 5]),
         (["45%", "7.5 %"], [45, 7.5]),
+        (["998 CC", "1197 CC", "null CC", *["2200 CC"] * 30], [998, 1197, None, *[2200] * 30]),
+        (["58.16 bhp", "74bhp"], [58.16, 74]),
+        (["R$8,000", "R$950"], [8000, 950]),
+        (["30 minutes", "1 minute", "45 Minutes"], [30, 1, 45]),
+        (["Rs. 1,200.50", "Rs. 80", "Rs. 900"], [1200.5, 80, 900]),
+        ([" $1,618.50 ", " $-   "], [1618.5, 0]),
+        (["17:30", "05:15", "1:45 PM"], [17.5, 5.25, 13.75]),
+        (["7h 30m", "19h", "45m", "1d 2h"], [7.5, 19, 0.75, 26]),
+        (["Q1", "Q2", "Q3", "Q4"], ["Q1", "Q2", "Q3", "Q4"]),
+        (["A11", "A12", "A14"], ["A11", "A12", "A14"]),
+        (["1st", "2nd", "3rd"], ["1st", "2nd", "3rd"]),
         (["1", "NA", "n/a", "?", "-", "None", "NULL", "#DIV/0!", " ", "2"], [1, *[None] * 8, 2]),
         (["007", "12", "007"], ["007", "12", "007"]),
         (["0"] * 500 + ["0.25"] * 30, [0] * 500 + [0.25] * 30),
@@ -81,20 +92,19 @@ def test_other_columns_settle_a_doubt(read):
 
 
 @pytest.mark.parametrize("n_rows", [5, 30_000])
-@pytest.mark.parametrize("stray", ["about 5", "inf", "5,5", "0x10"])
-def test_a_stray_word_is_reported_with_its_row(column, n_rows, stray):
+@pytest.mark.parametrize("stray", ["about 5", "inf", "5..5", "0x10"])
+def test_a_stray_word_is_missing_with_a_note(read, column, n_rows, stray):
     cells = [f"{number}.5" for number in range(n_rows)]
     cells[3] = stray
-    with pytest.raises(ValueError, match=f"Row 5, column 'a': '{stray}' is not a number"):
-        column(cells)
-    assert column(cells, missing=[stray])[2:5] == [2.5, None, 4.5]
+    assert column(cells)[2:5] == column(cells, types={"a": "number"})[2:5] == [2.5, None, 4.5]
+    (note,) = read("a\tb\n" + "".join(f"{cell}\tx\n" for cell in cells)).attrs["notes"]
+    assert f"missing: 1, such as '{stray}'" in note
     assert column(cells, types={"A": "text"})[3] == stray
 
 
 @pytest.mark.parametrize(
     "cells, message",
     [
-        (["0", "1"] * 50 + ["one"], "Row 102.*'one' is not a number"),
         (["2024-01-31", "2024-02-01", "2024-02-30"], "Row 4.*is not a date"),
         (["13/01/2024", "14/01/2024", "01/15/2024"], "Row 4.*is not a date"),
         (["5 kg", "7 kg", "9 lb"], "Row 4.*another unit"),

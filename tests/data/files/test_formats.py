@@ -94,11 +94,13 @@ def test_workbook_with_two_tables_asks_which_and_counts_rows_as_the_sheet_does(t
     path = tmp_path / "book.xlsx"
     with pd.ExcelWriter(path) as book:
         EXPECTED.to_excel(book, sheet_name="2023", index=False)
-        EXPECTED.assign(age=[1, 2, "old", 4, 5]).to_excel(book, sheet_name="2024", index=False, startrow=2)
+        EXPECTED.assign(age=["1 kg", "2 kg", "3 lb", "4 kg", "5 kg"]).to_excel(
+            book, sheet_name="2024", index=False, startrow=2
+        )
     with pytest.raises(ValueError, match="sheet option to '2023' or '2024'"):
         dgp.read_table(path)
     assert_frame_equal(dgp.read_table(path, sheet="2023"), EXPECTED)
-    with pytest.raises(ValueError, match="Row 6, column 'age': 'old'"):
+    with pytest.raises(ValueError, match="Row 6, column 'age': '3 lb'"):
         dgp.read_table(path, sheet="2024")
 
 

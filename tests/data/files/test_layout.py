@@ -74,7 +74,7 @@ def test_benchmark_files_are_recognised_without_their_headers(shared_data, save)
 
 
 def test_blank_lines_count_in_the_row_that_an_error_names(tmp_path):
-    rows = [f"{'many' if row == 70 else row},a" for row in range(100)]
-    (path := tmp_path / "spaced.csv").write_text("\n\n".join(["size,kind", *rows]))
-    with pytest.raises(ValueError, match="Row 143, column 'size'"):
+    rows = [f"2024-02-{30 if row == 70 else 1 + row % 28:02},a" for row in range(100)]
+    (path := tmp_path / "spaced.csv").write_text("\n\n".join(["day,kind", *rows]))
+    with pytest.raises(ValueError, match="Row 143, column 'day'"):
         dgp.read_table(path)
