@@ -107,7 +107,7 @@ def size(model: Any) -> dict[str, float]:
 
 
 class PrunedTree(DecisionTreeClassifier):
-    """A subtree becomes a leaf unless it lowers Quinlan's pessimistic estimate of the errors, at confidence 0.25."""
+    """A subtree becomes a leaf unless it lowers Quinlan's pessimistic error, at confidence 0.25."""
 
     def fit(self, X: Any, y: Any) -> Self:
         tree = super().fit(X, y).tree_
@@ -124,7 +124,7 @@ class PrunedTree(DecisionTreeClassifier):
 
 
 class BinnedScorecard(ClassifierMixin, BaseEstimator):
-    """optbinning's scorecard, as its tutorial makes it: optimal bins, then a logistic regression on their WoE."""
+    """optbinning's scorecard: optimal bins, then a logistic regression on their weights of evidence."""
 
     def fit(self, X: pd.DataFrame, y: Any) -> Self:
         library, names = import_module("optbinning"), list(map(str, X))

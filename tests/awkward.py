@@ -64,7 +64,7 @@ def awkward_model(seed, is_numeric=False, names=TEXTS):
 
 
 def calendar_model():
-    """A card whose total spells a date's weekday, month and third of the day; and rows from four centuries."""
+    """A card whose total spells a date's weekday, month and third of the day; rows; and their totals."""
     day = Column("day", "date")
     columns = tuple(map(day.derived, ("weekday", "month", "hour")))
     questions = [

@@ -102,7 +102,7 @@ def random_bands(rng, columns, cuts):
 
 
 def random_card(seed, columns=COLUMNS, cuts=CUTS, classes=("x", "y", "z"), is_tidy=False):
-    """Any card, for any kind of target. Unless it `is_tidy`, a condition need not be the bands of another test."""
+    """Any card, for any target. Unless it `is_tidy`, a condition need not be another test's bands."""
     rng, n_classes = np.random.default_rng(seed), len(classes)
     if classes:
         target = Classes(

@@ -23,7 +23,7 @@ from dgp.data.losses import SquaredError
 # Residuals understate what a change gains once the other tests are refitted. So changes are proposed at this
 # share of their price, and pruning then asks the whole.
 DISCOUNT = 0.5
-_REACH = 4  # the largest step on a log scale; as in LogitBoost, a row that is confidently wrong may ask for no more
+_REACH = 4  # the largest step on a log scale, as in LogitBoost
 _SUPPORT = 5  # rows of a band, for a number; fewer would only fit an outlier
 _NEGLIGIBLE = 0.02  # of the mean curvature: a row whose class is beyond doubt
 

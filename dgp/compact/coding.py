@@ -123,7 +123,7 @@ class Bins(NamedTuple):
 
 
 class Coder:
-    """Codes the columns of labelled rows. A row adds an *amount* to a *slot*: 1 to its class's, or its number."""
+    """Codes labelled rows' columns. A row adds an *amount* to a *slot*: 1 to its class's, or its number."""
 
     def __init__(self, rows: Rows, target: Target) -> None:
         self.weights = np.ascontiguousarray(rows.weights)
@@ -277,7 +277,7 @@ def _changes(bins: Bins) -> np.ndarray:
 
 
 def _round_cuts(column: Column, bins: Bins, changes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The roundest cut within each quantile's stretch, and within the gap at each change; and their digits."""
+    """The roundest cut in each quantile's stretch and in the gap at each change; and their digits."""
     if len(bins.weights) < 2:
         return np.empty(0), np.empty(0)
     ends = np.unique([0, *quantile_gaps(bins.weights, _QUANTILES) + 1, len(bins.weights) - 1])

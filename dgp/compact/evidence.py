@@ -44,9 +44,9 @@ def dispersion(sample: Coded, objective: Objective, fit: Fit) -> float:
 def design_effect(sample: Coded, objective: Objective, search: Callable[[int], Fit]) -> float:
     """By what factor copied rows, large weights and groups overstate the evidence.
 
-    Independent rows' residuals partly cancel within a cluster, while those of copies, or of one heavy row, add
-    up. That ratio is taken under a model that is large enough for real effects, and too small to learn the
-    clusters by heart. `search` fits one with at most so many tests.
+    Independent rows' residuals partly cancel within a cluster, while those of copies, or of one heavy row,
+    add up. That ratio is taken under a model that is large enough for real effects, and too small to learn
+    the clusters by heart. `search` fits one with at most so many tests.
     """
     patterns, groups = find_clusters(sample, by_group=False), find_clusters(sample)
     of_copies = _clusters_effect(sample, patterns, objective, search, 1.0)

@@ -26,7 +26,7 @@ class Forest:
             self.slots, self.amounts = np.zeros(len(truth), np.uint32), loss.response(truth)[0]
 
     def grow(self, codes: np.ndarray, rows: np.ndarray, asked: np.ndarray, answers: np.ndarray) -> np.ndarray:
-        """Add a tree's mean response to the asked rows' `answers`. Returns its rows, in the order of its leaves."""
+        """Add a tree's mean response to the asked rows' `answers`. Returns `rows` in its leaves' order."""
         rows = rows.astype(np.uint32)
         grow_tree(
             codes,

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.optimize import minimize_scalar
 
 from dgp.compact.kernels import MISSING, N_CODES
 from dgp.compact.objective import Fit, Objective
@@ -15,12 +16,14 @@ from dgp.compact.sample import Coded
 from dgp.compact.shifting import Banded, banded, flip_losses, shifted, with_cuts_shifted
 from dgp.compact.structure import Split, asked_rows
 from dgp.data.frames import Values
+from dgp.data.losses import Loss
 from dgp.data.questions import Question
 from dgp.scorecard.card import Condition, Scorecard, Test
 from dgp.scorecard.fitting import Levels
 from dgp.scorecard.points import with_points
 
 _DIGIT_PRICE = 1.0  # of a number's, for each digit of a cut
+_FREEDOM = 3  # degrees, of a step whose place was searched for
 _BLOCK_ROWS = 2**15
 
 
@@ -33,12 +36,14 @@ class Frozen(NamedTuple):
 def freeze(
     blank: Scorecard, objective: Objective, fit: Fit, coded: Coded, nats: float, is_sample: bool
 ) -> Frozen:
-    """`blank` has the target and the constraints. If the objective `is_sample` of the rows, all now place the cuts."""
+    """`blank` has the target and constraints. If the objective `is_sample`, all rows now place the cuts."""
     with_cuts = [place for place, split in enumerate(fit.structure) if split.cuts]
     fit = with_cuts_shifted(objective, fit, with_cuts, _DIGIT_PRICE * objective.prices.number)
     levels = banded(objective, pruned(objective, fit, is_thrifty=False))
     if is_sample:
         levels = _placed_by_all_rows(levels, objective, coded)
+    else:
+        levels = _sharpened(levels, objective.loss, coded, nats)
     codings, places = coded.codings, {coding.column.name: place for place, coding in enumerate(coded.codings)}
     drafts = _drafts(levels, objective)
     card = replace(
@@ -67,6 +72,24 @@ def freeze(
     return Frozen(
         card, totals, lambda rows: [codings[place].values.take(coded.codes[place, rows]) for place in read]
     )
+
+
+def _sharpened(levels: Banded, loss: Loss, coded: Coded, nats: float) -> Banded:
+    """A teacher that is less sure than the card could be makes all levels too small, by about one factor.
+
+    The rows' own best factor is too large, and is shrunk as van Houwelingen and le Cessie do.
+    """
+    scores, response = levels.scores(coded.codes), loss.response(coded.rows.truth)
+    weights = (coded.rows.weights * nats).astype(np.float32)
+
+    def loss_at(factor: float) -> float:
+        return float(loss.slopes(np.float32(factor) * scores, response, weights).losses.sum(dtype=float))
+
+    best = minimize_scalar(loss_at, bounds=(1, 2), options={"xatol": 0.01})
+    chi_squared = 2 * (loss_at(0) - best.fun)
+    freedom = _FREEDOM * sum(len(split.cuts) * len(split.voted) for split in levels.splits)
+    factor = max(best.x * (1 - freedom / max(chi_squared, 1)), 1)
+    return levels._replace(starts=factor * levels.starts, values=[factor * own for own in levels.values])
 
 
 def _placed_by_all_rows(levels: Banded, objective: Objective, coded: Coded) -> Banded:

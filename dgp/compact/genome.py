@@ -42,7 +42,7 @@ class CompactGraph(Individual):
 
     @property
     def connections(self) -> np.ndarray:
-        """The earlier test that each hangs under, from 1 and with 0 for none; and its first and last band for that."""
+        """The test that each hangs under (from 1; 0 for none), and the first and last band there."""
         return self._tests[:, _PARENT:_CUTS]
 
     @property

@@ -37,7 +37,7 @@ def sum_bins(
     weights: np.ndarray,
     sums: np.ndarray,
 ) -> None:
-    """Each bin's row of `sums`: least and greatest value, weight, and by slot the amounts and their squares."""
+    """Each bin's `sums`: least and greatest value, weight, and by slot the amounts and their squares."""
     for row in range(len(values)):
         own, slot, weighted = np.uint64(bins[row]), np.uint64(3 + 2 * slots[row]), weights[row] * amounts[row]
         sums[own, 0] = min(sums[own, 0], values[row])
@@ -155,7 +155,7 @@ def trace_partitions(
     levels: np.ndarray,
     turns: np.ndarray,
 ) -> None:
-    """For each number of bands, follow `lasts` back: the bands' starts, their levels, and how often those turn."""
+    """For each number of bands, follow `lasts` back to the bands' starts, levels and turns."""
     for n_bands in range(1, len(turns)):
         stop, own = len(running) - 1, levels[n_bands]
         for band in range(n_bands - 1, -1, -1):

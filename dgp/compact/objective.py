@@ -53,7 +53,7 @@ class Prices:
         return Prices(*(min(unit * price, 1e12) for price in vars(self).values()))
 
 
-# A coefficient's key is a start's score; or a test's path and column, a cut, and the total that it counts for.
+# A coefficient's key is a start's score; or a test's path and column, a cut, and its total.
 Steps = Mapping[Any, float]
 
 
@@ -68,7 +68,7 @@ class Fit(NamedTuple):
 
 @dataclass(eq=False)
 class Objective:
-    """The loss of coded rows, the prices, and the constraints. Real rows come first, and then synthetic ones."""
+    """The loss of coded rows, the prices and the constraints. Synthetic rows follow the real ones."""
 
     codings: Sequence[Coding]
     codes: np.ndarray  # (columns, rows)
@@ -186,7 +186,7 @@ class Objective:
         return Fit(structure, steps, solution, solution.loss + reading)
 
     def price(self, split: Split, n_turns: int) -> float:
-        """What a reader pays for a test, and what it gains by chance where its categories were sorted for it."""
+        """What a reader pays for a test, and what its sorted categories gain by chance."""
         prices, n_numbers = self.prices_on(*split[:3]), len(self.band_starts(split)) * len(split.voted)
         reading = (
             prices.test

@@ -1,4 +1,4 @@
-"""Setting up a table's objective: its loss, how much its rows prove, and whether a teacher should add to them."""
+"""Setting up a table's objective: its loss, how much its rows prove, and whether a teacher helps."""
 
 from __future__ import annotations
 
@@ -18,13 +18,13 @@ from dgp.data.losses import Tweedie
 from dgp.data.target import POWERS, Number, Target, number_target
 from dgp.scorecard.card import Steering
 
-_FILLED_ROWS = 6000  # a smaller table is filled up to this
-_SOFT = 0.3  # how far a real row's target moves towards the teacher's, at least; further where there is more noise
+_FILLED_ROWS = (6000, 4000)  # a smaller table is filled up to this: for one total, and for more
+_SOFT = 0.3  # how far a real row's target moves towards the teacher's, if there is no noise
 _CLEAR_LEAD = 3.0  # nats
 _PILOT_MARGIN = 1.1  # the pilot is judged on its own rows
 _CHANCE_SHARE = 0.4  # of what chance gains, in the unit of prices; a test and its number make up the rest
-_TAUGHT_UNIT = 0.24  # nats
-_RESOLUTION = 3e-4  # of the geometric mean of the loss that is explained and the loss that is left
+_TAUGHT_UNIT = 0.19  # nats
+_RESOLUTION = 4.5e-4  # of the loss that is explained; a smaller gain is not worth reading
 _LIGHT = 0.6  # of a real row's weight; lighter synthetic rows are thinned, to save time
 _SPREAD = 0.5  # the standard deviation over the mean
 _LOSS_ROWS = 2000  # that are held out to choose a loss
@@ -52,9 +52,10 @@ def make_problem(
 ) -> Problem:
     """The objective on the real rows or, where a teacher does better than they do alone, on its lesson.
 
-    A pilot search checks the teacher. Where the pilot's card, its tests paid for, matches the teacher's held-out
-    loss, the teacher has missed something (XOR, say) and would only mislead. Nor is it needed where the pilot
-    has found a nearly exact rule, or where the table is so large that the sample `is_whole` no more.
+    A pilot search checks the teacher. Where the pilot's card, its tests paid for, matches the teacher's
+    held-out loss, the teacher has missed something (XOR, say) and would only mislead. Nor is it needed where
+    the pilot has found a nearly exact rule, or where the table is so large that the sample `is_whole` no
+    more.
     """
     real, first = _on_real_rows(sample, target, brief, rng)
     ignorance, weights = real.fit(()).solution.loss, real.weights
@@ -62,7 +63,9 @@ def make_problem(
         max(ignorance - first.solution.loss, 0),
         float(weights.sum() / sample.rows.weights.sum()),
     )
-    resolution = _RESOLUTION * (explained * first.solution.loss) ** 0.5
+    # One dear group may explain nearly all of a number, and must not drown the rest.
+    at_stake = (explained * first.solution.loss / 2) ** 0.5 if real.loss.has_free_dispersion else explained
+    resolution = _RESOLUTION * at_stake
     is_exact = first.solution.loss < ignorance / 20 and not real.loss.has_free_dispersion
     objective = replace(
         real, prices=brief.prices.in_nats(_chance_unit(sample, real.loss.n_totals) + resolution)
@@ -71,7 +74,7 @@ def make_problem(
         n_real = len(weights)
         n_rows = n_real if real.loss.has_free_dispersion else max(n_real, round(weights.sum()))
         classroom = Classroom(sample, weights, real.loss, find_clusters(sample), rng, deadline)
-        lesson = classroom.teach(brief.teacher, max(_FILLED_ROWS - n_rows, 0))
+        lesson = classroom.teach(brief.teacher, max(_FILLED_ROWS[real.loss.n_totals > 1] - n_rows, 0))
         if lesson.loss < min(_PILOT_MARGIN * first.cost, ignorance - _CLEAR_LEAD):
             noise = lesson.loss / ignorance
             softness = _SOFT + (1 - _SOFT) * noise
@@ -150,8 +153,9 @@ def _on_real_rows(
 def with_loss(sample: Coded, blank: Number, family: str, brief: Brief, rng: np.random.Generator) -> Number:
     """The target with this loss; for "auto", with the one whose pilots have the least held-out deviance.
 
-    The deviance is Poisson's, which lies between the others. A loss must beat the one before it by two standard
-    errors. The first is the squared error; or, for a target so spread that sums could fall below 0, Poisson's.
+    The deviance is Poisson's, which lies between the others. A loss must beat the one before it by two
+    standard errors. The first is the squared error; or, for a target so spread that sums could fall below 0,
+    Poisson's.
     """
     truth, fields = (
         sample.rows.truth,
@@ -161,7 +165,8 @@ def with_loss(sample: Coded, blank: Number, family: str, brief: Brief, rng: np.r
     if family != "auto":
         if POWERS[family] and not (truth.min() > 0 if family == "gamma" else may_multiply):
             raise ValueError(
-                f"loss={family!r} needs a target that is {'above 0' if family == 'gamma' else 'never negative, nor always 0'}."
+                f"loss={family!r} needs a target that is "
+                + ("above 0." if family == "gamma" else "never negative, nor always 0.")
             )
         return number_target(family, **fields)
     families = ["poisson", "gamma" if truth.min() > 0 else "tweedie"] * may_multiply

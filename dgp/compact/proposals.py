@@ -114,7 +114,7 @@ class Draft:
                     yield found._replace(gain=found.gain - prices[part, column])
 
     def _parents(self) -> Iterator[Split]:
-        """Some tests to hang another under, and some columns that are not asked yet: alone one may tell nothing."""
+        """Some tests to hang another under, and some unasked columns: alone, one may tell nothing."""
         objective = self.objective
         open_tests = [
             split

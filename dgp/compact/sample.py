@@ -83,7 +83,8 @@ def draw_sample(coded: Coded, target: Target, max_rows: int) -> Coded:
     """The distinct rows, in an order that does not depend on the table's; of a large table, a sample.
 
     Half of a sample goes to rows in proportion to how unusual their target is, and weights make up for that.
-    Rows with a rare and telling code are kept too, and count for more than their share, so that they are seen.
+    Rows with a rare and telling code are kept too, and count for more than their share, so that they are
+    seen.
     """
     if len(coded.rows.truth) > max_rows:
         truth, weights = coded.rows.truth, coded.rows.weights

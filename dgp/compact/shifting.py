@@ -82,7 +82,7 @@ def _nearest_cuts(split: Split) -> np.ndarray:
 def shifted(
     levels: Banded, places: Sequence[int], losses: np.ndarray, prices: Callable[[int, int], np.ndarray]
 ) -> Banded:
-    """With each cut of these tests where its `flip_losses` are least, with `prices(column, cut)` for each place."""
+    """With each cut of these tests where its `flip_losses` plus `prices(column, cut)` are least."""
     splits = levels.splits
     for place, by_code in zip(places, losses, strict=True):
         running, nearest = np.append(0, by_code.cumsum()), _nearest_cuts(splits[place])

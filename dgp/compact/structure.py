@@ -28,7 +28,7 @@ Place = tuple[Path, int]
 
 
 class Split(NamedTuple):
-    """A test: of the rows on its `path`, each band of a column starts at a cut. Sorted, parents come first."""
+    """A test of the rows on its `path`. Each band starts at a cut. Sorted, parents come first."""
 
     path: Path
     column: int
@@ -68,7 +68,7 @@ Structure = tuple[Split, ...]  # sorted, with at most one test in each place
 
 
 def assemble(splits: Iterable[Split]) -> Structure:
-    """Of tests in one place the last, and only those that hang under whole bands of another, or under none."""
+    """The last test in each place, and only those that hang under whole bands or under none."""
     kept: dict[Place, Split] = {}
     for split in sorted({split.place: split for split in splits}.values()):
         if split.parent is None or (

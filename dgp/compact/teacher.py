@@ -1,7 +1,7 @@
 """A teacher, whose soft targets keep the search from learning a small or noisy table by heart.
 
-It labels the real rows, each without having seen it, and synthetic rows that fill up a small table. Its members
-give scores, and are stacked by their loss on the real rows.
+It labels the real rows, each without having seen it, and synthetic rows that fill up a small table. Its
+members give scores, and are stacked by their loss on the real rows.
 """
 
 from __future__ import annotations
@@ -61,7 +61,7 @@ class Classroom:
     deadline: float
 
     def teach(self, teacher: Any, n_synthetic: int) -> Lesson:
-        """Fit one of `TEACHERS` or a scikit-learn estimator, make up rows between neighbours, and label all."""
+        """Fit one of `TEACHERS` or an estimator, add synthetic rows between neighbours, and label all."""
         truth, loss = self.sample.rows.truth, self.loss
         self.response, self.n_real = loss.response(truth), len(truth)
         self.average = (self.response @ self.weights / self.weights.sum())[:, None]
@@ -136,7 +136,7 @@ class Classroom:
         )
 
     def _linear_models(self) -> list[np.ndarray]:
-        """One that is straight in each column and hardly shrunk; for one total, also one that bends smoothly."""
+        """One that is straight in each column; for one total, also one that bends smoothly."""
         features, is_bend = self._features()
         designs = [(features[~is_bend], np.full(np.count_nonzero(~is_bend), _LINEAR_RIDGE))]
         designs += [(features, np.take(_SMOOTH_RIDGES, is_bend))] * (self.loss.n_totals == 1)
@@ -162,7 +162,7 @@ class Classroom:
         return scores
 
     def _estimator(self, estimator: Any) -> np.ndarray:
-        """It gets numbers, or the table's own columns if it has a `ColumnTransformer` to pick them by name."""
+        """It gets numbers, or the table's own columns if it has a `ColumnTransformer`."""
         truth = self.sample.rows.truth
         if is_classifier(estimator) == self.loss.has_free_dispersion:
             raise ValueError("teacher must be a classifier for classes, and a regressor for a number.")

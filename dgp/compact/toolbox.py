@@ -53,6 +53,7 @@ from dgp.validation.record import Record, make_record
 
 MAX_DEPTH = 6
 _MAX_ROWS = 16_000  # that the search learns from; more would hardly change so small a card
+_FEW_TOTALS = 4  # each further so many cost as much again, so the rows are cut, down to a quarter
 _COLUMNS_A_SECOND = 100  # so many are prepared in a fraction of a second
 _MEASURES = ("cost", "accuracy", "balanced_accuracy", "auc", "sei", "gini", "size")
 
@@ -194,8 +195,9 @@ class CompactToolbox(Toolbox):
         super().__init__(table, random_state, n_jobs, selection, brief=brief, **settings)
         self.weights = fitness_weights(settings["fitness"])
         self.coded = code_table(table, brief.steering, max_columns)
-        self.sample = draw_sample(self.coded, self.target, _MAX_ROWS)
-        self.is_sampled = len(table.positions) > _MAX_ROWS
+        max_rows = _MAX_ROWS // int(np.clip(len(self.target.point_titles) // _FEW_TOTALS, 1, 4))
+        self.sample = draw_sample(self.coded, self.target, max_rows)
+        self.is_sampled = len(table.positions) > max_rows
         # An unseeded run must meet the same synthetic rows again when it resumes from a checkpoint.
         rng = np.random.default_rng(self.settings["seed"] or 0)
         if isinstance(self.target, Number):
@@ -406,7 +408,7 @@ class CompactToolbox(Toolbox):
             )
 
     def smaller_models(self, individual: Any) -> list[Model]:
-        """A model of each smaller size, the smallest first: the weakest test goes, and the rest are made anew."""
+        """A model of each smaller size, the smallest first. Each drops the weakest test of the next."""
         fit, models, rng = self._fit(self.structure(individual)), dict[int, Model](), np.random.default_rng(0)
         for size in range(len(fit.structure) - 1, max(len(self.objective.required), 1) - 1, -1):
             objective = replace(self.objective, max_tests=size)

@@ -85,7 +85,7 @@ def decimals(multiples: np.ndarray, exponents: Any) -> np.ndarray:
 
 
 def _multiples(lows: np.ndarray, highs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each gap and each of `_DIGITS`: its middle in multiples of a last digit, that digit and its place."""
+    """For each gap and each of `_DIGITS`: its middle in last digits, that digit and its place."""
     magnitude = np.floor(np.log10(np.maximum(np.maximum(-lows, highs), 1e-290)))[:, None]
     exponents, last_digit = magnitude - np.ceil(_DIGITS) + 1, np.where(_DIGITS % 1, 5, 1)
     return (lows / 2 + highs / 2)[:, None] / decimals(last_digit, exponents), last_digit, exponents

@@ -47,7 +47,7 @@ def names_owners(name: object, cells: pd.Series) -> bool:
 
 
 def is_repeated_id(name: object, cells: pd.Series, labels: Any) -> bool:
-    """Whether a model could only learn such owners by heart. Otherwise they are categories like any others."""
+    """Whether a model could only learn such owners by heart. Otherwise they are plain categories."""
     if not names_owners(name, cells) or (n_owners := cells.nunique()) <= _FEW_OWNERS:
         return False
     has_few_rows = n_owners >= _MANY_OWNERS and cells.count() < _MANY_ROWS_EACH * n_owners
@@ -55,7 +55,7 @@ def is_repeated_id(name: object, cells: pd.Series, labels: Any) -> bool:
 
 
 def likeness(owners: pd.Series, cells: Any) -> float:
-    """The intraclass correlation: 1 if each owner's cells are equal, and about 0 if they are like anyone's."""
+    """The intraclass correlation: 1 if each owner's cells are equal, and about 0 by chance."""
     keys, codes = factorize(owners)[0], factorize(pd.Series(cells))[0]
     if pd.Series(cells).dtype.kind == "f":
         codes = pd.Series(cells).rank().fillna(0).to_numpy()

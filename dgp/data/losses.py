@@ -69,7 +69,7 @@ class Loss(ABC):
         return self.slopes(scores, self.response(ones.astype(np.intp)), ones).mean
 
     def hessian(self, features: np.ndarray, runs: Runs, at: Slopes, weights: np.ndarray) -> np.ndarray:
-        """The second derivatives by the coefficients of `features`, each of which adds to its owner's score."""
+        """The second derivatives by the coefficients of `features`."""
         scaled = features * np.sqrt(at.curvatures)
         return scaled @ scaled.T
 

@@ -67,7 +67,7 @@ def parse_hours(word: str) -> float | None:
 
 
 def is_number(word: str, unit: str | None = None) -> bool:
-    """Whether a word is a number under either decimal mark: in this `unit` or none, or else in any that no name has."""
+    """Whether a word is a number under either decimal mark, in this `unit` or none; by default in any."""
     if unit == HOURS:
         return parse_hours(word) is not None
     _, prefix, suffix = _parts(word)
@@ -89,7 +89,7 @@ def is_same_unit(unit: str, other: str) -> bool:
 
 
 def shared_unit(words: Iterable[str]) -> str:
-    """The unit of most of these words, or a sign such as $ on any. Letters before round or marked amounts count."""
+    """The unit of most of these words, or a sign such as $ on any. Letters before codes are none."""
     words = list(words)
     units = Counter(
         unit_of(word)

@@ -60,10 +60,11 @@ class Question:
             by_category = entries[self._category_branches]
             later, missing = len(by_category) - 3, len(by_category) - 2
             return by_category.take(np.fmin(np.minimum(values, later), missing).astype(np.intp))
-        found, rises = np.full(len(values), entries[0]), np.diff(entries)  # a fall wraps round, and back
+        found, rises = np.full(len(values), entries[0]), entries[1:] - entries[:-1]  # a fall wraps round
         for cut, rise in zip(self.cuts, rises, strict=False):
-            is_above = (values > cut).view(np.uint8)
-            found += is_above if rise == 1 else is_above * rise
+            if rise:
+                is_above = (values > cut).view(np.uint8)
+                found += is_above if rise == 1 else is_above * rise
         if entries[self.missing] != entries[0]:
             found += np.isnan(values) * (entries[[self.missing]] - entries[0])
         return found

@@ -351,7 +351,8 @@ class Classes(Target):
         if self.decision.basis == "hand":
             return "This cut-off was set by hand."
         pairs = zip(labels, self.decision.weights, strict=True)
-        return f"This allows for costs of {', '.join(f'{number(cost)} for a missed {own}' for own, cost in pairs)}."
+        costs = ", ".join(f"{number(cost)} for a missed {own}" for own, cost in pairs)
+        return f"This allows for costs of {costs}."
 
     def votes(self, points: Sequence[int]) -> str:
         if len(points) == 1:

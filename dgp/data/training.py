@@ -1,4 +1,4 @@
-"""The training set as the published method sees it: distinct rows of small codes, and questions about them."""
+"""The training set as the published method sees it: distinct rows of codes, and questions on them."""
 
 from __future__ import annotations
 

@@ -102,7 +102,7 @@ class OneHot(TransformerMixin, BaseEstimator):
     """An indicator for each common category, and the training median for a missing number or date."""
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        frame = as_frame(X)
+        frame = pd.DataFrame(as_frame(X), copy=False)  # without `attrs`, which pandas would copy at every step
         self.columns_ = [infer_column(name, frame.iloc[:, i]) for i, name in enumerate(column_names(frame))]
         self.typical_: list[Any] = []
         for place, column in enumerate(self.columns_):
@@ -115,7 +115,7 @@ class OneHot(TransformerMixin, BaseEstimator):
         return self
 
     def transform(self, X: Any) -> np.ndarray:
-        frame, parts = as_frame(X), []
+        frame, parts = pd.DataFrame(as_frame(X), copy=False), []
         for place, (column, typical) in enumerate(zip(self.columns_, self.typical_, strict=True)):
             values = column.encode(frame.iloc[:, place])[:, None]
             parts.append(

@@ -81,12 +81,14 @@ class DecisionGraphClassifier(GraphClassifier):
     population_size, generations : the size of the search.
     crossover_rate, mutation_rate : P_c for each node, and P_m for each gene.
     attribute_mutation_rate, connection_mutation_rate, root_mutation_rate : P_m for one kind of gene.
-    fitness : "accuracy", "sei", "balanced_accuracy", "auc", "gini" or "size"; a tuple of those, as several objectives; a
-        dict of their factors in a sum; a `dgp.batch_fitness`; or a function to maximise. That is called with the reached
-        terminals' class counts (terminals, classes), their levels (terminals,) and the confusion matrix.
+    fitness : "accuracy", "sei", "balanced_accuracy", "auc", "gini" or "size"; a tuple of those, as several
+        objectives; a dict of their factors in a sum; a `dgp.batch_fitness`; or a function to maximise. That
+        is called with the reached terminals' class counts (terminals, classes), their levels (terminals,) and
+        the confusion matrix.
     prune : whether the model keeps only the tests that split training rows; by default, if "size" counts.
     branching : "binary" for yes/no tests, or "multiway" for a branch to each interval or value.
-    cuts : in place of the MDL cuts, a number of quantiles, or by column the values for questions such as `age > 54`.
+    cuts : in place of the MDL cuts, a number of quantiles, or by column the values for questions such as `age
+        > 54`.
     resample : whether each generation is scored on a new sample.
     selection : "tournament" or "lexicase", which choose parents, or "nsga2", which chooses survivors.
     tournament_size : the entrants of each tournament.
@@ -156,7 +158,7 @@ class DecisionGraphClassifier(GraphClassifier):
 
 
 class CompactGraphClassifier(GraphClassifier):
-    """A scorecard: a few tests, each of one column in bands with whole points. Ordered labels share one total.
+    """A scorecard: a few tests, each of one column in bands with whole points. Grades share one total.
 
     Parameters
     ----------
@@ -167,9 +169,10 @@ class CompactGraphClassifier(GraphClassifier):
     cuts : by column, its only thresholds. A value equal to one lies in the band above.
     scaling : a `dgp.Scaling`, or (points, odds, points to double them), for a scorecard's scale.
     prices : a `dgp.Prices`, which says what a reader pays for each part of the card.
-    teacher : "blend", "forest", "linear", None or a scikit-learn estimator: what softens the labels, and labels
-        the synthetic rows that fill up a small table.
-    fitness : "cost", which is the loss plus the prices; or as for `DecisionGraphClassifier`, but no plain function.
+    teacher : "blend", "forest", "linear", None or a scikit-learn estimator: what softens the labels, and
+        labels the synthetic rows that fill up a small table.
+    fitness : "cost", which is the loss plus the prices; or as for `DecisionGraphClassifier`, but no plain
+        function.
     crossover_rate, mutation_rate : P_c and P_m, for each test.
     population_size, generations : the children that each generation breeds, and the generations.
     crossover_share : the share of each generation that is bred by crossover.

@@ -86,7 +86,7 @@ def make_sample(
     notes = [] if owners is None else [f"Rows with the same {name(str(owners.name))} stayed in one fold."]
     named = [own for own in (groups, exposure) if np.ndim(own) == 0]
     columns = [label for label in frame.columns[read] if label not in named]
-    frame = frame.copy(deep=False)
+    frame = frame.copy()  # in one block, whose rows are quick to take
     frame.attrs["chosen"] = [
         str(label) for label in columns if is_id_name(label)
     ]  # a fold has fewer rows of each

@@ -35,8 +35,8 @@ class CompactGraphRegressor(RegressorMixin, GraphEstimator):
 
     Parameters
     ----------
-    loss : "squared_error", for amounts that add up; "poisson", "gamma" or "tweedie", which have a log link, for
-        factors that multiply; or "auto", for the one that does best on held-out rows.
+    loss : "squared_error", for amounts that add up; "poisson", "gamma" or "tweedie", which have a log link,
+        for factors that multiply; or "auto", for the one that does best on held-out rows.
     monotonic_cst : by column, 1 if the prediction may only rise with it, and -1 if only fall.
     The others, and the attributes, are those of `CompactGraphClassifier`, less those about classes.
     """
@@ -90,8 +90,8 @@ class CompactGraphRegressor(RegressorMixin, GraphEstimator):
     ) -> Self:
         """As for the classifiers.
 
-        `exposure` is how long or how much each row was observed, as a value for each row or as the name of a column,
-        which is then left out. The model then predicts `y` for one unit of it.
+        `exposure` is how long or how much each row was observed, as a value for each row or as the name of a
+        column, which is then left out. The model then predicts `y` for one unit of it.
         """
         return self._fit(Given(as_frame(X), y, sample_weight, groups, exposure), validation)
 

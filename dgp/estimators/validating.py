@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -28,7 +29,7 @@ from dgp.validation.intervals import measure_errors
 from dgp.validation.metrics import Outcomes, figures, tables
 from dgp.validation.results import GRAPH, Trial, Validation
 
-_ONE_FOLD_FROM = 10_000  # units; a fifth of these measures accuracy well enough
+_ENOUGH_UNITS, _ENOUGH_RARER = 2000, 200  # to test on; the latter are rows without the commonest label
 _SUSPECTS, _LEAK_ROWS, _FEW_ROWS = 3, 5000, 30
 _GIVES_AWAY = 0.98  # balanced accuracy or R², from one column
 _FALLEN = {"accuracy": "an accuracy of {:.1%}", "auc": "an AUC of {:.3f}", "r2": "an R² of {:.3f}"}
@@ -59,7 +60,7 @@ def validate(
     a column's name or a value for each row. `test` is `(frame, labels)`, with weights as a third if any.
     `exposure` is as in the regressor's `fit`; a fourth part of `test` gives it for those rows.
 
-    `quick` keeps to the cheap baselines, and to one fold where fits are slow. The estimator's `time_limit`
+    `quick` keeps to the cheap baselines, and to as few folds as test 2,000 rows. The estimator's `time_limit`
     is shared among its fits.
     """
     if not isinstance(estimator, GraphEstimator):
@@ -75,8 +76,8 @@ def validate(
     study.share_time(len(splits) + (times is not None or has_dates) + (test is not None))
 
     method = f"{len(splits)}-fold cross-validation"
-    if len(splits) == 1:
-        method = f"{count(len(splits[0][1]), 'row')} held out"
+    if (n_tested := sum(len(test) for _, test in splits)) < len(sample.frame) * (1 - 0.5 / folds):
+        method = f"{count(n_tested, 'row')} held out"
     shuffled, outcomes, models = study.trial(method, splits)
     results, warnings = [(shuffled, outcomes, _tested(sample, splits))], []
     models_read = [estimator.model_] if hasattr(estimator, "model_") else models
@@ -133,12 +134,13 @@ class _Study:
         splits = [split for fold in folds if self.can_learn(*(split := (np.delete(rows, fold), fold)))]
         if not splits:
             raise TooFewRows("There are too few rows or groups to test on any.")
-        is_slow = (
-            not hasattr(self._graph, "max_tests")
-            or self._graph.time_limit is not None
-            or sample.units.max() >= _ONE_FOLD_FROM
-        )
-        return splits[:1] if self._is_quick and is_slow else splits
+        if not self._is_quick:
+            return splits
+        if not hasattr(self._graph, "max_tests") or self._graph.time_limit is not None:
+            return splits[:1]
+        n_rarer = len(rows) - pd.Series(sample.truth).value_counts().max()
+        share = max(_ENOUGH_UNITS / (sample.units.max() + 1), _ENOUGH_RARER / n_rarer)
+        return splits[: math.ceil(share * n_folds)]
 
     def can_learn(self, training: np.ndarray, test: np.ndarray) -> bool:
         counts = self._sample.masses > 0

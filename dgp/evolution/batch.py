@@ -35,9 +35,9 @@ def batch_fitness(
 
     Parameters
     ----------
-    function : gets some graphs' `votes` on the current sample as (graphs, rows, classes), the sample's `labels` as
-        positions in `toolbox.classes`, and its `rows` as positions in the user's table. A row recurs as often as it
-        was drawn, or as its weight says. It returns (graphs,), or (graphs, objectives).
+    function : gets some graphs' `votes` on the current sample as (graphs, rows, classes), the sample's
+        `labels` as positions in `toolbox.classes`, and its `rows` as positions in the user's table. A row
+        recurs as often as it was drawn, or as its weight says. It returns (graphs,), or (graphs, objectives).
     weights : DEAP's, one for each objective; a negative one is minimised.
     """
     if not callable(function) or not len(weights) or not all(weights):
@@ -72,13 +72,13 @@ class BatchEvaluation(Evaluation):
 
 
 def in_proportion(weights: np.ndarray, most: int) -> np.ndarray:
-    """Places, each as often as its weight says: exactly for whole weights, unless they add up to more than `most`."""
+    """Places, each as often as its weight says; exactly, for whole weights that sum to at most `most`."""
     size = round(min(weights.sum(), most))
     return np.searchsorted(weights.cumsum(), (np.arange(size) + 0.5) * (weights.sum() / size))
 
 
 def areas_under_curve(votes: np.ndarray, labels: np.ndarray, copies: np.ndarray) -> np.ndarray:
-    """The AUC of each graph's whole `votes` (graphs, classes, rows): the mean of each class's lead over the rest."""
+    """The mean one-against-rest AUC of each graph's whole `votes` (graphs, classes, rows)."""
     areas, room = np.empty(len(votes)), np.empty((2, 2 * int(np.ptp(votes)) + 1))
     kernels.areas_under_curve(
         np.ascontiguousarray(votes, np.int32), labels.astype(np.int64), copies.astype(float), room, areas

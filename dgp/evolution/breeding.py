@@ -60,7 +60,7 @@ class Breeding(Operator):
 
 
 def _vary(toolbox: Any, name: str, brood: Brood, rows: slice, n_parents: int) -> dict[int, Any]:
-    """Vary these rows in place. Returns by row the children that carry more than genes, which a matrix cannot hold."""
+    """Vary these rows in place. Returns, by row, the children that carry more than genes."""
     if isinstance(operator := unwrap(getattr(toolbox, name)), Variation) and operator.takes_matrices():
         operator.vary(brood.genes[rows].view(np.uint32))
         return {}

@@ -13,7 +13,7 @@ _MINIMISED = ("size", "cost", "gini")
 
 
 def measure_names(fitness: FitnessChoice, choices: tuple[str, ...] | None = None) -> list[str]:
-    """The measures that a choice of fitness reads. They are checked against the `choices`, if those are given."""
+    """The measures that a choice of fitness reads, checked against any `choices`."""
     if callable(fitness):
         return []
     names: Any = list(fitness) if isinstance(fitness, tuple | list | Mapping) and fitness else [fitness]
@@ -25,7 +25,7 @@ def measure_names(fitness: FitnessChoice, choices: tuple[str, ...] | None = None
 
 
 def fitness_weights(fitness: FitnessChoice) -> tuple[float, ...]:
-    """DEAP's weights for a choice of fitness: size, cost and Gini's index are minimised, and all else maximised."""
+    """DEAP's weights for a choice of fitness. Only size, cost and Gini's index are minimised."""
     if isinstance(fitness, BatchFitness):
         return fitness.weights
     if callable(fitness) or isinstance(fitness, Mapping):

@@ -70,7 +70,7 @@ def lexicase(
 def areas_under_curve(
     votes: np.ndarray, labels: np.ndarray, copies: np.ndarray, counts: np.ndarray, areas: np.ndarray
 ) -> None:
-    """`counts` (2, leads) is room for the rows at each lead, of a class and of the others. Ties count half."""
+    """`counts` (2, leads) is room for a class's rows and the others' at each lead. Ties count half."""
     n_classes, middle = votes.shape[1], counts.shape[1] // 2
     for graph in range(len(votes)):
         summed = n_measured = 0.0

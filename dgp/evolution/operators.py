@@ -31,7 +31,7 @@ def unwrap(registered: Any) -> Any:
 
 
 class Registered(partial):
-    """A registered function. Where that is one of dgp's operators, even a decorated one, it has its settings."""
+    """A registered function. One of dgp's operators has its settings here, even if it is decorated."""
 
     operator: Any = None
 

@@ -31,7 +31,7 @@ class NamedQuestion(Question):
 
 
 class Questions(tuple[NamedQuestion, ...]):
-    """Indexed by a gene, it gives that question; by a column's name, all of that column's, from the lowest cut."""
+    """By a gene, that question; by a column's name, all of that column's, from the lowest cut."""
 
     def __getitem__(self, key: Any) -> Any:
         if not isinstance(key, str):

@@ -77,7 +77,7 @@ class Toolbox(base.Toolbox, ABC):
 
     @property
     def questions(self) -> Questions:
-        """The questions that a test's gene chooses from, by gene or by column name. They cannot be changed."""
+        """The questions that a test's gene chooses from, by gene or by column name. Read-only."""
         if "_questions" not in vars(self):
             self._questions = named(self.layout.questions, self.layout.columns)
         return self._questions
@@ -184,7 +184,7 @@ class Toolbox(base.Toolbox, ABC):
         return np.array([self._are_right(predict(individual), labelled.truth) for individual in individuals])
 
     def votes(self, individuals: Sequence[Any]) -> np.ndarray:
-        """Each graph's votes for the training table's rows, in its own order, as (individuals, rows, classes).
+        """Each graph's votes for the training rows, in the table's order, as (individuals, rows, classes).
 
         A scorecard's votes are its points, and for a number its one prediction. A row that takes no part in
         training, since it has no weight, has none.
@@ -206,7 +206,7 @@ class Toolbox(base.Toolbox, ABC):
 
     @abstractmethod
     def sample_votes(self) -> tuple[np.ndarray, np.ndarray, Callable[[np.ndarray], np.ndarray]]:
-        """The current sample's rows in the user's table, their truth, and a function from genes to their votes."""
+        """The current sample's positions in the table, its truth, and a function from genes to votes."""
 
     def validator(self, frame: Any, labels: Any) -> Callable[[Any], dict[str, float]]:
         """A function that measures a graph's model on these rows, for the logbook."""

@@ -42,7 +42,7 @@ def predict_proba(row: Any) -> dict[Any, float]:
 
 
 def scores(row: Any) -> list[Any]:
-    """Each class's points, or a number's one total. Where classes share a total, each has it times its rank."""
+    """Each class's points, or a number's total. A shared total counts times each class's rank."""
     values, totals = {column["name"]: _value(row, column) for column in MODEL["columns"]}, MODEL["start"]
     for points in _bands(values) if "tests" in MODEL else _votes(values):
         totals = list(map(mul if MODEL.get("multiplies") else add, totals, points))

@@ -173,7 +173,8 @@ class _Sheets:
             words = "".join(
                 f'IF(LOWER({cell})="{word}",{at},' for at, word in enumerate(("no", "yes")) if column.words
             )
-            return f'IF(OR({",".join(gaps)}),"missing",IF(ISNUMBER({cell}),{cell},{words}NA(){")" * bool(words) * 2}))'
+            other = f"{words}NA()" + "))" * bool(words)
+            return f'IF(OR({",".join(gaps)}),"missing",IF(ISNUMBER({cell}),{cell},{other}))'
         *strict, loose = column.keys
         shown = [category_name(column, own) if column.words else as_text(own) for own in column.categories]
         start, pairs = (
@@ -208,7 +209,8 @@ class _Sheets:
             (start, *places), at = self.key_rows[column], self.keys.max_column + 1
             for row, place in enumerate(places, start):
                 self.keys.cell(row, at, 1 + question.branch(np.nan if place == MISSING else place))
-            return f"IF({value}=0,{question.otherwise + 1},INDEX(keys!${get_column_letter(at)}$1:${get_column_letter(at)}${start + len(places)},{value}))"
+            keys = f"keys!${get_column_letter(at)}$1:${get_column_letter(at)}${start + len(places)}"
+            return f"IF({value}=0,{question.otherwise + 1},INDEX({keys},{value}))"
         edges = [_edge(column, cut) for cut in question.cuts]
         steps = [
             f"+({value}{sign}{self._cell('edge', first_row + at) if first_row else repr(edge)})"

@@ -116,7 +116,8 @@ def rule_notes(graph: Graph, lines: list[Line]) -> Iterator[str]:
     if any(" unseen" in line.condition for line in lines):
         yield '"unseen" is any category that training did not have.'
     if graph.has_one_total:
-        yield f"The probability of {name(graph.target.labels[1])} is 1 / (1 + exp(-{number(graph.target.scale)} * total))."
+        label, scale = name(graph.target.labels[1]), number(graph.target.scale)
+        yield f"The probability of {label} is 1 / (1 + exp(-{scale} * total))."
     else:
         yield f"Probabilities are in proportion to exp({number(graph.target.scale)} * points)."
 

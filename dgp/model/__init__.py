@@ -70,7 +70,7 @@ class Model:
 
     @property
     def n_tests(self) -> int:
-        """The model's size. Of a graph, the tests that training rows reach; one with k branches counts k - 1."""
+        """The size. Of a graph, the tests that training rows reach; one with k branches counts k - 1."""
         return self.scorer.n_tests
 
     @property
@@ -94,8 +94,8 @@ class Model:
         Returns
         -------
         `psi`, the population stability index; its `level`, which is "stable", from 0.1 "watch" and from 0.25
-        "moved"; the shares that were and are missing, and that lie `outside` the training range or are unseen.
-        A row `has_moved` if its level says so beyond chance, and `how` then says in what way.
+        "moved"; the shares that were and are missing, and that lie `outside` the training range or are
+        unseen. A row `has_moved` if its level says so beyond chance, and `how` then says in what way.
         """
         return drift(self.scorer, self.record, rows)
 
@@ -124,8 +124,8 @@ class Model:
 
         Parameters
         ----------
-        label : that class. By default it is the bad, costlier or rarer of two, the highest grade, or else each
-            row's predicted class. For a number it is "higher" or "lower".
+        label : that class. By default it is the bad, costlier or rarer of two, the highest grade, or else
+            each row's predicted class. For a number it is "higher" or "lower".
         reference : a row to measure against, in place of the average training row.
 
         Returns
@@ -190,7 +190,8 @@ class Model:
         drop : the numbers of tests to leave out, with those under them.
         move : by test number, a value at which a band is to start. It replaces the nearest cut.
         scaling : replaces the model's own.
-        all_points : after `drop` or `move`, whether the other tests' points are fitted too. The start always is.
+        all_points : after `drop` or `move`, whether the other tests' points are fitted too. The start always
+            is.
         sample_weight, exposure : as in `fit`; by default the columns that training took them from.
         """
         from dgp.model.revising import Given, refit  # scipy is slow to import
@@ -244,8 +245,8 @@ class Model:
     ) -> Evaluation:
         """Judge the model as it stands on these rows; without labels, only their drift.
 
-        `sample_weight` and `exposure` are as in `refit`. `time` is a column of dates or its name, for a row of
-        figures in each month. The result prints as text; see `dgp.validation.evaluation.Evaluation`.
+        `sample_weight` and `exposure` are as in `refit`. `time` is a column of dates or its name, for a row
+        of figures in each month. The result prints as text; see `dgp.validation.evaluation.Evaluation`.
         """
         from dgp.validation.evaluation import evaluate  # scikit-learn is slow to import
 
@@ -265,9 +266,9 @@ class Model:
 
         Returns
         -------
-        `test`, `column`, `condition` and `band` as they are printed; whether the band is `marked` for missing and
-        unknown values; its `points`, or those for each class; its training `rows`, their `share` and their rate
-        or mean; and the test's `reason_code` and `reason`.
+        `test`, `column`, `condition` and `band` as they are printed; whether the band is `marked` for missing
+        and unknown values; its `points`, or those for each class; its training `rows`, their `share` and
+        their rate or mean; and the test's `reason_code` and `reason`.
         """
         return to_frame(self._card("a table of bands"), self.record.n_rows)
 
@@ -298,7 +299,8 @@ class Model:
     ) -> str:
         """One self-contained HTML page, which is also written to `path` if one is given.
 
-        It leads with the stored `validation`. With `frame`, and perhaps `labels`, it shows what `evaluate` finds.
+        It leads with the stored `validation`. With `frame`, and perhaps `labels`, it shows what `evaluate`
+        finds.
         """
         from dgp.plot.report import report
 

@@ -1,4 +1,4 @@
-"""Model files of versions 1 and 2. A graph stays a graph, and a page becomes the scorecard with the same totals."""
+"""Model files of versions 1 and 2. A graph stays one, and a page becomes a card with the same totals."""
 
 import hashlib
 import json

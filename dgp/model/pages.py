@@ -23,7 +23,7 @@ Case = frozenset[tuple[int, bool]]  # lines' questions, each with whether a row 
 
 
 class Line(NamedTuple):
-    """It is asked of all rows, or of those to which one of the lines `after` applies, or if `negated` of the rest."""
+    """Asked of all rows, or of those to which a line `after` applies; if `negated`, of the rest."""
 
     question: Question
     steps: tuple[int, ...]  # how often each branch counts the points

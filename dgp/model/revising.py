@@ -46,7 +46,7 @@ class Labelled(NamedTuple):
 def read_labelled(
     scorer: Scorer, record: Record, frame: Any, labels: Any, sample_weight: Any, exposure: Any
 ) -> Labelled:
-    """Weights and an exposure that training took from a column are taken from it again, unless they are given."""
+    """Weights and an exposure come from the columns that training used, unless they are given."""
     (values, n_rows), frame = scorer.encode(frame), as_frame(frame)
 
     def setting(name: str, given: Any, column: str | None) -> Any:

@@ -79,7 +79,7 @@ def _band_steps(card: Scorecard) -> Iterator[tuple[str, dict[str, Any]]]:
 
 
 def _rule_steps(graph: Any) -> Iterator[tuple[str, dict[str, Any]]]:
-    """By the id of each link and terminal. A terminal that starts no rule has no text: its points go to the step before."""
+    """By the id of each link and terminal. One that starts no rule adds its points to the step before."""
     assert isinstance(graph, Graph)
     names = rule_names(graph)
     for place, node in enumerate(graph.nodes):

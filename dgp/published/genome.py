@@ -72,7 +72,7 @@ class DecisionGraph(Individual):
         return "\n".join(Shown(self).lines())
 
     def plot(self, path: Any = None, *, busiest: int | None = None) -> Any:
-        """Draw the active nodes under their numbers, or only the `busiest` of them, and save that if a path is given."""
+        """Draw the active nodes under their numbers, or only the `busiest`; save that if a path is given."""
         from dgp.plot.picture import Picture
 
         require_whole(1, busiest=1 if busiest is None else busiest)

@@ -20,7 +20,7 @@ def links_of(graph: Any, node: int) -> list[int]:
 
 
 class Shown:
-    """`rows` are those that reach each node, and `votes` each terminal's class; both None without the training rows."""
+    """`rows` reach each node, and `votes` is each terminal's class; both None without the training rows."""
 
     rows: Any
     votes: Any
@@ -73,7 +73,8 @@ class Shown:
         )
         kept, roots = set(order[:busiest].tolist()), self.graph.roots.tolist()
         notes = [
-            "Ovals are tests, with a double line for a root, and boxes are terminals. Dashed arrows leave terminals."
+            "Ovals are tests, with a double line for a root, and boxes are terminals. "
+            "Dashed arrows leave terminals."
         ]
         lines = [
             *markup.opening(
@@ -86,14 +87,18 @@ class Shown:
             is_test = node < self.n_tests
             remark = [f"root {roots.index(node) + 1}"] if node in roots else []
             remark += [] if self.rows is None else [count(int(self.rows[node]), "row")]
-            label = f"<b>{node}</b>  {markup.text(self.title(node))}<br/>{markup.font(', '.join(remark) or ' ', markup.GREY, 9)}"
+            small = markup.font(", ".join(remark) or " ", markup.GREY, 9)
+            label = f"<b>{node}</b>  {markup.text(self.title(node))}<br/>{small}"
             style = {
                 "shape": "ellipse" if is_test else "box",
                 "peripheries": 1 + (node in roots),
                 "fillcolor": "white" if is_test else markup.PAPER,
             }
             lines.append(
-                f"  n{node} {markup.attributes(label, id=f'n{node}', style='filled', margin=0.04, color=markup.GREY, **style)}"
+                f"  n{node} "
+                + markup.attributes(
+                    label, id=f"n{node}", style="filled", margin=0.04, color=markup.GREY, **style
+                )
             )
             for branch, (said, link) in enumerate(
                 zip(self.answers(node), links_of(self.graph, node), strict=True)

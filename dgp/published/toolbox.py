@@ -188,7 +188,7 @@ class PublishedToolbox(Toolbox):
         )
 
     def _members(self, drawn: Drawn) -> np.ndarray:
-        """For each copy of a distinct row in a sample, one of the table's rows that it stands for, by weight."""
+        """For each copy of a distinct row in a sample, a row of the table that it stands for."""
         distinct = drawn.rows[
             in_proportion(drawn.copies.astype(float), _MOST_COPIES * len(self._row_weights))
         ]

@@ -25,7 +25,8 @@ def joint_cuts(questions: Sequence[Question]) -> list[float]:
 def probes(column: Column, questions: Sequence[Question]) -> np.ndarray:
     """An encoded value from each stretch that these questions tell apart.
 
-    Those are the intervals between all their cuts, or each category and then an unseen one. The last is missing.
+    Those are the intervals between all their cuts, or each category and then an unseen one. The last is
+    missing.
     """
     if column.kind == "category":
         return np.array([*range(len(column.categories)), UNSEEN, np.nan])

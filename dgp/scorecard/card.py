@@ -23,7 +23,7 @@ MAX_POINTS, MAX_START = 30_000, 2**30  # of a band; the difference of two totals
 
 @dataclass(frozen=True)
 class Steering:
-    """Constraints, by column name. A direction is 1 if the number, or the last class's chance, never falls."""
+    """Constraints, by column name. A direction of 1 never lowers the number, or the last class's chance."""
 
     monotonic: tuple[tuple[str, Literal[-1, 1]], ...] = ()
     require: tuple[str, ...] = ()
@@ -163,7 +163,18 @@ class Scorecard(Scorer):
         return totals
 
     def chunk_totals(self, values: Values, n_rows: int) -> np.ndarray:
-        return self.add_up([test.bands(values) for test in self.tests], n_rows)
+        if len(self.start) > 1 or self.target.combine is not np.add:
+            return self.add_up([test.bands(values) for test in self.tests], n_rows)
+        # Comparisons give whole points as quickly as they give bands, and then nothing need be looked up.
+        totals = np.full(n_rows, self.start[0], np.int32)
+        for test, table in zip(self.tests, self.tables, strict=True):
+            least = min(table.min(), 0)
+            points = test.question.outcomes(values[test.question.column], (table[0, :-1] - least).tolist())
+            points = points + least if least else points
+            for condition in test.conditions:
+                points *= condition.holds(values[condition.question.column])
+            totals += points
+        return totals[None]
 
     def row_totals(self, row: Sequence[float]) -> list[Any]:
         counted = [test.points[band] for test in self.tests if (band := test.band(row)) is not None]

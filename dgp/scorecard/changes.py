@@ -35,7 +35,8 @@ def changes(old: Scorecard, new: Scorecard) -> Iterator[str]:
         if former_title != title:
             yield f"The test of {former_title} became one of {title}."
         if formers != bands:
-            yield f"In the test of {title}, {listed(formers, bands) or 'nothing'} became {listed(bands, formers) or 'nothing'}."
+            old, new = listed(formers, bands) or "nothing", listed(bands, formers) or "nothing"
+            yield f"In the test of {title}, {old} became {new}."
         if test.reason != reasons[code]:
             yield f"The reason for {title} became {test.reason!r}."
     if (start := new.vote(new.start)) != old.vote(old.start):

@@ -27,7 +27,7 @@ _FINEST = 1e-12  # of a number's unit
 
 
 class Edit:
-    """Reads a table against the card that it was made from. `new_columns` are those that the user's rows offer."""
+    """Reads a table against the card that it came from. The user's rows offer the `new_columns`."""
 
     def __init__(self, card: Scorecard, table: pd.DataFrame, new_columns: Mapping[str, Column]) -> None:
         self.former, self.new_columns, titles = card, new_columns, card.target.point_titles
@@ -149,7 +149,7 @@ class Edit:
         return [*names, name].index(name)
 
     def _conditions(self, text: str, entry: Entry) -> tuple[Condition, ...]:
-        """Some bands of an earlier test, in the card's own words; or a condition that the card already had."""
+        """Some bands of an earlier test, in the card's words; or a condition that it already had."""
         if not (wanted := text.lower().removeprefix("only if ").rstrip(":")):
             return ()
         formers = {condition_of(self.former, own).lower(): own.conditions for own in self.former.tests}

@@ -75,7 +75,7 @@ class _Blocks:
 def fit_levels(
     cells: Cells, levels: Levels, ridges: Sequence[np.ndarray], start_ridge: float = START_RIDGE
 ) -> tuple[Levels, list[np.ndarray]]:
-    """The starts fitted, and the levels drawn to the given ones by their `ridges`, of which infinity holds one.
+    """The starts fitted, and the levels drawn to the given ones by `ridges`, of which infinity holds one.
 
     Also returns each free level's curvature: the inverse of its variance, were all others known.
     """

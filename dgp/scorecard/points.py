@@ -25,7 +25,7 @@ _SLIGHT = 0.1  # log odds, by which any band may be rounded; others by their sta
 
 
 def normalise(card: Scorecard, levels: Levels, masses: Sequence[np.ndarray]) -> None:
-    """Give 0 to each test's lowest band, or for a number its commonest. The bands above it make up for that."""
+    """Give 0 to each test's lowest band, or for a number its commonest. Its parent makes up for that."""
     for place in reversed(range(card.n_tests)):
         own = levels.by_test[place]
         if isinstance(card.target, Classes):
@@ -90,7 +90,7 @@ def whole_points(card: Scorecard, levels: np.ndarray, spread: float) -> tuple[tu
 
 
 def levels_of(card: Scorecard, loss: Loss) -> Levels:
-    """The levels that a card's points stand for. The starts are only such that the average row scores about 0."""
+    """The levels that a card's points stand for, with starts at which the average row scores about 0."""
     by_test = [card.target.link(table[:, :-1].astype(float)) / loss.spread for table in card.tables]
     starts, n_rows = (
         np.zeros(loss.n_scores),

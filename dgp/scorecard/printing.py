@@ -106,7 +106,8 @@ def _levels(card: Scorecard, tests: list[list[Line]]) -> Iterator[str]:
             and is_ranged
             and [span.text for span in sorted_ranges(column.categories)] != list(column.categories)
         ):
-            yield f"The levels of {name(column.name)}, from the lowest: {', '.join(map(name, column.categories))}."
+            levels = ", ".join(map(name, column.categories))
+            yield f"The levels of {name(column.name)}, from the lowest: {levels}."
 
 
 def _policy(card: Scorecard) -> Iterator[str]:
@@ -122,7 +123,8 @@ def _policy(card: Scorecard) -> Iterator[str]:
         if names := [
             name(column) for column, own in steering.monotonic if own * target.link(2) * direction > 0
         ]:
-            yield f"By design, more {either(names)} never {never} the {'total' if target.combine is np.add else 'product'}."
+            result = "total" if target.combine is np.add else "product"
+            yield f"By design, more {either(names)} never {never} the {result}."
     for title, columns in (("Required", steering.require), ("Left out", steering.exclude)):
         if columns:
             yield f"{title}: {', '.join(map(name, columns))}."
@@ -189,7 +191,7 @@ def table_lines(sheet: Sheet) -> Iterator[str]:
 
 
 def lookup_lines(lookup: Lookup) -> Iterator[str]:
-    """A lookup table as aligned text, in as many parts as the page's width needs. A bar marks each cut-off."""
+    """A lookup table as aligned text, in as many parts as the width needs. A bar marks each cut-off."""
     columns = [
         own
         for at, cell in enumerate(lookup.cells)

@@ -1,8 +1,8 @@
 """A row's main reasons: the tests whose bands move its total most, against a reference.
 
 A test's *cost* is its points for the row, less its points for the reference. Whether a row is asked a further
-test is its parent's doing, so that test's reference points count as the parent's. Costs are whole thousandths,
-so that Python and SQL rank them alike.
+test is its parent's doing, so that test's reference points count as the parent's. Costs are whole
+thousandths, so that Python and SQL rank them alike.
 """
 
 from __future__ import annotations
@@ -25,7 +25,7 @@ THOUSANDTHS = 1000
 
 
 class Reasons:
-    """The `n` main reasons towards class `label`. Of more than two classes, by default towards each row's own."""
+    """The `n` main reasons towards class `label`; of many classes, by default towards each row's own."""
 
     card: Scorecard
     n: int

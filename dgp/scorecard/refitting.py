@@ -28,7 +28,7 @@ def no_blanks(card: Scorecard) -> Blanks:
 
 
 def changed(card: Scorecard, drop: Sequence[int], move: Mapping[int, Any]) -> tuple[Scorecard, Blanks]:
-    """The card without some tests and with some cuts moved; and the points that the moves leave to be fitted."""
+    """The card without some tests and with some cuts moved; and which points are left to be fitted."""
     for number in (*drop, *move):
         if not isinstance(number, Integral) or not 1 <= number <= card.n_tests:
             raise ValueError(f"There is no test {number!r}; the card has tests 1 to {card.n_tests}.")
@@ -84,7 +84,7 @@ def _nats(card: Scorecard, bands: list[np.ndarray], rows: Rows, loss: Loss) -> f
 
 
 def with_all_points(card: Scorecard, values: Values, rows: Rows, target: Target) -> Scorecard:
-    """The same tests, with points on the scale of `target`. They keep to the old ones unless these rows say otherwise."""
+    """The same tests, on the scale of `target`. Points keep to the old ones unless the rows differ."""
     by_name = dict(zip((column.name for column in card.columns), values, strict=True))
 
     def find_bands(own: Scorecard) -> list[np.ndarray]:

@@ -21,7 +21,7 @@ from dgp.validation.record import Record
 
 @dataclass(frozen=True, repr=False)
 class Explanation:
-    """One row's way through a model. The points of its `steps` make its `totals`, which decide the `prediction`."""
+    """One row's way through a model. Its `steps` add up to its `totals`, which decide the `prediction`."""
 
     scorer: Scorer
     row: list[float]  # encoded

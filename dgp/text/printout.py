@@ -49,7 +49,7 @@ def printout(scorer: Scorer, record: Record) -> str:
 
 
 def _printed_errors(scorer: Scorer, record: Record) -> Errors | None:
-    """A row's own rate is mostly chance, so with an exposure the bands' actual and expected figures speak instead."""
+    """With an exposure a row's own rate is mostly chance, so the bands' figures speak instead."""
     return None if getattr(scorer.target, "exposure", None) else record.errors
 
 
@@ -78,7 +78,7 @@ def remarks(scorer: Scorer, record: Record) -> Iterator[str]:
             ]
             yield f"Where {' and '.join(filter(None, where))}, the interval is {factor:g} times as wide."
     if record.edits:
-        yield f"The card has had {count(len(record.edits), 'change')} since its fit; the report lists {'it' if len(record.edits) == 1 else 'them'}."
+        yield f"The card has had {count(len(record.edits), 'change')} since its fit; see the report."
     predicted = np.flatnonzero(np.sum(record.confusion, axis=0))
     if len(predicted) == 1 and record.is_current and scorer.n_tests and isinstance(scorer.target, Classes):
         label = name(scorer.target.labels[predicted[0]])

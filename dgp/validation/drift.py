@@ -59,7 +59,7 @@ def equal_shares(values: np.ndarray, n_bands: int, copies: np.ndarray | None = N
 
 
 def ranked_total(totals: np.ndarray) -> np.ndarray:
-    """One number for each row: its total, the lead of the second of two, or else the class with the most points."""
+    """Each row's total, or the lead of the second of two, or else the class with the most points."""
     return (
         totals[0]
         if len(totals) == 1

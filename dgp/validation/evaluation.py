@@ -187,7 +187,8 @@ class _Study:
         self.event = self.classes.event if self.classes else 0
         self.subject = "Actual against expected"
         if self.classes:
-            self.subject = f"Observed against expected {name(self.classes.labels[self.event]) if self.n_classes == 2 else 'right predictions'}"
+            event = name(self.classes.labels[self.event]) if self.n_classes == 2 else "right predictions"
+            self.subject = f"Observed against expected {event}"
 
     @property
     def guessing(self) -> float:

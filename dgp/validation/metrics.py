@@ -51,7 +51,7 @@ class Outcomes(NamedTuple):
 def figures(
     outcomes: Outcomes, costs: np.ndarray | None = None, power: float = 0, event: int | None = None
 ) -> dict[str, float]:
-    """`power` is that of a number's Tweedie deviance. Of two classes, the `event` is by default the second."""
+    """`power` is that of a Tweedie deviance. Of two classes, the `event` is by default the second."""
     truth, predicted, chances, weights, *_ = outcomes
     found = {"tests": float(outcomes.tests.mean())}
     if not outcomes.n_classes:
@@ -110,7 +110,7 @@ def _of_two_classes(outcomes: Outcomes, event: int, auc: float) -> dict[str, flo
 
 
 def _auc(outcomes: Outcomes) -> float:
-    """The mean of each class against the rest. Two models' probabilities do not compare, so folds stay apart."""
+    """The mean of each class against the rest, by fold: two models' probabilities do not compare."""
     areas = []
     for label in list(outcomes.recalls())[-1 if outcomes.n_classes == 2 else 0 :]:
         folds = [

@@ -66,7 +66,7 @@ class Trial:
 
 
 def headline_key(figures: dict[str, float], guessing: float) -> str:
-    """The figure that says most. Where `guessing` the commonest class is mostly right, accuracy says nothing."""
+    """The figure that says most. Accuracy says nothing where `guessing` is mostly right."""
     keys = ("deviance", "r2", *["auc"] * (guessing > _LOPSIDED), "accuracy", "mean_error")
     return next((key for key in keys if key in figures), "tests")
 

@@ -25,7 +25,8 @@ FAULTS = """([width, least]) => [...document.body.querySelectorAll("*")].filter(
     const box = element.getBoundingClientRect(), size = parseFloat(getComputedStyle(element).fontSize);
     const inGraph = element.closest("#graph");
     if (inGraph && size < 12) return false;
-    const isOff = (box.right > width + 1 || box.left < -1) && !(element.closest("#graph, .scrolls") && matchMedia("screen").matches);
+    const mayScroll = element.closest("#graph, .scrolls") && matchMedia("screen").matches;
+    const isOff = (box.right > width + 1 || box.left < -1) && !mayScroll;
     const isSqueezed = element.matches("th, td") && text.length > 8 && box.width < 4 * size;
     return isOff || isSqueezed || size * (element.getScreenCTM?.().a ?? 1) < least;
 }).map((element) => element.outerHTML + element.closest("table")?.id)"""

@@ -83,11 +83,11 @@ class Cells:
         return None
 
     def convert(self, parse: Callable[[str], Any], kind: str | None) -> list[Any]:
-        """Each word's value, None where it is missing. Any other is an error, or without a `kind` one of `strays`."""
+        """Each word's value, or None. Other words are errors or, without a `kind`, `strays`."""
         values = [parse(word) if is_present(word) else None for word in self.words]
         self.strays = [at for at, word in enumerate(self.words) if values[at] is None and is_present(word)]
         if self.strays and kind:
-            remedy = "correct it, list it in the missing option or, for training, set the column's type in the types option"
+            remedy = "correct it, or list it in the missing option"
             raise self.error(self.words[self.strays[0]], f"is not {kind}; {remedy}")
         return values
 

@@ -62,7 +62,8 @@ def read_table(path: str | PathLike[str], **options: Any) -> pd.DataFrame:
                 words = [cells.words[at] for at in strays]
                 shown = either([word[:30] for word in words[:3]])
                 notes[at] = (
-                    f"In {cells.name!r}, cells that are no numbers count as missing: {cells.counts[strays].sum():,}, such as {shown}."
+                    f"In {cells.name!r}, cells that are no numbers count as missing: "
+                    f"{cells.counts[strays].sum():,}, such as {shown}."
                 )
                 missing = [
                     *source.options.missing,

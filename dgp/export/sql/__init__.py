@@ -1,4 +1,4 @@
-"""One SELECT that adds a prediction and probabilities to a table's columns, in steps that a person can review."""
+"""One SELECT that adds a prediction and probabilities to a table, in steps that a person can review."""
 
 import re
 from collections import Counter

@@ -23,7 +23,7 @@ _MOST_DECIMALS = 9
 def card_totals(
     query: Query, reader: Reader, card: Scorecard, needs_bands: bool
 ) -> tuple[list[str], list[str]]:
-    """The expressions of the totals; and the column of each test, which holds its points or its band's number."""
+    """The totals' expressions; and each test's column, which holds its points or its band's number."""
     target, has_bands = card.target, needs_bands or len(card.start) > 1
     columns = [
         query.column(f"{'band' if has_bands else 'points'}_{place + 1}") for place in range(card.n_tests)
@@ -68,7 +68,7 @@ def card_totals(
 
 
 def _amount(query: Query, target: Number, start: str, terms: list[str]) -> str:
-    """A decimal start keeps whole amounts from overflowing, and rounding takes off the noise of binary fractions."""
+    """A decimal start keeps whole amounts from overflowing, and rounding removes binary noise."""
     total = chain([start + ".0" * start.lstrip("-").isdigit(), *terms], "+")
     decimals = -int(Decimal(repr(target.unit)).normalize().as_tuple().exponent)
     return query.dialect.real(f"round({total}, {decimals})" if 0 < decimals <= _MOST_DECIMALS else total)

@@ -169,7 +169,8 @@ DIALECTS: dict[str | None, Dialect] = {
         is_number=_IS_FINITE,
         # Its TIMESTAMP is an instant, which a plain cast would show in the connection's time zone.
         iso="CAST(CASE WHEN typeof({x}) = 'timestamp' THEN TIMESTAMP_NTZ '1970-01-01' + "
-        "make_dt_interval(0, 0, 0, unix_seconds(CAST({x} AS TIMESTAMP))) ELSE TRY_CAST({x} AS TIMESTAMP_NTZ) END AS STRING)",
+        "make_dt_interval(0, 0, 0, unix_seconds(CAST({x} AS TIMESTAMP))) "
+        "ELSE TRY_CAST({x} AS TIMESTAMP_NTZ) END AS STRING)",
         greatest=_GREATEST,
         has_variables=True,
         forbids="[$]",

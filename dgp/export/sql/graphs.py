@@ -1,9 +1,9 @@
 """A graph's totals.
 
-A small graph without cycles or a cap gets a column for each node, which says whether a row passes it. Any other
-is a table of links, walked by a recursive query. There a row's answers to all questions make one string, and
-rows with the same string share a walk. Nodes are codes such as '#07': a walk's `todo` holds the current node
-and the roots to come, and `seen` those behind it.
+A small graph without cycles or a cap gets a column for each node, which says whether a row passes it. Any
+other is a table of links, walked by a recursive query. There a row's answers to all questions make one
+string, and rows with the same string share a walk. Nodes are codes such as '#07': a walk's `todo` holds the
+current node and the roots to come, and `seen` those behind it.
 """
 
 from collections import defaultdict

@@ -19,7 +19,8 @@ _ASCII_LOWER = str.maketrans("ABCDEFGHIJKLMNOPQRSTUVWXYZ", "abcdefghijklmnopqrst
 _PARTS = {  # each formula may use the one before it
     "weekday": (
         "12 * {year} + {month} - 3",  # months, in years that start in March
-        "floor({x} / 12) + floor({x} / 48) - floor({x} / 1200) + floor({x} / 4800) + floor((153 * ({x} - 12 * floor({x} / 12)) + 2) / 5) + {day} + 1",
+        "floor({x} / 12) + floor({x} / 48) - floor({x} / 1200) + floor({x} / 4800)"  # years and leap days
+        " + floor((153 * ({x} - 12 * floor({x} / 12)) + 2) / 5) + {day} + 1",  # days of this year
         "{x} - 7 * floor({x} / 7)",
     ),
     "month": ("{month} - 1",),
@@ -28,7 +29,7 @@ _PARTS = {  # each formula may use the one before it
 
 
 class Reader:
-    """Adds the step that gives a float, ISO text in UTC or a category's key for each column; NULL if it is missing."""
+    """Adds the step that reads each column as a float, ISO text in UTC or a key; NULL if it is missing."""
 
     def __init__(self, query: Query, scorer: Scorer) -> None:
         self.dialect, self.columns = query.dialect, scorer.columns

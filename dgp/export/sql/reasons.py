@@ -1,4 +1,4 @@
-"""A row's main reasons. Each test's cost becomes a key that no other test has, and the largest keys are picked."""
+"""A row's main reasons. Each test's cost becomes a unique key, and the largest keys are picked."""
 
 from __future__ import annotations
 
