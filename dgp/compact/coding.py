@@ -26,6 +26,7 @@ from dgp.scorecard.bands import band_by
 
 _BINS = 2**14 - 1
 _QUANTILES = 32
+_END_ROWS = 5  # that a cut leaves at either end, unless the target changes there
 _MOST_SLOTS = 16  # further classes share them
 _CHANGE = 16.0  # the squared z-score of a window whose ends become cuts
 _RARE_SHARE, _TELLING = 0.01, 30.0  # a code that a sample must not thin: its rows, and its squared z-score
@@ -78,15 +79,15 @@ class Coding:
         return np.append(self.medians, np.full(N_CODES - self.n_codes, np.nan))
 
     def question(
-        self, place: int, by_code: np.ndarray, unknown: Any, missing: Any
+        self, place: int, by_code: np.ndarray, unknown: Any, missing: Any, order: Any = None
     ) -> tuple[Question, list[Any]]:
-        """The question whose bands join the codes with equal keys, and each band's key."""
+        """The question whose bands join the codes with equal keys, and each band's key; see `band_by`."""
         if self.column.kind != "category":
             keys = by_code[: self.n_codes].tolist()
             return band_by(place, self.column, np.append(self.cuts, [np.inf, np.nan]), [*keys, missing])
         keys = by_code[self.categories].tolist()
         return band_by(
-            place, self.column, np.empty(0), [*keys, unknown, missing], order=by_code.tolist().index
+            place, self.column, np.empty(0), [*keys, unknown, missing], order=order or by_code.tolist().index
         )
 
     def finest_question(self, place: int) -> Question:
@@ -280,7 +281,11 @@ def _round_cuts(column: Column, bins: Bins, changes: np.ndarray) -> tuple[np.nda
     """The roundest cut in each quantile's stretch and in the gap at each change; and their digits."""
     if len(bins.weights) < 2:
         return np.empty(0), np.empty(0)
-    ends = np.unique([0, *quantile_gaps(bins.weights, _QUANTILES) + 1, len(bins.weights) - 1])
+    ends = np.array([0, *quantile_gaps(bins.weights, _QUANTILES) + 1, len(bins.weights) - 1])
+    below = bins.weights.cumsum()
+    least = min(_END_ROWS, below[-1] / _QUANTILES)
+    first, last = np.searchsorted(below, least), np.searchsorted(below, below[-1] - least, "right")
+    ends = np.unique(ends.clip(first, last) if first < last else ends)
     lows, highs = bins.highs[np.append(ends[:-1], changes - 1)], bins.lows[np.append(ends[1:], changes)]
     if column.kind == "date":
         cuts, digits = round_moments(lows, highs)

@@ -121,7 +121,9 @@ def _drafts(levels: Banded, objective: Objective) -> list[tuple[Test, np.ndarray
         distances = ((values - np.average(values[:-1], 0, weights[:-1])) ** 2).sum(axis=1)
         usual = int(np.argmin(distances[:-1].round(9) - 1e-12 * weights[:-1]))  # of equals, the larger
         has_own = objective.has_missing_band(*split.place)
-        question, order = coding.question(split.column, by_code, usual, len(values) - 1 if has_own else usual)
+        by_level = values[:, 0].item if n_totals == 1 else None
+        missing = len(values) - 1 if has_own else usual
+        question, order = coding.question(split.column, by_code, usual, missing, by_level)
         questions[split.place] = question, [0, *split.cuts, MISSING], order
         by_total = np.zeros((n_totals, len(order)))
         by_total[list(split.voted)] = values[order].T

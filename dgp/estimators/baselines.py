@@ -102,7 +102,9 @@ class OneHot(TransformerMixin, BaseEstimator):
     """An indicator for each common category, and the training median for a missing number or date."""
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        frame = pd.DataFrame(as_frame(X), copy=False)  # without `attrs`, which pandas would copy at every step
+        frame = pd.DataFrame(
+            as_frame(X), copy=False
+        )  # without `attrs`, which pandas would copy at every step
         self.columns_ = [infer_column(name, frame.iloc[:, i]) for i, name in enumerate(column_names(frame))]
         self.typical_: list[Any] = []
         for place, column in enumerate(self.columns_):

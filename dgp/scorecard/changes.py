@@ -35,8 +35,8 @@ def changes(old: Scorecard, new: Scorecard) -> Iterator[str]:
         if former_title != title:
             yield f"The test of {former_title} became one of {title}."
         if formers != bands:
-            old, new = listed(formers, bands) or "nothing", listed(bands, formers) or "nothing"
-            yield f"In the test of {title}, {old} became {new}."
+            gone, come = listed(formers, bands) or "nothing", listed(bands, formers) or "nothing"
+            yield f"In the test of {title}, {gone} became {come}."
         if test.reason != reasons[code]:
             yield f"The reason for {title} became {test.reason!r}."
     if (start := new.vote(new.start)) != old.vote(old.start):

@@ -21,7 +21,7 @@ class Lookup(NamedTuple):
 
     titles: list[str]
     cells: list[list[str]]
-    turns: set[int] = set()  # the cells at which another class is predicted  # noqa: RUF012
+    turns: set[int] = set()  # the cells at which another class is predicted
 
 
 def possible_totals(card: Scorecard) -> np.ndarray:
@@ -30,6 +30,12 @@ def possible_totals(card: Scorecard) -> np.ndarray:
     for test, table in zip(card.tests, card.tables, strict=True):
         totals = np.unique(totals[:, None] + table[0, : test.n_bands + bool(test.conditions)])
     return totals
+
+
+def _span(one: str, other: str) -> str:
+    """From one printed chance to another. Those beyond what is printed count as 0 and 100."""
+    ends = ["0" if own[0] == "<" else "100" if own[0] == ">" else own for own in (one, other)]
+    return one if one == other else "-".join(ends)
 
 
 def totals_lookup(card: Scorecard, target: Classes) -> Lookup:
@@ -58,14 +64,8 @@ def totals_lookup(card: Scorecard, target: Classes) -> Lookup:
     for run in runs:
         low, high, joint = totals[run[0]], totals[run[-1]], " to " if totals[0] < 0 else "-"
         first, last = (run[0], run[-1]) if len(shown) == 1 else (run[len(run) // 2],) * 2
-        ends = zip(texts[first], texts[last], strict=True)
-        figures = [
-            one if one == other else f"{one.replace('<', '')}-{other}" if one[0] != "<" else f"0-{other}"
-            for one, other in ends
-        ]
-        cells.append(
-            [str(low) if low == high else f"{low}{joint}{high}", *(own.replace("->", "-") for own in figures)]
-        )
+        figures = map(_span, texts[first], texts[last])
+        cells.append([str(low) if low == high else f"{low}{joint}{high}", *figures])
     turns = {at for at in range(1, len(runs)) if winners[runs[at][0]] != winners[runs[at - 1][0]]}
     return Lookup(
         ["total", *(f"{name(target.labels[at])}, {'about ' * (len(shown) > 1)}%" for at in shown)],
