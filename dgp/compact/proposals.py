@@ -17,7 +17,7 @@ _NEW_WORK, _MOST_NEW = (
     16,
 )  # cells that a scan may spend on columns which are not asked yet, and such columns
 _SHORTLIST = 4  # of the candidates with the best single cut, these get their best bands
-_WIDEST = 0.85  # of a test's rows, that a condition may hold for
+WIDEST = 0.85  # of a test's rows, that a condition may hold for
 _MOST_TOTALS = 8  # classes that are scanned at one time
 
 
@@ -147,7 +147,7 @@ class Draft:
         return {
             (*parent.path, Stretch(parent.column, starts[low], starts[high])): sums[low:high].sum(axis=0)
             for low, high in sorted(runs)
-            if 0 < sum(sizes[low:high]) < _WIDEST * sum(sizes)
+            if 0 < sum(sizes[low:high]) < WIDEST * sum(sizes)
         }
 
     def _prices(self, path: Path) -> np.ndarray:

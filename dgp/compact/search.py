@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from dgp.compact.objective import Fit, Objective
-from dgp.compact.proposals import Draft
+from dgp.compact.proposals import WIDEST, Draft
 from dgp.compact.pruning import pruned
 from dgp.compact.shifting import with_cuts_shifted
-from dgp.compact.structure import children
+from dgp.compact.structure import Split, assemble, children
 
 _ADDED = 3  # tests in a round
 _PILOT_ROUNDS = 3
@@ -90,4 +90,16 @@ def _with_conditions_placed(objective: Objective, fit: Fit) -> Fit:
         for place, split in enumerate(fit.structure)
         if split.cuts and objective.n_codes[split.column] > 2 and children(fit.structure, split)
     ]
-    return _better(objective, fit, with_cuts_shifted(objective, fit, places)) if places else fit
+    if not places:
+        return fit
+    fit = _better(objective, fit, with_cuts_shifted(objective, fit, places))
+    lifted = assemble(_lifted(objective, split) for split in fit.structure)
+    if lifted == fit.structure:
+        return fit
+    return _better(objective, fit, pruned(objective, objective.fit(objective.allowed(lifted), fit.steps)))
+
+
+def _lifted(objective: Objective, split: Split) -> Split:
+    """Without its last condition, if that has come to hold for nearly all rows."""
+    own, above = (objective.weights @ objective.asked(path) for path in (split.path, split.path[:-1]))
+    return split._replace(path=split.path[:-1]) if own > WIDEST * above else split
