@@ -36,10 +36,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     ]
     results = run_jobs(jobs, lambda graph, *_: size(graph), options)
     accuracy = 100 * results.pivot_table("accuracy", ["dataset", "fold"], "model")
-    gaps, means = (
-        accuracy.sub(accuracy["nothing"], axis=0),
-        results.groupby("model")[["log_loss", "tests", "bands", "seconds"]].mean(),
-    )
+    gaps = accuracy.sub(accuracy["nothing"], axis=0)
+    means = results.groupby("model")[["log_loss", "tests", "bands", "seconds"]].mean()
     table = pd.DataFrame(
         {
             "accuracy, %": accuracy.mean().map("{:.2f}".format),

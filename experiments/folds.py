@@ -137,11 +137,7 @@ def _identity(estimator: Any) -> Any:
 
 def run_name(row: Mapping[str, Any]) -> str:
     """A file name for one set and method."""
-    parts = [
-        row["dataset"],
-        row.get("protocol", ""),
-        row["model"],
-    ]
+    parts = [row["dataset"], row.get("protocol", ""), row["model"]]
     return re.sub(r"[^\w=.+-]+", "_", " ".join(parts))
 
 
@@ -169,10 +165,8 @@ def _run_job(number: int, job: Job, tables: Shared | None, describe: Describe) -
         "seconds": seconds,
     }
     if hasattr(estimator, "predict_proba"):
-        shares, is_true = (
-            estimator.predict_proba(frame.iloc[test]),
-            truth.to_numpy()[:, None] == estimator.classes_,
-        )
+        shares = estimator.predict_proba(frame.iloc[test])
+        is_true = truth.to_numpy()[:, None] == estimator.classes_
         if shares.shape[1] == 2 and truth.nunique() == 2:
             row["auc"] = float(roc_auc_score(is_true[:, 1], shares[:, 1]))
         # A tree's zero probability would otherwise decide its whole mean.

@@ -132,10 +132,8 @@ class BinnedScorecard(ClassifierMixin, BaseEstimator):
         binning = library.BinningProcess(
             names, categorical_variables=words, selection_criteria={"iv": {"min": 0.02}}
         )
-        self.classes_, self.card_ = (
-            np.unique(y),
-            library.Scorecard(binning, LogisticRegression(max_iter=1000)),
-        )
+        self.classes_ = np.unique(y)
+        self.card_ = library.Scorecard(binning, LogisticRegression(max_iter=1000))
         self.card_.fit(self._plain(X), y, metric_missing="empirical")
         return self
 

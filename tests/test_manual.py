@@ -31,6 +31,7 @@ def test_examples_run_and_links_lead_somewhere(page, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
+@pytest.mark.slow
 def test_notebooks_run_and_are_stored_with_their_pictures(path, tmp_path, request, monkeypatch):
     def count_pictures(notebook):
         outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]

@@ -76,7 +76,7 @@ def write(path, rows):
 
 @pytest.fixture(scope="module")
 def saved(tmp_path_factory):
-    folder, rng = tmp_path_factory.mktemp("doors"), np.random.default_rng(0)
+    folder, rng = tmp_path_factory.mktemp("interfaces"), np.random.default_rng(0)
     codes = {name: rng.integers(len(cells), size=3000) for name, cells in WRITTEN.items()}
     odds = (
         np.take([0, 0, 0, 0, 1.5, -1.5], codes["city"])

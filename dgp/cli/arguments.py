@@ -119,49 +119,31 @@ def _add_steering(command: ArgumentParser) -> None:
         help="the order of a column's categories, or of the target's",
     )
     many("--require", metavar="COLUMN", help="the model must read it")
-    many("--exclude", metavar="COLUMN", help="the model must not read it")
     many("--cuts", type=_listing, metavar="COLUMN=A,B,…", help="its only thresholds")
     add("--scaling", **_SCALING)
     _add_deciding(add)
 
 
 def _add_learning(command: ArgumentParser) -> None:
+    command.usage = "%(prog)s FILE [--target COLUMN] [--max-tests N] [--exclude COLUMN] [-o FILE] [more]"
     add = command.add_argument
     source = command.add_mutually_exclusive_group(required=True)
     source.add_argument("file", type=Path, nargs="?", help="CSV, TSV, aligned text, ARFF, xlsx or Parquet")
-    source.add_argument("--example", choices=EXAMPLES, help="a table that needs no file")
-    add(
-        "--target",
-        metavar="COLUMN",
-        help="the column to predict, by name or position from 1; default: the last",
-    )
-    add(
-        "--task",
-        choices=("classes", "number"),
-        help="what the target holds; default: a number if it is continuous",
-    )
-    add("--method", choices=("compact", "paper"), default="compact", help="default: compact, to be read")
-    add(
-        "--max-tests",
-        type=int,
-        metavar="N",
-        help="a scorecard's largest size; default: 16, or 20 for a number",
-    )
-    add(
-        "--max-depth",
-        type=int,
-        metavar="N",
-        help="how deep tests may nest; 1 is flat; default: 2",
-    )
-    add("--balanced", action="store_true", help="give each class the same weight, however rare")
-    add("--seed", type=int, default=0, metavar="N", help="default: 0")
-    add(
-        "--loss",
-        choices=LOSSES,
-        help="for a number; all but squared_error give factors; default: by held-out loss",
-    )
+    source.add_argument("--example", choices=EXAMPLES, metavar="NAME", help=", ".join(EXAMPLES))
+    add("--target", metavar="COLUMN", help="to predict, by name or position from 1; default: the last")
+    add("--max-tests", type=int, metavar="N", help="the card's largest size; default: 16, or 20 for a number")
+    add("--exclude", action="append", metavar="COLUMN", help="the model must not read it; may be repeated")
+
+    add = command.add_argument_group("the kind of model").add_argument
+    add("--task", choices=("classes", "number"), help="what the target holds; default: by its values")
+    add("--method", choices=("compact", "paper"), default="compact", help="default: compact, a scorecard")
+    add("--max-depth", type=int, metavar="N", help="how deep tests may nest; 1 is flat; default: 2")
+    add("--loss", choices=LOSSES, help="for a number; all but squared_error give factors; default: auto")
     add("--exposure", metavar="COLUMN", help="how long each row was observed; the model predicts a rate")
     add("--weight", metavar="COLUMN", help="each row's weight")
+    add("--balanced", action="store_true", help="give each class the same weight, however rare")
+    add("--seed", type=int, default=0, metavar="N", help="default: 0")
+
     add = command.add_argument_group("testing on unseen rows").add_argument
     add(
         "--group",
@@ -184,7 +166,7 @@ def _add_learning(command: ArgumentParser) -> None:
 def make_parser() -> ArgumentParser:
     parser = _Parser(
         prog="dgp",
-        description="Learn a decision graph from a table, then read, explain and deploy it.",
+        description="Learn a scorecard or a decision graph from a table, then read, check and deploy it.",
         epilog="Try: dgp fit --example wine -o model.json",
     )
     parser.add_argument("--version", action="version", version=f"dgp {__version__}")
@@ -200,13 +182,13 @@ def make_parser() -> ArgumentParser:
 
     instead, picture = "write here, not to standard output", "draw it too, as .svg, .png or .pdf"
     fit = command(
-        "fit", "learning", "learn a model; print its rules and its accuracy on unseen rows", "save the model"
+        "fit", "learning", "learn a model; print its card and its accuracy on unseen rows", "save the model"
     )
     evaluate = command(
         "evaluate", "learning", "cross-validate beside a linear model, a tree and a forest", instead
     )
     predict = command("predict", "using", "add a prediction to each row of a file, as CSV", instead)
-    command("show", "showing", "print a model's rules", f"{picture}, or write its table as .csv")
+    command("show", "showing", "print a model's card or rules", f"{picture}, or write its table as .csv")
     refit = command(
         "refit",
         "checking",
@@ -230,7 +212,7 @@ def make_parser() -> ArgumentParser:
         instead,
     )
     report = command(
-        "report", "checking", "make one HTML page with graph, rules and a form to try values", instead
+        "report", "checking", "make one HTML page with the card, its figures and a form to try a row", instead
     )
 
     for learning in (fit, evaluate):

@@ -83,10 +83,10 @@ def _testing(options: Namespace, problem: Problem) -> dict[str, Any]:
     if times is not None and times.dtype.kind not in "Mfiu":
         raise ValueError(f"--time needs dates or numbers, but {options.time!r} holds neither.")
     for flag in ("weight", "exposure"):
-        if (own := cells(getattr(options, flag))) is not None and (
-            own.dtype.kind not in "fiu" or own.isna().any()
+        if (given := cells(getattr(options, flag))) is not None and (
+            given.dtype.kind not in "fiu" or given.isna().any()
         ):
-            raise ValueError(f"--{flag} needs a number in every row, but {own.name!r} has none in some.")
+            raise ValueError(f"--{flag} needs a number in every row, but {given.name!r} has none in some.")
     exposure = {"exposure": cells(options.exposure)} if options.exposure else {}
     test = options.test and _test_rows(options, problem)
     return {"groups": groups, "time": times, "sample_weight": weights, "test": test} | exposure
@@ -107,11 +107,7 @@ def _test_rows(options: Namespace, problem: Problem) -> tuple[Any, ...]:
 
 def _graph(options: Namespace, problem: Problem) -> Any:
     require_whole(0, seed=options.seed)
-    require_whole(
-        1,
-        max_tests=1 if options.max_tests is None else options.max_tests,
-        jobs=abs(options.jobs),
-    )
+    require_whole(1, max_tests=1 if options.max_tests is None else options.max_tests, jobs=abs(options.jobs))
     if problem.is_numeric and options.method == "paper":
         raise ValueError("The target is continuous, and --method paper is for classes; see --task.")
     makers = {"compact": CompactGraphRegressor if problem.is_numeric else CompactGraphClassifier}

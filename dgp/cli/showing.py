@@ -44,9 +44,9 @@ def export(options: Namespace) -> None:
     with results(options) as out:
         out.write(source)
     spelled = [
-        own.name
-        for own in model.columns
-        if own.reading.unit or own.reading.dates or own.reading.decimal == ","
+        column.name
+        for column in model.columns
+        if column.reading.unit or column.reading.dates or column.reading.decimal == ","
     ]
     if spelled and language != "dot":
         tell(

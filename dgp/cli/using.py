@@ -17,6 +17,8 @@ from dgp.model import Model, load
 from dgp.scorecard.card import Scorecard
 from dgp.validation.drift import TOTAL, Drift
 
+_NOT_CSV = (".xlsx", ".xls", ".parquet", ".gz", ".arff", ".tsv")
+
 
 def chunks_of(model: Model, options: Namespace, more: Sequence[Column] = ()) -> Iterator[Chunk]:
     return read_chunks(
@@ -29,14 +31,7 @@ def chunks_of(model: Model, options: Namespace, more: Sequence[Column] = ()) -> 
 
 
 def predict(options: Namespace) -> None:
-    if options.output and options.output.suffix.lower() in (
-        ".xlsx",
-        ".xls",
-        ".parquet",
-        ".gz",
-        ".arff",
-        ".tsv",
-    ):
+    if options.output and options.output.suffix.lower() in _NOT_CSV:
         raise ValueError(
             f"Predictions are CSV, so name the output {options.output.stem.removesuffix('.csv')}.csv."
         )
@@ -60,7 +55,7 @@ def predict(options: Namespace) -> None:
             }
         if isinstance(model.scorer, Scorecard) and isinstance(model.scorer.target, Classes):
             totals = model.scorer.shown(model.scorer.apply(chunk.features, np.asarray))
-            added |= {_free(name, chunk.cells): own for name, own in totals.items()}
+            added |= {_free(name, chunk.cells): points for name, points in totals.items()}
         if options.reasons:
             reasons = model.reasons(chunk.features, options.reasons, label=options.reasons_for)
             added |= {_free(name, chunk.cells): cells.array for name, cells in reasons.items()}

@@ -91,11 +91,9 @@ class Residuals:
         has_missing = objective.has_missing_band(*split.place)
         size = MAX_BANDS + 1 - has_missing
         gains, lasts = np.full((len(running), size), -np.inf), np.zeros((len(running), size), np.int64)
-        starts, levels, turns = (
-            np.empty((size, size), np.int64),
-            np.empty((size, size, len(sums))),
-            np.zeros(size),
-        )
+        starts = np.empty((size, size), np.int64)
+        levels = np.empty((size, size, len(sums)))
+        turns = np.zeros(size)
         gains[0, 0] = 0
         best_partitions(running, rules, RIDGE, self.support, gains, lasts)
         trace_partitions(running, lasts, RIDGE, starts, levels, turns)

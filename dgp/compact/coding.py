@@ -112,7 +112,7 @@ class Bins(NamedTuple):
     squares: np.ndarray
 
     def take(self, places: np.ndarray) -> Bins:
-        return Bins(*(own[places] for own in self))
+        return Bins(*(sums[places] for sums in self))
 
     def excess(self) -> tuple[np.ndarray, np.ndarray]:
         """The amounts beyond what the mean would give, and the variance of one row; by slot."""
@@ -315,8 +315,9 @@ def _rare_codes(bins: Bins, codes: np.ndarray) -> tuple[int, ...]:
     if not len(weights) or weights.min() >= _RARE_SHARE * weights.sum():
         return ()
     surprises = [
-        np.bincount(codes, own) ** 2 / np.maximum(weights * variance, np.bincount(codes, squares)).clip(1e-9)
-        for own, squares, variance in zip(excess.T, bins.squares.T, variances, strict=True)
+        np.bincount(codes, amounts) ** 2
+        / np.maximum(weights * variance, np.bincount(codes, squares)).clip(1e-9)
+        for amounts, squares, variance in zip(excess.T, bins.squares.T, variances, strict=True)
     ]
     is_rare = weights < _RARE_SHARE * weights.sum()
     return tuple(np.flatnonzero(is_rare & (np.max(surprises, axis=0) > _TELLING)).tolist())

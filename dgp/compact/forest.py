@@ -8,7 +8,7 @@ import numpy as np
 
 from dgp.compact.kernels import grow_tree
 from dgp.data.losses import Loss, Multinomial
-from dgp.kernels.chance import new_stream
+from dgp.kernels.rng import new_stream
 
 _TRIES = 3  # splits at a node, times the root of the number of columns
 _ROWS_A_SPLIT = 1000  # of the table, for each row that a node needs

@@ -47,7 +47,7 @@ def freeze(
     codings, places = coded.codings, {coding.column.name: place for place, coding in enumerate(coded.codings)}
     drafts = _drafts(levels, objective)
     card = replace(
-        blank, columns=tuple(own.column for own in codings), tests=tuple(test for test, _ in drafts)
+        blank, columns=tuple(coding.column for coding in codings), tests=tuple(test for test, _ in drafts)
     )
 
     def bands(card: Scorecard) -> list[np.ndarray]:
@@ -58,15 +58,15 @@ def freeze(
             return answer(codings[place].values).astype(np.uint8).take(coded.codes[place])
 
         found = [by_row(test.question, test.question.branches) for test in card.tests]
-        for test, own in zip(card.tests, found, strict=True):
+        for test, band in zip(card.tests, found, strict=True):
             for condition in test.conditions:
                 np.maximum(
-                    own, (1 - by_row(condition.question, condition.holds)) * np.uint8(test.n_bands), out=own
+                    band, (1 - by_row(condition.question, condition.holds)) * np.uint8(test.n_bands), out=band
                 )
         return found
 
     card, totals = with_points(
-        card, Levels(levels.starts, [own for _, own in drafts]), bands, coded.rows, objective.loss, nats
+        card, Levels(levels.starts, [level for _, level in drafts]), bands, coded.rows, objective.loss, nats
     )
     read = [places[column.name] for column in card.columns]
     return Frozen(
@@ -89,7 +89,7 @@ def _sharpened(levels: Banded, loss: Loss, coded: Coded, nats: float) -> Banded:
     chi_squared = 2 * (loss_at(0) - best.fun)
     freedom = _FREEDOM * sum(len(split.cuts) * len(split.voted) for split in levels.splits)
     factor = max(best.x * (1 - freedom / max(chi_squared, 1)), 1)
-    return levels._replace(starts=factor * levels.starts, values=[factor * own for own in levels.values])
+    return levels._replace(starts=factor * levels.starts, values=[factor * level for level in levels.values])
 
 
 def _placed_by_all_rows(levels: Banded, objective: Objective, coded: Coded) -> Banded:
@@ -138,12 +138,12 @@ def _drafts(levels: Banded, objective: Objective) -> list[tuple[Test, np.ndarray
         )
 
     def rank(split: Split) -> list[float]:
-        line = [own for own in levels.splits if own == split or split.is_under(own)]
+        line = [head for head in levels.splits if head == split or split.is_under(head)]
         return [
             key
             for head in sorted(line)
             for key in (
-                -sum(found[own][2] for own in found if own == head or own.is_under(head)),
+                -sum(found[member][2] for member in found if member == head or member.is_under(head)),
                 levels.splits.index(head),
             )
         ]

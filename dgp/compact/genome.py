@@ -103,10 +103,8 @@ class Genome(Layout):
         super().__init__(np.tile(test, max_tests), shape, questions, columns, key.digest())
 
     def encode(self, structure: Structure) -> np.ndarray:
-        genes, places = (
-            np.zeros(self.shape, np.int32),
-            {split.place: place for place, split in enumerate(structure)},
-        )
+        genes = np.zeros(self.shape, np.int32)
+        places = {split.place: place for place, split in enumerate(structure)}
         for test, split in zip(genes, structure, strict=False):
             test[[_ROOT, _COLUMN]], test[_CUTS : _CUTS + len(split.cuts)] = (1, split.column), split.cuts
             if split.parent:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from dgp.kernels.chance import below
 from dgp.kernels.jit import kernel, step
+from dgp.kernels.rng import below
 
 MISSING = 65  # a column's last code; its values have the first few
 N_CODES = MISSING + 1
@@ -17,15 +17,15 @@ _LIGHT = 1e-12
 def find_bins(values: np.ndarray, edges: np.ndarray, absent: int, bins: np.ndarray) -> None:
     """As `np.searchsorted(edges, values, "right")`, for 2**k - 1 edges. NaN gets `absent`."""
     for first in range(0, len(values), _RUN):
-        own, found, half = values[first : first + _RUN], bins[first : first + _RUN], (len(edges) + 1) // 2
-        for row in range(len(own)):
+        run, found, half = values[first : first + _RUN], bins[first : first + _RUN], (len(edges) + 1) // 2
+        for row in range(len(run)):
             found[row] = 0
         while half:
-            for row in range(len(own)):
-                found[row] += half * (edges[np.uint64(found[row] + half - 1)] <= own[row])
+            for row in range(len(run)):
+                found[row] += half * (edges[np.uint64(found[row] + half - 1)] <= run[row])
             half //= 2
-        for row in range(len(own)):
-            found[row] += absent * (own[row] != own[row])
+        for row in range(len(run)):
+            found[row] += absent * (run[row] != run[row])
 
 
 @kernel
@@ -39,12 +39,16 @@ def sum_bins(
 ) -> None:
     """Each bin's `sums`: least and greatest value, weight, and by slot the amounts and their squares."""
     for row in range(len(values)):
-        own, slot, weighted = np.uint64(bins[row]), np.uint64(3 + 2 * slots[row]), weights[row] * amounts[row]
-        sums[own, 0] = min(sums[own, 0], values[row])
-        sums[own, 1] = max(sums[own, 1], values[row])
-        sums[own, 2] += weights[row]
-        sums[own, slot] += weighted
-        sums[own, slot + np.uint64(1)] += weighted * amounts[row]
+        place, slot, weighted = (
+            np.uint64(bins[row]),
+            np.uint64(3 + 2 * slots[row]),
+            weights[row] * amounts[row],
+        )
+        sums[place, 0] = min(sums[place, 0], values[row])
+        sums[place, 1] = max(sums[place, 1], values[row])
+        sums[place, 2] += weights[row]
+        sums[place, slot] += weighted
+        sums[place, slot + np.uint64(1)] += weighted * amounts[row]
 
 
 @step
@@ -108,15 +112,15 @@ def best_single_cuts(sums: np.ndarray, n_codes: np.ndarray, ridge: float, gains:
     """What the best cut of each histogram (..., columns, codes) gains, with a band for missing values."""
     for part in range(len(sums)):
         for column in range(len(n_codes)):
-            own, whole, lower, best = sums[part, column], 0j, 0j, 0.0
+            histogram, whole, lower, best = sums[part, column], 0j, 0j, 0.0
             for code in range(n_codes[column]):
-                whole += own[code]
+                whole += histogram[code]
             mean = whole.real / (whole.imag + _LIGHT)
             for code in range(n_codes[column] - 1):
-                lower += own[code]
+                lower += histogram[code]
                 curvature = lower.imag * (whole.imag - lower.imag) / (whole.imag + _LIGHT)
                 best = max(best, (lower.real - mean * lower.imag) ** 2 / (abs(curvature) + ridge))
-            absent = own[MISSING]
+            absent = histogram[MISSING]
             curvature = absent.imag * whole.imag / (absent.imag + whole.imag + _LIGHT)
             excess = (absent.real - mean * absent.imag) * whole.imag / (absent.imag + whole.imag + _LIGHT)
             gains[part, column] = (best + excess**2 / (curvature + ridge)) / 2
@@ -157,15 +161,15 @@ def trace_partitions(
 ) -> None:
     """For each number of bands, follow `lasts` back to the bands' starts, levels and turns."""
     for n_bands in range(1, len(turns)):
-        stop, own = len(running) - 1, levels[n_bands]
+        stop, level = len(running) - 1, levels[n_bands]
         for band in range(n_bands - 1, -1, -1):
             start, bend = lasts[stop, band + 1], 0.0
             for total in range(running.shape[1]):
                 summed = running[stop, total] - running[start, total]
-                own[band, total] = summed.real / (summed.imag + ridge)
+                level[band, total] = summed.real / (summed.imag + ridge)
                 if band + 2 < n_bands:
-                    bend += (own[band + 2, total] - own[band + 1, total]) * (
-                        own[band + 1, total] - own[band, total]
+                    bend += (level[band + 2, total] - level[band + 1, total]) * (
+                        level[band + 1, total] - level[band, total]
                     )
             starts[n_bands, band], stop = start, start
             turns[n_bands] += bend < 0
@@ -177,13 +181,13 @@ def wald(
 ) -> None:
     """How far the loss rises if a group's coefficients are 0 and the rest refitted. -1 pads the `groups`."""
     for group in range(len(groups)):
-        own, losses[group] = groups[group], 0.0
-        for row in range(len(own)):  # Cholesky's factor, with the whitened coefficients as its last row
-            if own[row] < 0:
+        members, losses[group] = groups[group], 0.0
+        for row in range(len(members)):  # Cholesky's factor, with the whitened coefficients as its last row
+            if members[row] < 0:
                 break
-            left = coefficients[own[row]]
+            left = coefficients[members[row]]
             for column in range(row + 1):
-                rest = covariance[own[row], own[column]]
+                rest = covariance[members[row], members[column]]
                 for earlier in range(column):
                     rest -= room[row, earlier] * room[column, earlier]
                 room[row, column] = rest / room[column, column] if column < row else max(rest, _LIGHT) ** 0.5
@@ -237,10 +241,8 @@ def grow_tree(
         tries_left = n_tries * (is_mixed and stop - start >= least_rows and depth + 2 < len(stack))
         for _ in range(4 * tries_left):
             column = below(stream, len(codes))
-            one, other = (
-                codes[column, rows[start + below(stream, stop - start)]],
-                codes[column, rows[start + below(stream, stop - start)]],
-            )
+            one = codes[column, rows[start + below(stream, stop - start)]]
+            other = codes[column, rows[start + below(stream, stop - start)]]
             if one == other:
                 continue
             top, lower_weight, gain = min(one, other) + below(stream, abs(np.int64(one) - other)), 0.0, 0.0

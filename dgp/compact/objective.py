@@ -82,24 +82,20 @@ class Objective:
     required: frozenset[int]
     max_tests: int
     max_depth: int
-    scatter: np.ndarray | None = (
-        None  # of a number: each real row's squared residual, and what the loss expects
-    )
+    scatter: np.ndarray | None = None  # of a number: each real row's squared residual, and that expected
 
     def __post_init__(self) -> None:
         remembered = lru_cache(max(_CACHED_BYTES // (4 * len(self.weights)), 1))
         self.feature, self.asked = remembered(self._feature), remembered(self._asked)
         self.has_missing_band = lru_cache(2**14)(self._has_missing_band)
         self.n_codes = np.array([coding.n_codes for coding in self.codings])
-        self.prices_on, self.optimism_of = (
-            lru_cache(2**10)(self._prices_on),
-            lru_cache(2**12)(self._optimism_of),
-        )
+        self.prices_on = lru_cache(2**10)(self._prices_on)
+        self.optimism_of = lru_cache(2**12)(self._optimism_of)
         self.max_voted = min(MAX_VOTED, max(self.loss.n_totals - 1, 1))
         self._ones = np.ones(len(self.weights), np.float32)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Objective, tuple(getattr(self, own.name) for own in fields(self))
+        return Objective, tuple(getattr(self, part.name) for part in fields(self))
 
     @cached_property
     def cells(self) -> np.ndarray:
@@ -124,7 +120,7 @@ class Objective:
 
     def _has_missing_band(self, path: Path, column: int) -> bool:
         is_missing, asked = (
-            own[: len(self.copies)] for own in (self.codes[column] == MISSING, self.asked(path))
+            rows[: len(self.copies)] for rows in (self.codes[column] == MISSING, self.asked(path))
         )
         return bool(self.copies[is_missing & asked].sum() >= _ENOUGH_MISSING and (asked & ~is_missing).any())
 
@@ -220,7 +216,8 @@ class Objective:
         is_free = not any(self.directions[column] for column in asked)
         is_whole = split.voted and 0 < len(self.band_starts(split)) < MAX_BANDS and split.column not in asked
         is_whole = is_whole and all(
-            own[1:] not in ((0, MISSING), (0, N_CODES)) or self.has_missing_band(split.path[:at], own.column)
-            for at, own in enumerate(split.path)
+            stretch[1:] not in ((0, MISSING), (0, N_CODES))
+            or self.has_missing_band(split.path[:at], stretch.column)
+            for at, stretch in enumerate(split.path)
         )
         return bool(is_free and is_whole and len(asked) < self.max_depth)

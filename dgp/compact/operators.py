@@ -14,7 +14,7 @@ from dgp.evolution.breeding import choose_parents, offspring, survival
 from dgp.evolution.individual import best, part
 from dgp.evolution.operators import Evaluation, Operator, score, unwrap, varied
 from dgp.evolution.selection import choose
-from dgp.kernels.chance import generator
+from dgp.kernels.rng import generator
 
 
 @dataclass(eq=False)

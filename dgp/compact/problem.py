@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dgp.compact.evidence import design_effect, dispersion, find_clusters
+from dgp.compact.design_effect import design_effect, dispersion, find_clusters
 from dgp.compact.objective import Fit, Objective, Prices
 from dgp.compact.sample import Coded
 from dgp.compact.search import pilot
@@ -59,10 +59,8 @@ def make_problem(
     """
     real, first = _on_real_rows(sample, target, brief, rng)
     ignorance, weights = real.fit(()).solution.loss, real.weights
-    explained, nats = (
-        max(ignorance - first.solution.loss, 0),
-        float(weights.sum() / sample.rows.weights.sum()),
-    )
+    explained = max(ignorance - first.solution.loss, 0)
+    nats = float(weights.sum() / sample.rows.weights.sum())
     # One dear group may explain nearly all of a number, and must not drown the rest.
     at_stake = (explained * first.solution.loss / 2) ** 0.5 if real.loss.has_free_dispersion else explained
     resolution = _RESOLUTION * at_stake
@@ -157,10 +155,8 @@ def with_loss(sample: Coded, blank: Number, family: str, brief: Brief, rng: np.r
     standard errors. The first is the squared error; or, for a target so spread that sums could fall below 0,
     Poisson's.
     """
-    truth, fields = (
-        sample.rows.truth,
-        {"name": blank.name, "has_floor": blank.has_floor, "exposure": blank.exposure},
-    )
+    truth = sample.rows.truth
+    fields = {"name": blank.name, "has_floor": blank.has_floor, "exposure": blank.exposure}
     may_multiply = bool(truth.min() >= 0 and truth.max() > 0)
     if family != "auto":
         if POWERS[family] and not (truth.min() > 0 if family == "gamma" else may_multiply):
@@ -172,7 +168,7 @@ def with_loss(sample: Coded, blank: Number, family: str, brief: Brief, rng: np.r
     families = ["poisson", "gamma" if truth.min() > 0 else "tweedie"] * may_multiply
     if not (blank.exposure and may_multiply):
         families.insert(int(truth.std() > _SPREAD * truth.mean()), "squared_error")
-    targets = [number_target(own, is_automatic=may_multiply, **fields) for own in families]
+    targets = [number_target(choice, is_automatic=may_multiply, **fields) for choice in families]
     folds = (rng.permutation(len(truth)) % 4)[find_clusters(sample)]
     splits = [(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in range(4)]
     splits = [split for split in splits if len(split[1]) and truth[split[0]].any()][
@@ -192,7 +188,8 @@ def with_loss(sample: Coded, blank: Number, family: str, brief: Brief, rng: np.r
         )
 
     losses = [
-        np.hstack([deviances(own, sample.take(a), sample.take(b)) for a, b in splits]) for own in targets
+        np.hstack([deviances(target, sample.take(a), sample.take(b)) for a, b in splits])
+        for target in targets
     ]
     best = 0
     for rival in range(1, len(targets)):

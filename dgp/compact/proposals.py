@@ -12,10 +12,11 @@ from dgp.compact.objective import RIDGE, Fit, Objective
 from dgp.compact.structure import Path, Split, Stretch, Structure, assemble, children, overlap
 
 _N_PARENTS = 3  # tests whose bands are tried as conditions at one time
+# Cells that a scan may spend on columns which are not asked yet, and such columns.
 _NEW_WORK, _MOST_NEW = (
     1.5e5,
     16,
-)  # cells that a scan may spend on columns which are not asked yet, and such columns
+)
 _SHORTLIST = 4  # of the candidates with the best single cut, these get their best bands
 WIDEST = 0.85  # of a test's rows, that a condition may hold for
 _MOST_TOTALS = 8  # classes that are scanned at one time
@@ -35,8 +36,8 @@ class Draft:
     def _put(self, split: Split, heights: np.ndarray) -> None:
         self.residuals.count(split, heights)
         self.splits[split.place] = split
-        for keys, own in zip(self.objective.keys(split), heights.tolist(), strict=True):
-            self.steps.update(zip(keys, own, strict=True))
+        for keys, by_total in zip(self.objective.keys(split), heights.tolist(), strict=True):
+            self.steps.update(zip(keys, by_total, strict=True))
 
     def _some_totals(self) -> list[int]:
         """All, or of very many classes some of the commoner."""
@@ -72,7 +73,9 @@ class Draft:
         """Add the tests that promise most, each on another column."""
         objective, used = self.objective, set[int]()
         lacking = objective.lacking(self.splits.values())
-        for split, gain, heights in sorted(self._shortlist(n_tests, may_nest), key=lambda own: -own.gain):
+        for split, gain, heights in sorted(
+            self._shortlist(n_tests, may_nest), key=lambda proposal: -proposal.gain
+        ):
             if split.column in used or len(used) >= max(n_tests, len(lacking)) or gain <= 0:
                 continue
             if used:  # the tests just added may have taken what it promised
@@ -105,9 +108,9 @@ class Draft:
         for at in np.argsort(-merits, axis=None, kind="stable")[:n_wanted].tolist():
             part, column = divmod(at, len(objective.codings))
             if merits[part, column] > -np.inf:
-                own = gains[part, :, column]
-                voted = np.argsort(-own)[: objective.max_voted]
-                voted = np.sort(voted[own[voted] >= min(own.max(), objective.prices.number)])
+                by_total = gains[part, :, column]
+                voted = np.argsort(-by_total)[: objective.max_voted]
+                voted = np.sort(voted[by_total[voted] >= min(by_total.max(), objective.prices.number)])
                 split = Split(paths[part], column, (), tuple(totals[place] for place in voted))
                 found = self.residuals.best_bands(split, sums[part, voted, column])
                 if found.gain > -np.inf:

@@ -32,9 +32,8 @@ def pruned(objective: Objective, fit: Fit, max_tests: int | None = None, is_thri
     if (structure := tuple(pruning.splits.values())) == fit.structure:
         return fit
     fit = objective.fit(structure, dict(zip(fit.steps, pruning.coefficients.tolist(), strict=True)), fit)
-    return (
-        pruned(objective, fit, max_tests, False) if any(objective.directions) else fit
-    )  # a refit moves steps
+    # A refit moves steps.
+    return pruned(objective, fit, max_tests, False) if any(objective.directions) else fit
 
 
 class _Pruning:
@@ -44,10 +43,8 @@ class _Pruning:
         self.objective, self.is_thrifty = objective, is_thrifty
         self.places = {key: place for place, key in enumerate(fit.steps)}
         self.splits = {split.place: split for split in fit.structure}
-        self.coefficients, self.covariance = (
-            fit.solution.coefficients.copy(),
-            np.linalg.inv(fit.solution.hessian),
-        )
+        self.coefficients = fit.solution.coefficients.copy()
+        self.covariance = np.linalg.inv(fit.solution.hessian)
         self._room = np.empty((_WIDEST + 1, _WIDEST))
         self._known: dict[Any, tuple[list[_Option], np.ndarray]] = {}
 
@@ -55,14 +52,18 @@ class _Pruning:
         """Take the best option, if any is worth it or must be taken."""
         for place in self.splits.keys() - self._known.keys():
             options = list(self._options(self.splits[place]))
-            groups = [own.places + [-1] * (_WIDEST - len(own.places)) for own in options]
+            groups = [option.places + [-1] * (_WIDEST - len(option.places)) for option in options]
             self._known[place] = options, np.array(groups, np.int64).reshape(-1, _WIDEST)
         known = [self._known[place] for place in self.splits]
-        if not (options := [option for own, _ in known for option in own]):
+        if not (options := [option for choices, _ in known for option in choices]):
             return False
         losses = np.empty(len(options))
         wald(
-            self.coefficients, self.covariance, np.concatenate([own for _, own in known]), self._room, losses
+            self.coefficients,
+            self.covariance,
+            np.concatenate([group for _, group in known]),
+            self._room,
+            losses,
         )
         losses -= [option.saving for option in options]
         if losses.min() >= (0 if self.is_thrifty else -np.inf) and losses.min() > -np.inf:
@@ -84,20 +85,18 @@ class _Pruning:
             self.splits[split.place] = split._replace(cuts=option.cuts, voted=option.voted)
         else:
             del self.splits[split.place]
-        for place in [own for own in self._known if own == split.parent or own[1] == split.column]:
+        for place in [other for other in self._known if other == split.parent or other[1] == split.column]:
             del self._known[place]
 
     def _options(self, split: Split) -> Iterator[_Option]:
-        objective, prices, (_, column, cuts, voted) = (
-            self.objective,
-            self.objective.prices_on(*split[:3]),
-            split,
-        )
+        objective = self.objective
+        prices = self.objective.prices_on(*split[:3])
+        _, column, cuts, voted = split
         places = [[self.places[key] for key in keys] for keys in objective.keys(split)]
         heights = self.coefficients[np.array(places)].tolist()[: len(cuts)]
         n_turns, under = objective.n_turns(split, heights), children(self.splits.values(), split)
         needed = {cut for child in under for cut in child.path[-1].cuts}
-        against = [own[0] * objective.directions[column] < 0 for own in heights]
+        against = [height[0] * objective.directions[column] < 0 for height in heights]
         for at, cut in enumerate(cuts if len(places) > 1 else ()):
             if cut not in needed:
                 straightened = n_turns and n_turns - objective.n_turns(
@@ -108,12 +107,16 @@ class _Pruning:
                 saving = prices.number * len(voted) + prices.turn * straightened + luck
                 yield _Option(split, fewer, voted, places[at], np.inf if against[at] else saving)
         for at in range(len(voted) * (len(voted) > 1)):
-            dropped = [own[at] for own in places]
+            dropped = [by_total[at] for by_total in places]
             yield _Option(split, cuts, voted[:at] + voted[at + 1 :], dropped, prices.number * len(places))
         is_broken = against == [True] and len(places) == 1
-        is_required = column in objective.required and sum(own[1] == column for own in self.splits) == 1
+        is_required = column in objective.required and sum(place[1] == column for place in self.splits) == 1
         if is_broken or not (under or is_required):
             saving = objective.price(split, n_turns + split.n_repeats(self.splits.values()))
             yield _Option(
-                split, (), (), [place for own in places for place in own], np.inf if is_broken else saving
+                split,
+                (),
+                (),
+                [place for by_total in places for place in by_total],
+                np.inf if is_broken else saving,
             )

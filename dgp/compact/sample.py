@@ -68,7 +68,7 @@ def code_table(table: Table, steering: Steering, max_columns: int = MAX_COLUMNS)
 
 def _offered(table: Table, place: int, steering: Steering) -> Iterator[tuple[Column, np.ndarray]]:
     """What the search may ask of an input, with its values: the input itself and, of dates, their parts."""
-    column, cells = table.columns[place], table.frame.iloc[:, place]
+    column, cells = table.columns[place], table.cells[place]
     is_free = column.name not in dict(steering.monotonic) | dict(steering.cuts)
     if is_free and column.kind == "number" and names_owners(column.name, cells):
         column = replace(infer_column(column.name, cells.astype("category")), reading=column.reading)
@@ -110,11 +110,10 @@ def draw_sample(coded: Coded, target: Target, max_rows: int) -> Coded:
         np.diff(coded.rows.truth[order], prepend=0) != 0
     )
     starts = np.flatnonzero(is_new)
-    weights, copies, masses = (np.add.reduceat(own[order], starts) for own in coded.rows[1:])
+    weights, copies, masses = (np.add.reduceat(part[order], starts) for part in coded.rows[1:])
     distinct = coded.take(order[starts])
+    # Rounding hides the order of summing.
     return distinct._replace(
-        rows=Rows(
-            distinct.rows.truth, weights.round(9).clip(1e-9), copies, masses
-        ),  # rounding hides the order of summing
+        rows=Rows(distinct.rows.truth, weights.round(9).clip(1e-9), copies, masses),
         groups=None if coded.groups is None else np.maximum.reduceat(coded.groups[order], starts),
     )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from operator import le
 
 import numpy as np
 
@@ -18,7 +18,7 @@ _PILOT_ROUNDS = 3
 _LEAP = 0.1  # of the cost; after conditions that gain so much, the pilot looks for more
 _MOST_ROUNDS = 128
 
-Judge = Callable[[Fit], Any]  # less is better
+Judge = Callable[[Fit], tuple[float, ...]]  # the unmet constraints, and then objectives; less is better
 
 
 def grown(
@@ -72,11 +72,16 @@ def improved_for(judge: Judge, objective: Objective, fit: Fit, rng: np.random.Ge
     verdict, n_failures = judge(fit), 0
     for number in range(_MOST_ROUNDS):
         trial = moves[number % len(moves)](fit)
-        if trial.structure != fit.structure and (own := judge(trial)) < verdict:
-            fit, verdict, n_failures = trial, own, 0
+        if trial.structure != fit.structure and _dominates(rating := judge(trial), verdict):
+            fit, verdict, n_failures = trial, rating, 0
         elif (n_failures := n_failures + 1) == len(moves):
             break
     return fit
+
+
+def _dominates(rating: tuple[float, ...], other: tuple[float, ...]) -> bool:
+    """Trading one objective for another would draw a whole front to one of its ends."""
+    return rating[0] < other[0] or (rating != other and all(map(le, rating, other)))
 
 
 def _better(objective: Objective, fit: Fit, trial: Fit) -> Fit:
@@ -101,5 +106,5 @@ def _with_conditions_placed(objective: Objective, fit: Fit) -> Fit:
 
 def _lifted(objective: Objective, split: Split) -> Split:
     """Without its last condition, if that has come to hold for nearly all rows."""
-    own, above = (objective.weights @ objective.asked(path) for path in (split.path, split.path[:-1]))
-    return split._replace(path=split.path[:-1]) if own > WIDEST * above else split
+    asked, above = (objective.weights @ objective.asked(path) for path in (split.path, split.path[:-1]))
+    return split._replace(path=split.path[:-1]) if asked > WIDEST * above else split

@@ -25,8 +25,8 @@ class Banded(NamedTuple):
         path, column, cuts, voted = self.splits[place]
         by_code = np.repeat(sign * self.values[place].T, np.diff([0, *cuts, MISSING, N_CODES]), axis=1)
         levels = by_code.astype(np.float32).take(codes[column], axis=1)
-        for total, own in zip(voted, levels * asked_rows(path, codes) if path else levels, strict=True):
-            scores[total] += own
+        for total, level in zip(voted, levels * asked_rows(path, codes) if path else levels, strict=True):
+            scores[total] += level
 
     def scores(self, codes: np.ndarray) -> np.ndarray:
         scores = np.repeat(self.starts.astype(np.float32)[:, None], codes.shape[1], axis=1)
@@ -59,7 +59,7 @@ def flip_losses(
     """For these tests and each code, what its rows would lose on the other side of the nearest cut."""
     scores, found = levels.scores(codes), np.zeros((len(places), N_CODES))
     losses = loss.slopes(scores, response, weights).losses
-    for own, place in zip(found, places, strict=True):
+    for by_test, place in zip(found, places, strict=True):
         split, changed, flipped = levels.splits[place], scores.copy(), codes.copy()
         nearest = _nearest_cuts(split)
         by_code = np.append(nearest - (np.arange(MISSING) >= nearest), MISSING).astype(np.uint8)
@@ -68,7 +68,7 @@ def flip_losses(
             if member == place or other.is_under(split):
                 levels.add(changed, member, codes, -1)
                 levels.add(changed, member, flipped)
-        own += np.bincount(
+        by_test += np.bincount(
             codes[split.column], loss.slopes(changed, response, weights).losses - losses, N_CODES
         )
     return found
@@ -87,11 +87,11 @@ def shifted(
     for place, by_code in zip(places, losses, strict=True):
         running, nearest = np.append(0, by_code.cumsum()), _nearest_cuts(splits[place])
         for at, cut in enumerate(splits[place].cuts):
-            own_prices, cuts = prices(splits[place].column, cut), (0, *splits[place].cuts, MISSING)
+            cut_prices, cuts = prices(splits[place].column, cut), (0, *splits[place].cuts, MISSING)
             codes = np.flatnonzero(nearest == cut)
-            low, high = max(codes[0], cuts[at] + 1), min(codes[-1] + 1, cuts[at + 2] - 1, len(own_prices))
+            low, high = max(codes[0], cuts[at] + 1), min(codes[-1] + 1, cuts[at + 2] - 1, len(cut_prices))
             options = np.arange(low, high + 1)
-            costs = np.sign(options - cut) * (running[options] - running[cut]) + own_prices[options - 1]
+            costs = np.sign(options - cut) * (running[options] - running[cut]) + cut_prices[options - 1]
             best = int(options[np.argmin(costs + 1e-6 * np.abs(options - cut))])
             splits = with_cut_moved(splits, splits[place], cut, best)
     return levels._replace(splits=splits)

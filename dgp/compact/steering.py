@@ -42,7 +42,7 @@ def make_steering(frame: pd.DataFrame, monotonic_cst: Any, require: Any, exclude
         if np.shape(monotonic_cst) != (len(names),):
             raise ValueError("monotonic_cst must be a dict by column, or have one entry for each column.")
         monotonic_cst = dict(zip(names, monotonic_cst, strict=True))
-    directions = {find(column, "monotonic_cst"): own for column, own in (monotonic_cst or {}).items()}
+    directions = {find(column, "monotonic_cst"): sign for column, sign in (monotonic_cst or {}).items()}
     for name, direction in directions.items():
         if direction not in (-1, 0, 1):
             raise ValueError(f"monotonic_cst must be 1, -1 or 0, but that of {name!r} is {direction!r}.")
@@ -50,12 +50,12 @@ def make_steering(frame: pd.DataFrame, monotonic_cst: Any, require: Any, exclude
         raise ValueError(f"cuts must be a dict from column to thresholds; got {cuts!r}.")
     given = {find(column, "cuts"): edges for column, edges in (cuts or {}).items()}
     steering = Steering(
-        tuple((name, 1 if own > 0 else -1) for name, own in directions.items() if own),
+        tuple((name, 1 if sign > 0 else -1) for name, sign in directions.items() if sign),
         listed(require, "require"),
         listed(exclude, "exclude"),
         tuple(
-            (name, _edges(infer_column(name, frame.iloc[:, names.index(name)]), own))
-            for name, own in given.items()
+            (name, _edges(infer_column(name, frame.iloc[:, names.index(name)]), edges))
+            for name, edges in given.items()
         ),
     )
     for name in steering.require:

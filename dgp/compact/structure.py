@@ -98,7 +98,11 @@ def asked_rows(path: Path, codes: np.ndarray) -> np.ndarray:
 def children(structure: Iterable[Split], split: Split) -> list[Split]:
     """The tests that hang under a test's bands."""
     path, column = split.path, split.column
-    return [own for own in structure if own.path and own.path[-1].column == column and own.path[:-1] == path]
+    return [
+        other
+        for other in structure
+        if other.path and other.path[-1].column == column and other.path[:-1] == path
+    ]
 
 
 def family(structure: Iterable[Split], head: Split) -> list[Split]:

@@ -90,9 +90,9 @@ class Classroom:
     def _synthetic_rows(self, sources: np.ndarray, is_kept: np.ndarray) -> np.ndarray:
         codes, others = self.sample.codes, sources.copy()
         for part in range(min(_N_ORDERS, len(sources))):
-            order, own = self.forest.order(codes), sources[part::_N_ORDERS]
-            offsets = self.rng.integers(1, _REACH + 1, len(own)) * self.rng.choice([-1, 1], len(own))
-            others[part::_N_ORDERS] = order.take(np.argsort(order)[own] + offsets, mode="clip")
+            order, members = self.forest.order(codes), sources[part::_N_ORDERS]
+            offsets = self.rng.integers(1, _REACH + 1, len(members)) * self.rng.choice([-1, 1], len(members))
+            others[part::_N_ORDERS] = order.take(np.argsort(order)[members] + offsets, mode="clip")
         is_borrowed = (self.rng.random((len(codes), len(sources)), np.float32) < _BORROWED) & ~is_kept
         return np.where(is_borrowed, codes.take(others, axis=1), codes.take(sources, axis=1))
 
@@ -131,8 +131,8 @@ class Classroom:
                 coding, np.bincount(codes[: self.n_real], self.weights, N_CODES)
             )
         ]
-        return np.reshape([own for own, _ in found], (-1, self.codes.shape[1])), np.array(
-            [own for _, own in found], bool
+        return np.reshape([feature for feature, _ in found], (-1, self.codes.shape[1])), np.array(
+            [is_bend for _, is_bend in found], bool
         )
 
     def _linear_models(self) -> list[np.ndarray]:
@@ -141,7 +141,9 @@ class Classroom:
         designs = [(features[~is_bend], np.full(np.count_nonzero(~is_bend), _LINEAR_RIDGE))]
         designs += [(features, np.take(_SMOOTH_RIDGES, is_bend))] * (self.loss.n_totals == 1)
         return [
-            self._linear(*own) for own in designs if len(own[0]) * self.loss.n_totals <= _MOST_COEFFICIENTS
+            self._linear(*design)
+            for design in designs
+            if len(design[0]) * self.loss.n_totals <= _MOST_COEFFICIENTS
         ]
 
     def _linear(self, features: np.ndarray, ridges: np.ndarray) -> np.ndarray:
@@ -150,11 +152,9 @@ class Classroom:
         owners = np.append(starts, totals.repeat(len(features)))
         design = np.vstack([np.ones((len(starts), features.shape[1]), np.float32), *[features] * len(totals)])
         ridges = np.append(np.full(len(starts), START_RIDGE), np.tile(ridges, len(totals)))
-        scores, coefficients, hessian = (
-            np.zeros((loss.n_scores, design.shape[1]), np.float32),
-            0 * ridges,
-            None,
-        )
+        scores = np.zeros((loss.n_scores, design.shape[1]), np.float32)
+        coefficients = 0 * ridges
+        hessian = None
         for used, asked, shares in self._splits():
             block = Block(design.take(used, axis=1), self.response[:, used], self.weights[used])
             coefficients, _, _, hessian, _ = solve(loss, [block], owners, ridges, coefficients, 0.3, hessian)
@@ -180,8 +180,8 @@ class Classroom:
             member = clone(estimator)
             unseeded = [
                 key
-                for key, own in member.get_params().items()
-                if key.endswith("random_state") and own is None
+                for key, seed in member.get_params().items()
+                if key.endswith("random_state") and seed is None
             ]
             member.set_params(**dict.fromkeys(unseeded, int(self.rng.integers(2**31))))
             weights = self.sample.rows.weights[used]
@@ -226,10 +226,11 @@ def _feature_tables(coding: Coding, sizes: np.ndarray) -> Iterator[tuple[np.ndar
         return np.append(values - shares @ values, np.zeros(N_CODES - n_codes))
 
     values = centred(coding.medians / np.abs(coding.medians).max() if len(coding.cuts) else codes[:n_codes])
+    # It is scaled to spread as an even yes/no column does.
     yield (
         values / (2 * (shares @ values[:n_codes] ** 2) ** 0.5 or 1),
         False,
-    )  # as an even yes/no column spreads
+    )
     ranks = shares.cumsum() - shares / 2
     knots = np.unique(np.interp(np.linspace(0, 1, _PIECES + 1), ranks, codes[:n_codes]).round().astype(int))
     for low, high in zip(ranks[knots[:-1]], ranks[knots[1:]], strict=True) if n_codes > 2 else ():

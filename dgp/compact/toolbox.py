@@ -42,8 +42,8 @@ from dgp.evolution.fitness import FitnessChoice, fitness_weights, measure_names,
 from dgp.evolution.individual import Fitness
 from dgp.evolution.operators import Mutation
 from dgp.evolution.toolbox import Seed, Toolbox
-from dgp.kernels.chance import generator
 from dgp.kernels.index import Parameters
+from dgp.kernels.rng import generator
 from dgp.kernels.score import gini_index
 from dgp.model import Model
 from dgp.scorecard.card import MAX_TESTS, Scorecard
@@ -344,8 +344,8 @@ class CompactToolbox(Toolbox):
     def _totals(self, genes: np.ndarray, rows: Any) -> Iterator[tuple[Scorecard, np.ndarray]]:
         """Each card, and its totals for some of the table's rows."""
         places = {column.name: place for place, column in enumerate(self.columns)}
-        for own in genes:
-            card = self._frozen(read(own, self.layout, self.objective), False).card
+        for row in genes:
+            card = self._frozen(read(row, self.layout, self.objective), False).card
             values = [
                 self.coded.codings[at].values.take(self.coded.codes[at, rows])
                 for at in (places[column.name] for column in card.columns)
@@ -353,7 +353,7 @@ class CompactToolbox(Toolbox):
             yield card, card.totals(values, len(self.coded.rows.truth[rows]))
 
     def _training_votes(self, genes: np.ndarray, rows: Any = slice(None)) -> np.ndarray:
-        return np.array([_votes(*own).T for own in self._totals(genes, rows)])
+        return np.array([_votes(*scored).T for scored in self._totals(genes, rows)])
 
     def _training_hits(self, genes: np.ndarray) -> np.ndarray:
         return np.array(

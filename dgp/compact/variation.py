@@ -12,7 +12,7 @@ from dgp.compact.kernels import MISSING
 from dgp.compact.objective import Objective
 from dgp.compact.structure import Split, Stretch, Structure, family, with_cut_moved
 from dgp.evolution.operators import Variation
-from dgp.kernels.chance import generator
+from dgp.kernels.rng import generator
 
 
 def read(genes: np.ndarray, layout: Genome, objective: Objective) -> Structure:
@@ -50,8 +50,8 @@ class TestExchange(_TestVariation):
         for pair in genes[: len(genes) // 2 * 2].reshape(-1, 2, genes.shape[1]):
             rng, parents = generator(self.stream), [read(row, self.layout, self.objective) for row in pair]
             is_exchanged = rng.random(len(self.objective.codings)) < self.rate
-            for row, own, other in zip(pair, parents, parents[::-1], strict=True):
-                kept = [split for split in own if not is_exchanged[split.root]]
+            for row, mine, other in zip(pair, parents, parents[::-1], strict=True):
+                kept = [split for split in mine if not is_exchanged[split.root]]
                 self.write(row, [*kept, *(split for split in other if is_exchanged[split.root])])
 
 
@@ -94,11 +94,11 @@ class ConnectionMutation(_TestMutation):
             stretches = (
                 Stretch(parent.column, *ends) for cut in parent.cuts for ends in ((0, cut), (cut, MISSING))
             )
-            paths += [(*parent.path, own) for own in stretches if parent not in family(splits, split)]
+            paths += [(*parent.path, stretch) for stretch in stretches if parent not in family(splits, split)]
         options = [
-            own
+            moved
             for path in paths
-            if path != split.path and self.objective.allows(own := split._replace(path=path))
+            if path != split.path and self.objective.allows(moved := split._replace(path=path))
         ]
         return [
             *splits[:place],
@@ -114,4 +114,4 @@ class RootMutation(_TestMutation):
         if place < len(splits) and rng.random() < 0.5:
             return [*splits[:place], *splits[place + 1 :]]
         new = random_test(self.objective, rng)
-        return splits if any(own.place == new.place for own in splits) else [*splits, new]
+        return splits if any(split.place == new.place for split in splits) else [*splits, new]

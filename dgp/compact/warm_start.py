@@ -22,11 +22,9 @@ def translate(source: Any, layout: Genome, objective: Objective) -> Structure:
     columns: Sequence[Column]
     tests: Sequence[Test]
     if isinstance(source, Model) and isinstance(source.scorer, Scorecard):
-        columns, labels, tests = (
-            source.scorer.columns,
-            getattr(source.scorer.target, "labels", ()),
-            source.scorer.tests,
-        )
+        columns = source.scorer.columns
+        labels = getattr(source.scorer.target, "labels", ())
+        tests = source.scorer.tests
     elif isinstance(source, CompactGraph):
         columns, labels, tests = source.layout.columns, source.layout.labels, _tests(source)  # type: ignore[attr-defined]
     else:
@@ -54,7 +52,11 @@ def translate(source: Any, layout: Genome, objective: Objective) -> Structure:
         except KeyError:
             continue
         cuts = np.flatnonzero(np.diff(taken))[: MAX_BANDS - 1] + 1
-        named = [label for label, own in zip(labels, np.any(test.points, axis=0), strict=False) if own]
+        named = [
+            label
+            for label, has_points in zip(labels, np.any(test.points, axis=0), strict=False)
+            if has_points
+        ]
         voted = (
             [at for at, label in enumerate(layout.labels) if label in named]
             if objective.loss.n_totals > 1

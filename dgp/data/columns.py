@@ -43,9 +43,8 @@ class Column:
     ordered: bool = field(default=False, repr=False)  # whether the categories rise from first to last
     words: tuple[str, ...] = field(default=(), repr=False)  # the user's own for False and True
     reading: Reading = field(default=Reading(), repr=False)
-    derivation: tuple[str, str] | None = field(
-        default=None, repr=False
-    )  # a column of dates, and one of its `PARTS`
+    # A column of dates, and one of its `PARTS`.
+    derivation: tuple[str, str] | None = field(default=None, repr=False)
 
     @cached_property
     def source(self) -> Column:

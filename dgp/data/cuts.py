@@ -149,11 +149,11 @@ def round_moments(lows: np.ndarray, highs: np.ndarray) -> tuple[np.ndarray, np.n
     """The same for many gaps, where the start of a year or a month is rounder still; and their "digits"."""
     cuts = np.array([round_moment(*gap) for gap in zip(lows.tolist(), highs.tolist(), strict=True)])
     digits = np.full(len(cuts), 3.0)
-    for unit, own_digits in (("M", 2), ("Y", 1)):
+    for unit, n_digits in (("M", 2), ("Y", 1)):
         low, high = (
             side.astype("datetime64[s]").astype(f"datetime64[{unit}]").view(np.int64)
             for side in (lows, highs)
         )
         start = ((low + high + 1) // 2).view(f"datetime64[{unit}]").astype("datetime64[s]").astype(float)
-        cuts[high > low], digits[high > low] = start[high > low] - 1, own_digits
+        cuts[high > low], digits[high > low] = start[high > low] - 1, n_digits
     return cuts, digits

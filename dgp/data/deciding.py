@@ -54,8 +54,8 @@ def by_recall(
     share_needed = min(1, share * (n_rows + 1) / n_rows)
     shortfall = np.quantile(-leads, share_needed, method="inverted_cdf", weights=weights)
     weight = math.exp(np.clip(shortfall + 1e-6, -MOST_ODDS, MOST_ODDS))
-    own = tuple(weight if other == label else 1.0 for other in range(chances.shape[1]))
-    return Decision(own, "held-out recall" if is_held_out else "recall", wanted)
+    factors = tuple(weight if other == label else 1.0 for other in range(chances.shape[1]))
+    return Decision(factors, "held-out recall" if is_held_out else "recall", wanted)
 
 
 def by_cutoff(target: Classes, total: Any) -> Decision:

@@ -10,7 +10,7 @@ import numpy as np
 
 from dgp.data.extras import pd
 
-_CHUNK = 2**16  # rows at a time: a column's share stays in the cache
+_CHUNK = 2**17  # rows at a time: a column's share stays in the cache
 
 Values = Sequence[np.ndarray]  # the encoded cells of each of a model's columns
 
@@ -23,7 +23,11 @@ def as_frame(rows: Any) -> pd.DataFrame:
         # Every Enum of Polars would count as ordered, and Arrow has no integers so long.
         plain = {"Enum": str, "Int128": float, "UInt128": float}
         return rows.cast(
-            {name: plain[own] for name, kind in rows.schema.items() if (own := type(kind).__name__) in plain}
+            {
+                name: plain[title]
+                for name, kind in rows.schema.items()
+                if (title := type(kind).__name__) in plain
+            }
         ).to_pandas()
     if hasattr(rows, "to_pandas"):  # Arrow
         return rows.to_pandas()
@@ -62,6 +66,11 @@ def column_names(frame: pd.DataFrame) -> tuple[str, ...]:
     if len(set(names)) < len(names):
         raise ValueError(f"More than one column is named {Counter(names).most_common(1)[0][0]!r}.")
     return names
+
+
+def each_column(frame: pd.DataFrame) -> list[pd.Series]:
+    """The columns in order, without the frame's `attrs`, which pandas would copy for each."""
+    return [cells for _, cells in pd.DataFrame(frame, copy=False).items()]
 
 
 def locate(wanted: Sequence[str], frame: pd.DataFrame, trained_on: tuple[str, ...]) -> list[int]:

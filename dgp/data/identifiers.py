@@ -71,7 +71,10 @@ def most_alike(ids: list[pd.Series], frame: pd.DataFrame, labels: Any) -> pd.Ser
         return ids[0] if ids else None
     others = [cells for name, cells in frame.iloc[:, :_COMPARED].items() if not is_id_name(name)]
     return max(
-        ids, key=lambda own: likeness(own, labels) + np.mean([likeness(own, cells) for cells in others] or 0)
+        ids,
+        key=lambda owners: (
+            likeness(owners, labels) + np.mean([likeness(owners, cells) for cells in others] or 0)
+        ),
     )
 
 

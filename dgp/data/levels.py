@@ -102,9 +102,7 @@ def _like(model: str, low: Decimal, high: Decimal) -> str:
     match = _BETWEEN.fullmatch(model)
     assert match is not None
     style = ",f" if "," in match[1] + match[2] else "f"
-    before, between, after = (
-        model[: match.start(1)],
-        model[match.end(1) : match.start(2)],
-        model[match.end(2) :],
-    )
+    before = model[: match.start(1)]
+    between = model[match.end(1) : match.start(2)]
+    after = model[match.end(2) :]
     return f"{before}{low:{style}}{between}{high:{style}}{after}"

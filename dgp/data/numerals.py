@@ -61,7 +61,9 @@ def parse_hours(word: str) -> float | None:
     spans = _DURATION.fullmatch(re.sub(r"(?<=[a-z])(?=\d)", " ", word)) if word else None
     return (
         spans
-        and sum(int(own) * size for own, size in zip(spans.groups("0"), (86_400, 3600, 60, 1), strict=True))
+        and sum(
+            int(digits) * size for digits, size in zip(spans.groups("0"), (86_400, 3600, 60, 1), strict=True)
+        )
         / 3600
     )
 
@@ -100,15 +102,15 @@ def shared_unit(words: Iterable[str]) -> str:
     if 2 * len(times) > len(words) and any(parse_number(word, ".") is None for word in times):
         return HOURS
     for unit, _ in units.most_common():
-        own = [_parts(word) for word in words if unit_of(word) and is_same_unit(unit_of(word), unit)]
+        parts = [_parts(word) for word in words if unit_of(word) and is_same_unit(unit_of(word), unit)]
         if unit and (is_money(unit) or unit == "%"):
             return unit
         are_amounts = (
-            2 * sum(not prefix or not digits.isdigit() or digits.endswith("0") for digits, prefix, _ in own)
-            > len(own)
-            > 2 * bool(own and own[0][1])
+            2 * sum(not prefix or not digits.isdigit() or digits.endswith("0") for digits, prefix, _ in parts)
+            > len(parts)
+            > 2 * bool(parts and parts[0][1])
         )
-        if unit and are_amounts and len(own) > units[""]:
+        if unit and are_amounts and len(parts) > units[""]:
             return unit
     return ""
 

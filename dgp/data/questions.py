@@ -72,7 +72,9 @@ class Question:
     def takes(self, branch: int, values: np.ndarray) -> np.ndarray:
         """Which values take this branch or an earlier one; `branch` is not the last."""
         if self.groups or branch == len(self.cuts):
-            return self.outcomes(values, [int(own <= branch) for own in range(self.n_branches)]).view(bool)
+            return self.outcomes(values, [int(other <= branch) for other in range(self.n_branches)]).view(
+                bool
+            )
         return ~(values > self.cuts[branch]) if self.missing <= branch else values <= self.cuts[branch]
 
     @cached_property

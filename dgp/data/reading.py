@@ -79,7 +79,9 @@ def category_keys(texts: Sequence[str], reading: Reading) -> list[dict[str, int]
     A spelling is matched as loosely as it can be without meeting another category, so in just one table.
     """
     positions = {text: place for place, text in enumerate(texts)}
-    known = {alias: positions[own] for alias, own in reading.aliases if own in positions} | positions
+    known = {
+        alias: positions[category] for alias, category in reading.aliases if category in positions
+    } | positions
     meanings: list[dict[str, set[int]]] = [defaultdict(set) for _ in KEYS]
     for text, place in known.items():
         for key, found in zip(KEYS, meanings, strict=True):
@@ -93,7 +95,9 @@ def category_keys(texts: Sequence[str], reading: Reading) -> list[dict[str, int]
     for text, place in _other_spellings(texts):
         implied[KEYS[-1](text)].add(place)
     implied |= {KEYS[-1](word): {MISSING} for word in (*sorted(no_category(texts)), *reading.missing)}
-    tables[-1] |= {key: min(own) for key, own in implied.items() if len(own) == 1 and key not in meanings[-1]}
+    tables[-1] |= {
+        key: min(places) for key, places in implied.items() if len(places) == 1 and key not in meanings[-1]
+    }
     return tables
 
 
@@ -119,14 +123,14 @@ def _other_spellings(texts: Sequence[str]) -> Iterator[tuple[str, int]]:
         yield from ((form, place) for form in forms)
 
 
-def as_attribute(usual: Reading, own: Mapping[str, Mapping[str, Any]]) -> str:
+def as_attribute(usual: Reading, by_name: Mapping[str, Mapping[str, Any]]) -> str:
     """A table's readings, for `frame.attrs`. As text they cost pandas nothing to copy, and can be saved."""
-    return json.dumps([asdict(usual), {name: fields for name, fields in own.items() if fields}])
+    return json.dumps([asdict(usual), {name: fields for name, fields in by_name.items() if fields}])
 
 
 def readings_of(attrs: Mapping[Any, Any], names: Sequence[str]) -> list[Reading]:
     """The readings of a frame's columns. Numbers that came as numbers have no unit."""
-    usual, own = json.loads(attrs.get("readings", "[{}, {}]"))
+    usual, by_name = json.loads(attrs.get("readings", "[{}, {}]"))
 
     def changed(reading: Reading, fields: dict[str, Any]) -> Reading:
         return (
@@ -136,7 +140,7 @@ def readings_of(attrs: Mapping[Any, Any], names: Sequence[str]) -> list[Reading]
         )
 
     plain = changed(Reading(), usual | {"unit": ""})
-    return [changed(plain, own.get(name, {})) for name in names]
+    return [changed(plain, by_name.get(name, {})) for name in names]
 
 
 def _frozen(value: Any) -> Any:

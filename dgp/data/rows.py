@@ -23,7 +23,7 @@ class Rows(NamedTuple):
     masses: np.ndarray  # the user's weights times the exposure, by which observed rates are counted
 
     def take(self, rows: np.ndarray | slice) -> Rows:
-        return Rows(*(own[rows] for own in self))
+        return Rows(*(part[rows] for part in self))
 
 
 def weigh(

@@ -44,7 +44,7 @@ class Scorer(ABC):
     part: ClassVar[str]  # what its printout numbers
 
     def __getstate__(self) -> dict[str, Any]:
-        return {own.name: getattr(self, own.name) for own in fields(self)}
+        return {part.name: getattr(self, part.name) for part in fields(self)}
 
     @property
     @abstractmethod
@@ -87,9 +87,9 @@ class Scorer(ABC):
         asked = [question for question in self.questions if question.column == place]
         return {
             at
-            for own in asked
-            for branch, group in enumerate(own.groups)
-            if branch != own.otherwise
+            for question in asked
+            for branch, group in enumerate(question.groups)
+            if branch != question.otherwise
             for at in group
         }
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import warnings
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ import pandas as pd
 from sklearn.utils.validation import column_or_1d
 
 from dgp.data.columns import Column, infer_column
-from dgp.data.frames import as_frame, column_names
+from dgp.data.frames import as_frame, column_names, each_column
 from dgp.data.identifiers import by_row, screen
 from dgp.data.reading import readings_of
 from dgp.data.rows import ClassWeight, Rows, class_factors, weigh
@@ -37,9 +38,14 @@ class Table:
     grades: tuple[int, ...] | None = None  # each class's rank, if the labels have an order
     provenance: dict[str, Any] = field(default_factory=dict)  # for its models' records
 
+    @cached_property
+    def cells(self) -> list[pd.Series]:
+        """Those of each column."""
+        return each_column(self.frame)
+
     def values(self, column: int) -> np.ndarray:
         """One column, encoded."""
-        return self.columns[column].encode_finite(self.frame.iloc[:, column])
+        return self.columns[column].encode_finite(self.cells[column])
 
 
 def make_table(
@@ -85,9 +91,9 @@ def make_table(
         target = Classes(name=title, labels=plain_labels(classes), frequencies=()).with_frequencies(rows)
     inputs = column_names(frame)
     named = [
-        inputs[frame.columns.get_loc(own)]
-        for own in (groups, exposure)
-        if own is not None and np.ndim(own) == 0
+        inputs[frame.columns.get_loc(given)]
+        for given in (groups, exposure)
+        if given is not None and np.ndim(given) == 0
     ]
     exclude = {*exclude, *(name for name in named if name not in require)}
     for place, why in ids.items() if len(inputs) > len(exclude) + 1 else ():
@@ -129,11 +135,9 @@ def _grades(labels: Any, classes: np.ndarray) -> tuple[int, ...] | None:
 def _columns(frame: pd.DataFrame, exclude: Collection[str]) -> dict[int, Column]:
     """By position, those that are not excluded."""
     inputs, attrs = column_names(frame), frame.attrs
-    frame, answers = pd.DataFrame(frame, copy=False), attrs.get("answers", {})
+    cells, answers = each_column(frame), attrs.get("answers", {})
     found = {
-        place: replace(
-            infer_column(name, frame.iloc[:, place]), reading=reading, words=tuple(answers.get(name, ()))
-        )
+        place: replace(infer_column(name, cells[place]), reading=reading, words=tuple(answers.get(name, ())))
         for place, (name, reading) in enumerate(zip(inputs, readings_of(attrs, inputs), strict=True))
         if name not in exclude
     }

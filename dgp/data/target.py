@@ -28,12 +28,13 @@ if TYPE_CHECKING:
 MIN_SCALE, MAX_SCALE = 1e-4, 20.0
 _MOST_POINTS = 10_000  # of a scaling
 TIE_STEP = 1e-9  # times a class's rank, this is far below one point at the least scale
+# The power of the mean that each loss's variance follows.
 POWERS = {
     "squared_error": 0,
     "poisson": 1,
     "tweedie": 1.5,
     "gamma": 2,
-}  # of the mean, that the variance follows
+}
 
 
 @dataclass(frozen=True)
@@ -351,14 +352,14 @@ class Classes(Target):
         if self.decision.basis == "hand":
             return "This cut-off was set by hand."
         pairs = zip(labels, self.decision.weights, strict=True)
-        costs = ", ".join(f"{number(cost)} for a missed {own}" for own, cost in pairs)
+        costs = ", ".join(f"{number(cost)} for a missed {label}" for label, cost in pairs)
         return f"This allows for costs of {costs}."
 
     def votes(self, points: Sequence[int]) -> str:
         if len(points) == 1:
             return super().votes(points)
         pairs = zip(self.labels, points, strict=True)
-        return ", ".join(f"{name(label)} {own:+}" for label, own in pairs if own) or "0"
+        return ", ".join(f"{name(label)} {amount:+}" for label, amount in pairs if amount) or "0"
 
     def response(self, loss: Loss, totals: np.ndarray) -> np.ndarray:
         return self.expected(totals)[len(self.labels) == 2 :]
@@ -452,7 +453,7 @@ class Number(Target):
 
     def observe(self, bands: np.ndarray, n_bands: int, rows: Rows, totals: np.ndarray) -> np.ndarray:
         amounts = (rows.truth, self.outcomes(totals))
-        return np.column_stack([np.bincount(bands, rows.masses * own, n_bands) for own in amounts])
+        return np.column_stack([np.bincount(bands, rows.masses * amount, n_bands) for amount in amounts])
 
     def rates(self, mass: float, observed: Sequence[float]) -> dict[str, float]:
         actual, expected, *_ = *observed, math.nan, math.nan

@@ -127,10 +127,10 @@ def make_training(table: Table, find_cuts: FindCuts) -> Training:
 def signatures(codes: np.ndarray) -> np.ndarray:
     """A hash of each row of `codes` (columns, rows)."""
     signatures = np.zeros(codes.shape[1], np.uint64)
-    for index, own in enumerate(codes):
-        signatures += np.random.default_rng(index).integers(2**64, size=int(own.max()) + 1, dtype=np.uint64)[
-            own
-        ]
+    for index, column in enumerate(codes):
+        signatures += np.random.default_rng(index).integers(
+            2**64, size=int(column.max()) + 1, dtype=np.uint64
+        )[column]
     return signatures
 
 

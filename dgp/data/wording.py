@@ -144,7 +144,12 @@ def _interval(column: Column, low: float | None, high: float | None, at_most: st
 
 def _membership(column: Column, groups: Sequence[Sequence[int]], taken: Sequence[bool]) -> str:
     *of_group, negated = taken
-    listed = {place for group, own in zip(groups, of_group, strict=True) if own != negated for place in group}
+    listed = {
+        place
+        for group, is_taken in zip(groups, of_group, strict=True)
+        if is_taken != negated
+        for place in group
+    }
     if len(listed) > max(_SHORT_LIST, 2 * (len(column.categories) - len(listed))):
         rest = [name(category) for place, category in enumerate(column.categories) if place not in listed]
         return _one_of([*rest, "unseen"], not negated)

@@ -153,11 +153,7 @@ class GraphEstimator(BaseEstimator):
         return [at for at in read if at not in ids] or read, owners
 
     def _held_out_models(
-        self,
-        given: Given,
-        strata: np.ndarray,
-        n_useful: int,
-        deadline: float,
+        self, given: Given, strata: np.ndarray, n_useful: int, deadline: float
     ) -> Iterator[tuple[np.ndarray, Model]]:
         """Folds, each with a model that did not see it; as many as hold enough of the `n_useful` rows."""
         frame, targets, weights = given.frame, as_labels(given.y), given.weights
@@ -190,7 +186,7 @@ class GraphEstimator(BaseEstimator):
                 model.scorer,
                 replace(
                     model.record,
-                    profiles=tuple(profiles[own] for own in model.scorer.columns if own in profiles),
+                    profiles=tuple(profiles[column] for column in model.scorer.columns if column in profiles),
                 ),
             )
 
@@ -204,7 +200,7 @@ class GraphEstimator(BaseEstimator):
             self.__dict__.pop("front_", None)
             elite = best(result.population, 1)[0]
             self._smaller_models = lambda: [
-                finished(own) for own in toolbox.smaller_models(elite) if own.n_tests < self.n_tests_
+                finished(model) for model in toolbox.smaller_models(elite) if model.n_tests < self.n_tests_
             ]
 
     @cached_property

@@ -14,8 +14,8 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from dgp.data.columns import infer_column
-from dgp.data.frames import as_frame, column_names
+from dgp.data.columns import Column, infer_column
+from dgp.data.frames import as_frame, column_names, each_column
 from dgp.data.target import POWERS
 from dgp.data.training import MAX_CATEGORIES
 
@@ -102,13 +102,11 @@ class OneHot(TransformerMixin, BaseEstimator):
     """An indicator for each common category, and the training median for a missing number or date."""
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        frame = pd.DataFrame(
-            as_frame(X), copy=False
-        )  # without `attrs`, which pandas would copy at every step
-        self.columns_ = [infer_column(name, frame.iloc[:, i]) for i, name in enumerate(column_names(frame))]
-        self.typical_: list[Any] = []
-        for place, column in enumerate(self.columns_):
-            values = column.encode(frame.iloc[:, place])
+        frame = as_frame(X)
+        self.columns_, self.typical_ = list[Column](), list[Any]()
+        for name, cells in zip(column_names(frame), each_column(frame), strict=True):
+            self.columns_.append(column := infer_column(name, cells))
+            values = column.encode(cells)
             values = values[~np.isnan(values)]
             if column.kind == "category":
                 self.typical_.append(np.sort(pd.Series(values).value_counts().index[:MAX_CATEGORIES]))
@@ -117,12 +115,10 @@ class OneHot(TransformerMixin, BaseEstimator):
         return self
 
     def transform(self, X: Any) -> np.ndarray:
-        frame, parts = pd.DataFrame(as_frame(X), copy=False), []
-        for place, (column, typical) in enumerate(zip(self.columns_, self.typical_, strict=True)):
-            values = column.encode(frame.iloc[:, place])[:, None]
-            parts.append(
-                values == typical
-                if column.kind == "category"
-                else np.where(np.isnan(values), typical, values)
-            )
+        parts = []
+        for column, typical, cells in zip(
+            self.columns_, self.typical_, each_column(as_frame(X)), strict=True
+        ):
+            values, is_category = column.encode(cells)[:, None], column.kind == "category"
+            parts.append(values == typical if is_category else np.where(np.isnan(values), typical, values))
         return np.hstack(parts, dtype=float)

@@ -87,8 +87,7 @@ class DecisionGraphClassifier(GraphClassifier):
         the confusion matrix.
     prune : whether the model keeps only the tests that split training rows; by default, if "size" counts.
     branching : "binary" for yes/no tests, or "multiway" for a branch to each interval or value.
-    cuts : in place of the MDL cuts, a number of quantiles, or by column the values for questions such as `age
-        > 54`.
+    cuts : in place of the MDL cuts, a number of quantiles, or by column the thresholds of its questions.
     resample : whether each generation is scored on a new sample.
     selection : "tournament" or "lexicase", which choose parents, or "nsga2", which chooses survivors.
     tournament_size : the entrants of each tournament.

@@ -79,17 +79,14 @@ def make_sample(
         if estimator.costs is not None:
             costs = np.array(by_costs(plain_labels(classes), estimator.costs).weights)
     read, owners = estimator._screen(frame, truth, groups)
-    units, rows = (
-        find_units(frame.iloc[:, read], truth, owners),
-        weighed(truth, frame, sample_weight, exposure),
-    )
+    units = find_units(frame.iloc[:, read], truth, owners)
+    rows = weighed(truth, frame, sample_weight, exposure)
     notes = [] if owners is None else [f"Rows with the same {name(str(owners.name))} stayed in one fold."]
-    named = [own for own in (groups, exposure) if np.ndim(own) == 0]
+    named = [given for given in (groups, exposure) if np.ndim(given) == 0]
     columns = [label for label in frame.columns[read] if label not in named]
     frame = frame.copy()  # in one block, whose rows are quick to take
-    frame.attrs["chosen"] = [
-        str(label) for label in columns if is_id_name(label)
-    ]  # a fold has fewer rows of each
+    # An ID that is a category here stays one in a fold, which has fewer rows of each value.
+    frame.attrs["chosen"] = [str(label) for label in columns if is_id_name(label)]
     if units.n_copies:
         notes.append(f"Copies of a row stayed in one fold; {units.n_copies:,} of the rows repeat another.")
     weights = check_weights(sample_weight, len(frame))[0]
@@ -111,7 +108,9 @@ def make_sample(
 def fitted(estimator: Any, sample: Sample) -> Any:
     """A clone that is fitted to the sample."""
     estimator, is_graph = clone(estimator), isinstance(estimator, GraphEstimator)
-    weights = None if (own := sample.weights if is_graph else sample.masses).min() == own.max() == 1 else own
+    weights = (
+        None if (given := sample.weights if is_graph else sample.masses).min() == given.max() == 1 else given
+    )
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The column .* is left out|monotonic_cst lets|The target is")
         warnings.simplefilter("ignore", ConvergenceWarning)

@@ -77,10 +77,8 @@ class HSOMTreeClassifier(ClassifierMixin, BaseEstimator):
         """Give a node the children of its best map. Returns which of its rows each child takes."""
         others = [leaf for leaf, children in enumerate(self.children_) if not children and leaf != node]
         counts, levels = [self.counts_[leaf] for leaf in others], [self.levels_[leaf] for leaf in others]
-        parameters, level = (
-            make_parameters(self.lopsided or safe_lopsided(self.counts_[0]), 1, 1),
-            self.levels_[node],
-        )
+        parameters = make_parameters(self.lopsided or safe_lopsided(self.counts_[0]), 1, 1)
+        level = self.levels_[node]
 
         def merit(new_counts: list[np.ndarray], new_level: int) -> float:
             leaves = np.array(counts + new_counts)

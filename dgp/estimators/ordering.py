@@ -21,8 +21,8 @@ def are_grades(frame: pd.DataFrame, labels: pd.Series, groups: Any = None) -> bo
     pilot = CompactGraphClassifier(generations=0, population_size=2, teacher=None, random_state=0)
     rows = np.sort(np.random.default_rng(0).permutation(len(frame))[:_MOST_ROWS])
     losses = []
-    for own in (pd.Categorical(labels, ordered=True), labels):
-        sample = make_sample(pilot, frame, own, groups=groups)[0].take(rows)
+    for choice in (pd.Categorical(labels, ordered=True), labels):
+        sample = make_sample(pilot, frame, choice, groups=groups)[0].take(rows)
         folds = [
             fold
             for fold in make_folds(sample.truth, _FOLDS, 0, np.unique(sample.units, return_inverse=True)[1])

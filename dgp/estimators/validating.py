@@ -164,10 +164,10 @@ class _Study:
             return held_out(estimator, self._sample, splits, title if self._given.verbose else None)
 
         thinned = [(self._thinned(training), test) for training, test in splits]
-        own, models = run(GRAPH, self._graph, splits)
+        outcomes, models = run(GRAPH, self._graph, splits)
         self._family = self._family or _family(models[0])
         others = {title: run(title, estimator, thinned)[0] for title, estimator in self._baselines().items()}
-        return self._summary(method, {GRAPH: own, **others}), own, models
+        return self._summary(method, {GRAPH: outcomes, **others}), outcomes, models
 
     def trial_on(self, given: Sample) -> tuple[Trial, Outcomes]:
         graph = self._given if hasattr(self._given, "model_") else fitted(self._graph, self._sample)
@@ -262,7 +262,7 @@ def _fall(shuffled: Trial, later: Trial) -> list[str]:
 
 def _overlap(sample: Sample, given: Sample) -> Iterator[str]:
     """Rows that recur by nature recur in training too, so only an excess is told."""
-    known, new = (row_hashes(own.features.astype(object)) for own in (sample, given))
+    known, new = (row_hashes(rows.features.astype(object)) for rows in (sample, given))
     share = np.isin(new, known).mean()
     if share > pd.Series(known).duplicated(keep=False).mean() + 0.1:
         yield f"{share:.0%} of the test rows are also training rows, so their figures are too good."
@@ -276,11 +276,7 @@ def _leaks(sample: Sample, splits: Sequence[Split], read: dict[str, pd.Series]) 
     if not n_classes:  # or a few very large amounts would be all that counts
         sample = sample._replace(truth=rankdata(sample.truth))
     for column in list(read)[: _SUSPECTS * (len(sample.frame) >= _FEW_ROWS)]:
-        outcomes = held_out(
-            tree,
-            sample._replace(columns=[read[column].name], costs=None),
-            splits,
-        )[0]
+        outcomes = held_out(tree, sample._replace(columns=[read[column].name], costs=None), splits)[0]
         if figures(outcomes).get("balanced" if n_classes else "r2", 0) >= _GIVES_AWAY:
             yield (
                 f"{name(column)} alone gives away the target, so it is a likely leak. "

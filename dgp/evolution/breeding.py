@@ -10,7 +10,7 @@ import numpy as np
 from dgp.evolution.individual import Brood, best_places, clone, example, part, weighted_values
 from dgp.evolution.operators import Operator, Variation, unwrap, varied
 from dgp.evolution.selection import choose, picks_survivors
-from dgp.kernels.chance import generator
+from dgp.kernels.rng import generator
 
 
 class Breeding(Operator):
@@ -38,7 +38,8 @@ class Breeding(Operator):
             n_crossed = 2 * min(round(size * self.crossover_share / 2), len(parents) // 2)
 
         if unwrap(toolbox.clone) is clone and all(
-            own.is_plain() for own in ([population.like] if isinstance(population, Brood) else population)
+            parent.is_plain()
+            for parent in ([population.like] if isinstance(population, Brood) else population)
         ):
             chosen = np.append(kept, parents)
             children = Brood(

@@ -42,7 +42,9 @@ def _changes(toolbox: Toolbox) -> list[Any]:
         (toolbox.operators() | {"map": None}, toolbox.settings.get("fitness")), _DEPTH + 2, found
     )
     as_made = [(id(operator), settings) for operator, settings in toolbox.stock.values()]
-    changed = [own.settings() for own in found if (id(own), own.settings()) not in as_made]
+    changed = [
+        operator.settings() for operator in found if (id(operator), operator.settings()) not in as_made
+    ]
     removed = sorted(toolbox.stock.keys() - toolbox.operators().keys())
     return [
         *(_describe(each, _DEPTH) for each in changed),

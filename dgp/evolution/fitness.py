@@ -33,12 +33,12 @@ def fitness_weights(fitness: FitnessChoice) -> tuple[float, ...]:
     return tuple(-1.0 if name in _MINIMISED else 1.0 for name in measure_names(fitness))
 
 
-def mutation_rates(usual: float, *own: float | None) -> dict[str, float]:
+def mutation_rates(usual: float, *by_kind: float | None) -> dict[str, float]:
     """P_m of attributes, connections and roots; each is the `usual` unless it has its own."""
     require_number(0, 1, mutation_rate=usual)
     rates = {
         kind: usual if rate is None else rate
-        for kind, rate in zip(("attribute", "connection", "root"), own, strict=True)
+        for kind, rate in zip(("attribute", "connection", "root"), by_kind, strict=True)
     }
     require_number(0, 1, **{f"{kind}_mutation_rate": rate for kind, rate in rates.items()})
     return {f"{kind}s": float(rate) for kind, rate in rates.items()}

@@ -18,7 +18,7 @@ from dgp.evolution.logbook import Scribe
 from dgp.evolution.run import Run, Steps
 from dgp.evolution.toolbox import Toolbox
 from dgp.evolution.workers import OutOfTime
-from dgp.kernels.chance import generator
+from dgp.kernels.rng import generator
 
 _MIGRANT_SHARE = 0.02
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from dgp.kernels.chance import below
 from dgp.kernels.jit import kernel
+from dgp.kernels.rng import below
 
 
 @kernel

@@ -195,7 +195,7 @@ def _start(
     given = population or ([seeds] if isinstance(seeds, Model | Individual) else seeds or [])
     adopted = [toolbox.adopt(graph) for graph in given]
     genes = toolbox.layout.matrix(adopted) if adopted else None
-    return (lambda own: own.first_generation(adopted) if population is None else adopted), genes
+    return (lambda island: island.first_generation(adopted) if population is None else adopted), genes
 
 
 def _emptied(hall: tools.HallOfFame | None) -> tools.HallOfFame | None:
@@ -218,7 +218,7 @@ def _progress(entry: Entry) -> str:
 
 def _result(toolbox: Toolbox, runs: list[Run], scribe: Scribe, halloffame: tools.HallOfFame | None) -> Result:
     if all(run.last is None for run in runs):  # stopped within the first generation
-        list(runs[0].advance(toolbox, 0, scribe, lambda own: own.population(n=2)))
+        list(runs[0].advance(toolbox, 0, scribe, lambda island: island.population(n=2)))
     started = [(run, run.last) for run in runs if run.last is not None]
     place, hall_of_fame = 0, started[0][0].hall_of_fame
     with toolbox.seeded_globals(0):
@@ -232,9 +232,9 @@ def _result(toolbox: Toolbox, runs: list[Run], scribe: Scribe, halloffame: tools
         elite = last.elite
         if len(elite.fitness.weights) > 1:  # the elite of one sample need not even be on the front
             rivals = [
-                toolbox.clone(own)
-                for own in (*hall_of_fame, *last.population)
-                if own.layout.key == elite.layout.key
+                toolbox.clone(graph)
+                for graph in (*hall_of_fame, *last.population)
+                if graph.layout.key == elite.layout.key
             ]
             score(rivals, toolbox)
             elite = rivals[best_places(rivals, 1)[0]]
@@ -255,7 +255,8 @@ def _history(entries: list[Entry]) -> dict[str, tuple[float | None, ...]]:
     ]
     return {
         name: tuple(
-            significant(own, 6) if math.isfinite(own := entries[number][name]) else None for number in shown
+            significant(value, 6) if math.isfinite(value := entries[number][name]) else None
+            for number in shown
         )
         for name in fields
     }

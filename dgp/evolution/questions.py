@@ -38,21 +38,23 @@ class Questions(tuple[NamedQuestion, ...]):
             return super().__getitem__(key)
         if not (found := tuple(question for question in self if question.column_name == key)):
             near = get_close_matches(key, {question.column_name for question in self}, 1)
-            raise KeyError(f"No question asks {key!r}." + "".join(f" Did you mean {own!r}?" for own in near))
+            raise KeyError(
+                f"No question asks {key!r}." + "".join(f" Did you mean {close!r}?" for close in near)
+            )
         return found
 
 
 def named(questions: Sequence[Question], columns: Sequence[Column]) -> Questions:
     return Questions(
         NamedQuestion(
-            own.column,
-            own.cuts,
-            own.groups,
-            own.missing,
-            own.unlisted,
+            question.column,
+            question.cuts,
+            question.groups,
+            question.missing,
+            question.unlisted,
             at,
-            columns[own.column].name,
-            in_words(columns[own.column], own),
+            columns[question.column].name,
+            in_words(columns[question.column], question),
         )
-        for at, own in enumerate(questions)
+        for at, question in enumerate(questions)
     )

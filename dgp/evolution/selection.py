@@ -14,7 +14,7 @@ from deap import tools
 from dgp.evolution import kernels
 from dgp.evolution.individual import Brood, merits, weighted_values
 from dgp.evolution.operators import Operator, unwrap
-from dgp.kernels.chance import generator
+from dgp.kernels.rng import generator
 
 SELECTIONS = ("tournament", "lexicase", "nsga2")
 _CASES_A_ROW = 4  # on average, where rows have many copies
@@ -126,8 +126,8 @@ def picks_survivors(select: Any) -> bool:
 def choose(toolbox: Any, name: str, population: Sequence[Any], k: int) -> np.ndarray:
     """Where those stand whom the toolbox's `select` or `survive` chooses."""
     selector = getattr(toolbox, name)
-    if isinstance(own := unwrap(selector), Selection):
-        places = own.places(population, k).tolist()
+    if isinstance(operator := unwrap(selector), Selection):
+        places = operator.places(population, k).tolist()
     else:
         individuals = list(population)
         if _bare(selector) is tools.selTournamentDCD:

@@ -25,7 +25,7 @@ from dgp.evolution.questions import Questions, named
 from dgp.evolution.randomness import borrowed_globals
 from dgp.evolution.selection import SELECTIONS, Lexicase, Nsga2, Tournament
 from dgp.evolution.workers import Workers
-from dgp.kernels.chance import new_stream
+from dgp.kernels.rng import new_stream
 from dgp.model import Model
 from dgp.validation.record import Record
 
@@ -113,13 +113,13 @@ class Toolbox(base.Toolbox, ABC):
         return {name: function for name, function in vars(self).items() if isinstance(function, partial)}
 
     def _is_customised(self) -> bool:
-        own = (unwrap(function) for name, function in self.operators().items() if name != "map")
+        registered = (unwrap(function) for name, function in self.operators().items() if name != "map")
         return callable(self.settings.get("fitness")) or not all(
             isinstance(f, Operator)
             and not isinstance(f, BatchEvaluation)
             or f is clone
             or getattr(f, "__self__", None) is self
-            for f in own
+            for f in registered
         )
 
     def seeded_globals(self, number: int) -> AbstractContextManager[None]:
@@ -221,8 +221,8 @@ class Toolbox(base.Toolbox, ABC):
         places = locate([column.source.name for column in self.columns], frame, self.inputs)
         return Labelled(
             {
-                own.name: own.encode_finite(frame.iloc[:, at])
-                for own, at in zip(self.columns, places, strict=True)
+                column.name: column.encode_finite(frame.iloc[:, at])
+                for column, at in zip(self.columns, places, strict=True)
             },
             truth,
         )

@@ -25,7 +25,9 @@ def card_lines(card: Scorecard, record: Record, walk: Explanation | None, across
     start = f"Start with {card.vote(card.start)}. " * (bool(sheet.start) and any(card.start))
     sentences = [start + sheet.instruction + arrows, card.rule()] if card.tests else []
     yield from markup.opening(
-        markup.title(headline(card, record), sentences, [own for own in sheet.notes if own[0] in "*G"], walk),
+        markup.title(
+            headline(card, record), sentences, [note for note in sheet.notes if note[0] in "*G"], walk
+        ),
         False,
         across,
     )

@@ -37,10 +37,8 @@ class GraphDrawing:
         self.branches = dict(graph.walk(walk.row)) if walk else {}
         votes = [number for number in self.branches if isinstance(graph.nodes[number], Terminal)]
         self.last_vote = votes[-1] if len(votes) == graph.max_votes else None
-        self.is_large, self.is_cyclic = (
-            graph.n_tests + graph.n_idle_tests > _MANY_TESTS,
-            forward_order(graph) is None,
-        )
+        self.is_large = graph.n_tests + graph.n_idle_tests > _MANY_TESTS
+        self.is_cyclic = forward_order(graph) is None
 
     def lines(self, grid: bool) -> Iterator[str]:
         n_parts = len(self.names) if self.is_large else len(self.graph.roots) * grid

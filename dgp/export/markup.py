@@ -26,7 +26,7 @@ def class_colours(n_classes: int) -> list[str]:
 
 def vote_colour(scorer: Scorer, points: Sequence[Any]) -> str:
     """A tint of the class that the points help most. One total has a colour up and another down."""
-    if all(own == scorer.target.neutral for own in points):
+    if all(amount == scorer.target.neutral for amount in points):
         return "white"
     if len(points) == 1:
         size, tables = scorer.target.linear(points[0]), getattr(scorer, "tables", ())

@@ -19,7 +19,7 @@ from typing import Any
 MODEL: dict[str, Any] = {}
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=timezone(timedelta()))
-_KEYS = {own["name"]: list(map(dict, own.get("keys", []))) for own in MODEL.get("columns", [])}
+_KEYS = {column["name"]: list(map(dict, column.get("keys", []))) for column in MODEL.get("columns", [])}
 _NUMBER = re.compile(r" *[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)? *")
 _THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2}\.[0-9]{3}([eE].*)?")
 
@@ -34,9 +34,9 @@ def predict(row: Any) -> Any:
 
 def predict_proba(row: Any) -> dict[Any, float]:
     """Each label's probability."""
-    logits = [own * MODEL["scale"] + MODEL["offsets"][i] for i, own in enumerate(scores(row))]
+    logits = [points * MODEL["scale"] + MODEL["offsets"][i] for i, points in enumerate(scores(row))]
     best = max(logits)
-    odds = [math.exp(own - best) for own in logits]
+    odds = [math.exp(logit - best) for logit in logits]
     total = sum(odds)
     return {label: odds[i] / total for i, label in enumerate(MODEL["classes"])}
 

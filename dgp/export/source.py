@@ -88,7 +88,8 @@ def _test(card: Scorecard, test: Test) -> dict[str, Any]:
     return {
         **_question(card, test.question),
         "only_if": [
-            {**_question(card, own.question), "among": list(own.branches)} for own in test.conditions
+            {**_question(card, condition.question), "among": list(condition.branches)}
+            for condition in test.conditions
         ],
         "bands": [
             {"band": band, "points": list(points)} for band, points in zip(said, test.points, strict=True)
@@ -98,7 +99,10 @@ def _test(card: Scorecard, test: Test) -> dict[str, Any]:
 
 def _reading(scorer: Scorer, place: int, column: Column) -> dict[str, Any]:
     """How a column is read. Of its categories, only those that differ from an unknown one are named."""
-    reading, own = column.reading, {"name": column.name, "kind": column.kind, "numbers": column.has_numbers}
+    reading, fields = (
+        column.reading,
+        {"name": column.name, "kind": column.kind, "numbers": column.has_numbers},
+    )
     if column.derivation:
         return _reading(scorer, place, column.source) | {
             "name": column.name,
@@ -107,13 +111,13 @@ def _reading(scorer: Scorer, place: int, column: Column) -> dict[str, Any]:
         }
     if column.kind != "category":
         gaps = {"gaps": sorted(reading.gaps - NO_VALUE), "missing": reading.missing_numbers}
-        return own | gaps | {"unit": reading.unit or "", "decimal": reading.decimal or "."}
+        return fields | gaps | {"unit": reading.unit or "", "decimal": reading.decimal or "."}
     listed = scorer.named_categories(place)
     keys = [
         [[key, None if at == MISSING else at] for key, at in table.items() if at in listed or at == MISSING]
         for table in column.keys
     ]
-    return own | {"keys": keys}
+    return fields | {"keys": keys}
 
 
 def _fill(runtime: str, assignment: str, table: dict[str, Any], literal: Callable[[Any], str]) -> str:
@@ -123,12 +127,12 @@ def _fill(runtime: str, assignment: str, table: dict[str, Any], literal: Callabl
         if isinstance(value, dict) and (value is table or "bands" in value):
             return (
                 "{\n"
-                + "".join(f"{inner}{literal(key)}: {spread(own, inner)},\n" for key, own in value.items())
+                + "".join(f"{inner}{literal(key)}: {spread(item, inner)},\n" for key, item in value.items())
                 + indent
                 + "}"
             )
         if isinstance(value, list) and value and isinstance(value[0], dict):
-            return "[\n" + "".join(f"{inner}{spread(own, inner)},\n" for own in value) + indent + "]"
+            return "[\n" + "".join(f"{inner}{spread(item, inner)},\n" for item in value) + indent + "]"
         return literal(value)
 
     template = files(__package__).joinpath(runtime).read_text("utf-8")

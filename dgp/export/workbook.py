@@ -45,7 +45,7 @@ def to_workbook(card: Scorecard, n_rows: int, headline: str) -> bytes:
     sheets.keys.sheet_state = "hidden"
     for sheet, first in ((sheets.score, 5), (sheets.table, 1)):
         for cells in sheet.iter_cols(min_row=first):
-            widths = [len(own.value) for own in cells if own.data_type == "s" and own.value]
+            widths = [len(cell.value) for cell in cells if cell.data_type == "s" and cell.value]
             sheet.column_dimensions[cells[0].column_letter].width = min(
                 max([12 * (sheet is sheets.score), 7, *widths]) + 3, _WIDEST
             )
@@ -91,26 +91,17 @@ class _Sheets:
         self.has_start, self.firsts = bool(edges), []
         for test in card.tests:
             self.firsts.append(len(edges) + 2)
-            own = [_edge(card.columns[test.question.column], cut)[0] for cut in test.question.cuts]
-            edges += [None, *own, *[None] * (test.n_bands - len(own) - 1)]
+            starts = [_edge(card.columns[test.question.column], cut)[0] for cut in test.question.cuts]
+            edges += [None, *starts, *[None] * (test.n_bands - len(starts) - 1)]
         frame["edge"] = edges
         self.letters = {title: get_column_letter(at) for at, title in enumerate(frame, 1)}
         _add(self.table, frame, is_bold=True)
+        dates = {column.name for column in card.columns if column.kind == "date"}
+        styles = {title: "0.0%" for title in frame if title.startswith(("share", "rate of"))} | {"band": "@"}
         for values in frame.astype(object).itertuples(index=False):
-            row = _add(self.table, values)
-            for title, cell in zip(frame, self.table[row], strict=True):
-                is_date = title == "edge" and any(
-                    own.name == values[1] and own.kind == "date" for own in card.columns
-                )
-                cell.number_format = (
-                    "0.0%"
-                    if title.startswith(("share", "rate of"))
-                    else "yyyy-mm-dd"
-                    if is_date
-                    else "@"
-                    if title == "band"
-                    else "General"
-                )
+            styles["edge"] = "yyyy-mm-dd" if values[1] in dates else "General"
+            for title, cell in zip(frame, self.table[_add(self.table, values)], strict=True):
+                cell.number_format = styles.get(title, "General")
         self.table.freeze_panes = "A2"
 
     def _cell(self, title: str, row: int, n_rows: int = 1) -> str:
@@ -157,7 +148,12 @@ class _Sheets:
         combine = "PRODUCT" if card.target.combine is np.multiply else "SUM"
         row = _add(
             sheet,
-            ["total", None, None, *(Formula(f"{combine}({own}{first}:{own}{last})") for own in letters)],
+            [
+                "total",
+                None,
+                None,
+                *(Formula(f"{combine}({letter}{first}:{letter}{last})") for letter in letters),
+            ],
             is_bold=True,
         )
         _add(sheet, [])
@@ -176,11 +172,12 @@ class _Sheets:
             other = f"{words}NA()" + "))" * bool(words)
             return f'IF(OR({",".join(gaps)}),"missing",IF(ISNUMBER({cell}),{cell},{other}))'
         *strict, loose = column.keys
-        shown = [category_name(column, own) if column.words else as_text(own) for own in column.categories]
-        start, pairs = (
-            self.keys._current_row + 1,
-            [*((key, at) for table in strict for key, at in table.items()), *loose.items()],
-        )
+        shown = [
+            category_name(column, category) if column.words else as_text(category)
+            for category in column.categories
+        ]
+        start = self.keys._current_row + 1
+        pairs = [*((key, at) for table in strict for key, at in table.items()), *loose.items()]
         self.key_rows[column] = [start, *(at for _, at in pairs)]
         for at, (key, _) in enumerate(pairs):
             _add(self.keys, [key, shown[at] if at < len(shown) else None])
@@ -224,7 +221,7 @@ class _Sheets:
         asked: Sequence[tuple[str, Sequence[int]]] = (
             [(f"$C${first + parent[0]}", parent[1])]
             if parent
-            else [(self._branch(own.question), own.branches) for own in test.conditions]
+            else [(self._branch(condition.question), condition.branches) for condition in test.conditions]
         )
         holds = ",".join(f"OR({','.join(f'{branch}={at + 1}' for at in among)})" for branch, among in asked)
         band = self._branch(test.question, self.firsts[place])
@@ -249,22 +246,9 @@ class _Sheets:
         for row, at in enumerate(target.order, first):
             points = f"{target.ranks[at]}*{totals[0]}" if target.ranks else totals[at]
             share = f"EXP(C{row}-MAX({logits}))/SUMPRODUCT(EXP({logits}-MAX({logits})))"
-            bonus = target.bonus[at] - target.preference.index(at) / 10 ** len(
-                str(size)
-            )  # the fraction breaks ties
-            _add(
-                sheet,
-                [
-                    plain_labels(target)[at],
-                    *map(
-                        Formula,
-                        (
-                            share,
-                            f"{target.scale!r}*{points}+{target.offsets.item(at)!r}",
-                            f"{points}+{bonus!r}",
-                        ),
-                    ),
-                ],
-            )
+            # The fraction breaks ties.
+            bonus = target.bonus[at] - target.preference.index(at) / 10 ** len(str(size))
+            log_odds = f"{target.scale!r}*{points}+{target.offsets.item(at)!r}"
+            _add(sheet, [plain_labels(target)[at], *map(Formula, (share, log_odds, f"{points}+{bonus!r}"))])
             sheet.cell(row, 2).number_format, sheet.cell(row, 3).number_format = "0.0%", "0.00"
         _add(sheet, [self.card.rule()])

@@ -35,10 +35,8 @@ def outline(graph: Graph) -> list[Line]:
 def rules(graph: Graph, headline: str, remarks: Iterable[str]) -> str:
     """The text from which a person can work out any row's prediction."""
     lines = outline(graph)
-    before, after = (
-        _paragraph([f"{headline}.", *instructions(graph, lines)]),
-        _paragraph([*rule_notes(graph, lines), *remarks]),
-    )
+    before = _paragraph([f"{headline}.", *instructions(graph, lines)])
+    after = _paragraph([*rule_notes(graph, lines), *remarks])
     return "\n\n".join([before, "\n".join(_card(graph, lines)), after])
 
 
@@ -91,13 +89,14 @@ def _points_format(graph: Graph, votes: list[Points]) -> tuple[str, Callable[[Po
     """A heading, and how to write points under it. Classes get columns if those fit and will be filled."""
     if graph.has_one_total:
         return "points", lambda points: graph.vote(points).rjust(len("points"))
-    widest = max((len(f"{own:+}") for points in votes for own in points), default=0)
+    widest = max((len(f"{amount:+}") for points in votes for amount in points), default=0)
     labels = [name(label).rjust(widest) for label in graph.target.labels]
     if graph.max_votes or len("  ".join(labels)) > _POINTS:
         widest = max((len(graph.vote(points)) for points in votes), default=0)
         return "points".ljust(min(widest, 24)), lambda points: graph.vote(points)
     return "  ".join(labels), lambda points: "  ".join(
-        (f"{own:+}" if own else "0").rjust(len(label)) for label, own in zip(labels, points, strict=True)
+        (f"{amount:+}" if amount else "0").rjust(len(label))
+        for label, amount in zip(labels, points, strict=True)
     )
 
 

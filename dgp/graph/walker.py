@@ -31,9 +31,8 @@ class Walker:
         chained = list({node.next: None for node in terminals.values() if node.next in terminals})
         slots = [*tests, None, *(("before", number) for number in chained), *terminals]
         self.slot: dict[Any, int] = {key: slot for slot, key in enumerate(slots)}
-        nowhere = self.slot[
-            graph.roots[0] if graph.roots and graph.roots[0] in tests else None
-        ]  # always seen
+        # A link to nowhere leads to a node that every row has already seen.
+        nowhere = self.slot[graph.roots[0] if graph.roots and graph.roots[0] in tests else None]
 
         def slot_of(link: Any) -> int:
             return nowhere if link is None else self.slot[link]

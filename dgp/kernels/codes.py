@@ -77,8 +77,8 @@ def least_entropy_split(
             row + 2 < len(values) and values[row + 1] == values[row + 2]
         )
         if labels[row + 1] != label or tied:
-            own = _x_log_x(lower[label]) + _x_log_x(counts[label] - lower[label]) if tied else terms[label]
-            entropy = _x_log_x(n_lower) + _x_log_x(n_rows - n_lower) - (all_terms - terms[label] + own)
+            term = _x_log_x(lower[label]) + _x_log_x(counts[label] - lower[label]) if tied else terms[label]
+            entropy = _x_log_x(n_lower) + _x_log_x(n_rows - n_lower) - (all_terms - terms[label] + term)
             if entropy < least - 1e-12 * n_rows:
                 best, least = row + 1, entropy
     return best

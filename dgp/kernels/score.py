@@ -195,11 +195,9 @@ def _find_levels(
         n_sets, link = np.int64(walk.tests[entry, 2] - walk.tests[entry, 1]), walk.tests[entry, 3]
         size += n_sets * used[np.uint32(link - 1)]
         for gene in range(np.uint64(link), np.uint64(link + n_sets + 1)):
-            links[n_links, 0], links[n_links, 1], links[n_links, 2] = (
-                walk.tests[entry, 0],
-                genes[gene],
-                n_sets > 0,
-            )
+            links[n_links, 0] = walk.tests[entry, 0]
+            links[n_links, 1] = genes[gene]
+            links[n_links, 2] = n_sets > 0
             n_links += np.uint64(used[gene])
     for entry in range(walk.extent[N_TERMINALS]):
         node = walk.terminals[entry, 0]

@@ -146,13 +146,11 @@ def walk_block(
     genes: np.ndarray, shape: Shape, answers: Answers, block: int, walk: Walk, track_links: bool
 ) -> int:
     """Walk one block, leaving in `walk.reached` the rows that passed each node. Returns the sweeps."""
-    reached, tests, terminals, links, extent = (
-        walk.reached,
-        walk.tests,
-        walk.terminals,
-        walk.links,
-        walk.extent,
-    )
+    reached = walk.reached
+    tests = walk.tests
+    terminals = walk.terminals
+    links = walk.links
+    extent = walk.extent
     sets, nobody, n_nodes = answers.sets[block], fill(0), len(walk.marks)
     for node in range(n_nodes):
         store(reached, node, nobody)

@@ -68,7 +68,7 @@ def question_checks(
         f"{what} has cuts or groups that do not fit its column",
     )
     yield 0 <= question.missing <= question.n_present <= MAX_BRANCHES, f"{what} has a branch that cannot be"
-    yield all(len(own) == question.n_branches for own in by_branch), f"{what} lacks an entry for a branch"
+    yield all(len(part) == question.n_branches for part in by_branch), f"{what} lacks an entry for a branch"
 
 
 def _can_ask(question: Question, column: Column) -> bool:
@@ -86,17 +86,17 @@ def _can_ask(question: Question, column: Column) -> bool:
 def _are_values(values: Sequence[Any]) -> bool:
     kinds = {float if type(value) is int else type(value) for value in values}
     are_plain = all(
-        isinstance(own, Scalar) and (type(own) is not float or math.isfinite(own)) for own in values
+        isinstance(value, Scalar) and (type(value) is not float or math.isfinite(value)) for value in values
     )
     return len(kinds) <= 1 and are_plain and len(set(map(as_text, values))) == len(values)
 
 
 def _are_whole(numbers: Sequence[Any], low: float = 0, high: float = 2**53) -> bool:
-    return all(type(own) is int and low <= own <= high for own in numbers)
+    return all(type(number) is int and low <= number <= high for number in numbers)
 
 
 def _are_modest(numbers: Sequence[float], low: float = -_LARGEST, high: float = _LARGEST) -> bool:
-    return all(low <= own <= high for own in numbers)
+    return all(low <= number <= high for number in numbers)
 
 
 def _class_checks(target: Classes) -> Checks:
@@ -107,7 +107,7 @@ def _class_checks(target: Classes) -> Checks:
     )
     per_class = (target.frequencies, target.intercepts or target.labels)
     yield (
-        all(len(own) == n_classes for own in per_class),
+        all(len(part) == n_classes for part in per_class),
         "its frequencies or intercepts do not fit its classes",
     )
     yield (
@@ -131,7 +131,7 @@ def _class_checks(target: Classes) -> Checks:
     if decision:
         weights = decision.weights
         yield (
-            len(weights) == n_classes and all(0 < own < math.inf for own in weights),
+            len(weights) == n_classes and all(0 < weight < math.inf for weight in weights),
             "its decision lacks a weight",
         )
         yield max(weights) <= min(weights) * math.exp(MOST_ODDS + 1), "its decision's weights differ too much"
@@ -199,13 +199,13 @@ def _card_checks(card: Scorecard) -> Checks:
         )
         yield (
             all(
-                own.branches and _are_whole(own.branches, 0, own.question.n_branches - 1)
-                for own in test.conditions
+                condition.branches and _are_whole(condition.branches, 0, condition.question.n_branches - 1)
+                for condition in test.conditions
             ),
             f"{what} hangs under no band",
         )
         yield (
-            all(are_points(own, MAX_START) for own in test.points),
+            all(are_points(band, MAX_START) for band in test.points),
             f"{what} has points that do not fit the target",
         )
         for tally in test.tallies:
@@ -217,7 +217,11 @@ def _card_checks(card: Scorecard) -> Checks:
                 f"{what} has impossible figures",
             )
     sizes = [
-        max(abs(target.linear(own) if isinstance(target, Tariff) else own) for band in points for own in band)
+        max(
+            abs(target.linear(amount) if isinstance(target, Tariff) else amount)
+            for band in points
+            for amount in band
+        )
         for points in ([card.start], *(test.points for test in card.tests))
     ]
     yield (
@@ -241,11 +245,11 @@ def _record_checks(scorer: Scorer, record: Record) -> Checks:
     )
     yield (
         len(record.confusion) == n_classes
-        and all(len(own) == n_classes and _are_whole(own) for own in record.confusion),
+        and all(len(row) == n_classes and _are_whole(row) for row in record.confusion),
         "its confusion matrix does not fit its classes",
     )
     yield (
-        all(n_classes == 2 and len(own) == 3 and _are_whole(own, -(2**53)) for own in record.leads),
+        all(n_classes == 2 and len(row) == 3 and _are_whole(row, -(2**53)) for row in record.leads),
         "its leads do not fit its classes",
     )
     yield (
@@ -256,7 +260,9 @@ def _record_checks(scorer: Scorer, record: Record) -> Checks:
         record.class_weight in (None, "balanced") or len(record.class_weight or ()) == n_classes,
         "its class weights do not fit its classes",
     )
-    are_whole = all(len(own.rows) == own.n_bands and _are_whole(own.rows) for own in record.profiles)
+    are_whole = all(
+        len(profile.rows) == profile.n_bands and _are_whole(profile.rows) for profile in record.profiles
+    )
     yield len(record.profiles) in (0, n_columns) and are_whole, "its profiles do not fit its columns"
     yield (
         not record.spread

@@ -126,15 +126,15 @@ def _plain(value: Any) -> Any:
     if isinstance(value, tuple | list):
         return list(map(_plain, value))
     if isinstance(value, dict):
-        return {key: _plain(own) for key, own in value.items()}
+        return {key: _plain(item) for key, item in value.items()}
     if isinstance(value, Struct):
         fields: Any = msgspec.structs.fields(value)
     elif dataclasses.is_dataclass(value):
         fields = dataclasses.fields(value)
     else:
         return value
-    given = ((own.name, getattr(value, own.name), own.default) for own in fields)
-    return {name: _plain(own) for name, own, default in given if own != default or name == "family"}
+    given = ((part.name, getattr(value, part.name), part.default) for part in fields)
+    return {name: _plain(item) for name, item, default in given if item != default or name == "family"}
 
 
 def _layout(fields: dict[str, Any]) -> str:

@@ -39,8 +39,8 @@ def _kinds() -> dict[Kind, tuple[type, Callable[[Any], str], Callable[[str], Any
 def kind_of(classes: Sequence[Any]) -> Kind | None:
     if all(isinstance(label, Scalar) for label in classes):
         return None
-    for kind, (own, _, _) in _kinds().items():
-        if all(isinstance(label, own) for label in classes):
+    for kind, (kind_type, _, _) in _kinds().items():
+        if all(isinstance(label, kind_type) for label in classes):
             return kind
     raise ValueError("its labels are not text, numbers, booleans, dates or intervals")
 

@@ -126,9 +126,14 @@ def convert(fields: dict[str, Any]) -> tuple[Scorer, Record, labels.Kind | None]
         raise ValueError(CHANGED)
     columns = tuple(
         Column(
-            own.name, own.kind, own.categories, own.ordered, own.words, msgspec.convert(own.reading, Reading)
+            column.name,
+            column.kind,
+            column.categories,
+            column.ordered,
+            column.words,
+            msgspec.convert(column.reading, Reading),
         )
-        for own in file.columns
+        for column in file.columns
     )
     require(column_checks(file.inputs, columns))
     require(_checks(file, columns))
@@ -149,9 +154,8 @@ def convert(fields: dict[str, Any]) -> tuple[Scorer, Record, labels.Kind | None]
     if file.leads:
         leads, *rows = np.transpose(file.leads)
         ranks = getattr(scorer.target, "ranks", None) or (0, 0)
-        leads = (
-            leads + file.base[0] * ranks[1] - file.base[-1] * ranks[0]
-        )  # the other class's start is its intercept now
+        # The other class's start is its intercept now.
+        leads = leads + file.base[0] * ranks[1] - file.base[-1] * ranks[0]
         spread = total_profile((-leads if ranks[0] else leads)[None], np.sum(rows, axis=0))
         record = replace(
             record, leads=tuple(map(tuple, np.transpose([leads, *rows]).tolist())), spread=spread
@@ -231,9 +235,9 @@ def _card(file: _File, columns: tuple[Column, ...]) -> Scorecard:
             line.after,
             line.negated,
             line.rows,
-            tuple(own),
+            tuple(rates),
         )
-        for line, own in zip(file.lines or (), observed[1:], strict=True)
+        for line, rates in zip(file.lines or (), observed[1:], strict=True)
     ]
     tests = page_tests(lines, columns, tuple(observed[0]))
     card = Scorecard(

@@ -106,25 +106,27 @@ def _tallies(
     branches = [line.question.branches(values) for line in lines]
     bands = test.question.branches(values) == np.arange(test.n_bands)[:, None]
     in_branches = np.vstack(
-        [own == np.arange(len(line.rows))[:, None] for line, own in zip(lines, branches, strict=True)]
+        [taken == np.arange(len(line.rows))[:, None] for line, taken in zip(lines, branches, strict=True)]
     )
     counts = _solved(in_branches, [[n_rows] for line in lines for n_rows in line.rows], bands)[:, 0]
     if np.isnan(counts).any():
         return ()
-    known = [(np.take(line.steps, own) > 0, line.observed) for line, own in zip(lines, branches, strict=True)]
+    known = [
+        (np.take(line.steps, taken) > 0, line.observed) for line, taken in zip(lines, branches, strict=True)
+    ]
     known += [(np.ones(len(values), bool), of_all)] if of_all else []
     known += [
-        (own, (0,) * len(lines[0].observed))
-        for own in in_branches[np.concatenate([line.rows for line in lines]) == 0]
+        (members, (0,) * len(lines[0].observed))
+        for members in in_branches[np.concatenate([line.rows for line in lines]) == 0]
     ]
-    sums = _solved(np.array([own for own, _ in known]), [own for _, own in known], bands)
+    sums = _solved(np.array([members for members, _ in known]), [rates for _, rates in known], bands)
     return tuple(
         Tally(
             round(n_rows),
             float(round(n_rows)),
-            () if np.isnan(own).any() or n_rows < 0.5 else tuple(own.tolist()),
+            () if np.isnan(observed).any() or n_rows < 0.5 else tuple(observed.tolist()),
         )
-        for n_rows, own in zip(counts.tolist(), sums, strict=True)
+        for n_rows, observed in zip(counts.tolist(), sums, strict=True)
     )
 
 

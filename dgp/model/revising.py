@@ -69,7 +69,7 @@ def read_labelled(
         setting("exposure", exposure, unit),
     )
     kept = np.flatnonzero(rows.weights)
-    columns = {column.name: own[kept] for column, own in zip(scorer.columns, values, strict=True)}
+    columns = {column.name: cells[kept] for column, cells in zip(scorer.columns, values, strict=True)}
     return Labelled(columns, rows.take(kept), frame.attrs.get("source"))
 
 
@@ -77,7 +77,7 @@ def record_of(card: Scorecard, labelled: Labelled, former: Record) -> Record:
     """The record of a changed card on these rows. Held-out figures were of another model, and go."""
     values, rows = labelled.values(card), labelled.rows
     record = make_record(
-        card, card.totals(values, len(rows.truth)), rows, lambda drawn: [own[drawn] for own in values]
+        card, card.totals(values, len(rows.truth)), rows, lambda drawn: [cells[drawn] for cells in values]
     )
     return former.with_figures(
         record,
@@ -125,13 +125,16 @@ def edit(card: Scorecard, record: Record, table: Any, rows: Given) -> tuple[Scor
     frame, table = pd.DataFrame() if rows.frame is None else as_frame(rows.frame), as_frame(table)
     named = [name for name in table.get("column", pd.Series()).dropna().unique() if name in frame]
     dates = [Column(name, "date") for name in card.inputs if name not in card.steering.exclude]
-    parts = {own.name: own for date in dates for own in map(date.derived, PARTS)}
+    parts = {part.name: part for date in dates for part in map(date.derived, PARTS)}
     edited = Edit(
         card,
         table,
         parts | {name: with_levels(infer_column(name, frame[name]), frame[name]) for name in named},
     )
-    new, has_blanks = edited.card.compacted(), edited.fits_start or any(own.any() for own in edited.blanks)
+    new, has_blanks = (
+        edited.card.compacted(),
+        edited.fits_start or any(blank.any() for blank in edited.blanks),
+    )
     if rows.frame is not None:
         labelled = read_labelled(new, record, *rows)
         values = labelled.values(new)
@@ -143,18 +146,16 @@ def edit(card: Scorecard, record: Record, table: Any, rows: Given) -> tuple[Scor
         figures = record_of(new, labelled, record)
     elif has_blanks:
         raise ValueError("Some points are blank; fill them in, or give labelled rows to fit them to.")
-    elif [(own.question, own.points, own.conditions) for own in new.tests] == [
-        (own.question, own.points, own.conditions) for own in card.tests
+    elif [(test.question, test.points, test.conditions) for test in new.tests] == [
+        (test.question, test.points, test.conditions) for test in card.tests
     ] and (new.start, new.columns, new.target) == (card.start, card.columns, card.target):
-        new, figures = (
-            replace(
-                new,
-                tests=tuple(
-                    replace(own, tallies=old.tallies) for own, old in zip(new.tests, card.tests, strict=True)
-                ),
+        new = replace(
+            new,
+            tests=tuple(
+                replace(test, tallies=old.tallies) for test, old in zip(new.tests, card.tests, strict=True)
             ),
-            record,
         )
+        figures = record
     else:
         new, figures = _without_predictions(new), _carried(card, new, record)
     return new, replace(figures, edits=record.edits + tuple(changes(card, new)))
@@ -164,7 +165,7 @@ def _without_predictions(card: Scorecard) -> Scorecard:
     """What a number's bands expected is known no more."""
     kept = slice(None if isinstance(card.target, Classes) else 1)
     tests = (
-        replace(test, tallies=tuple(replace(own, observed=own.observed[kept]) for own in test.tallies))
+        replace(test, tallies=tuple(replace(tally, observed=tally.observed[kept]) for tally in test.tallies))
         for test in card.tests
     )
     return replace(card, tests=tuple(tests))

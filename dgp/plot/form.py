@@ -50,7 +50,7 @@ def _field(scorer: Scorer, column: Column, span: tuple[float, float] | None) -> 
         "label": name(column.name),
         "kind": "category" if is_flag else column.kind,
         "categories": ["0", "1"] if is_flag else [as_text(category) for category in categories],
-        "shown": column.words if is_flag else [category_name(column, own) for own in categories],
+        "shown": column.words if is_flag else [category_name(column, category) for category in categories],
         "has_other": not is_flag,
         "is_complete": len(categories) == len(column.categories),
         "unit": column.reading.unit or "",

@@ -32,10 +32,8 @@ def plot_front(
             raise ValueError(
                 "A hall of fame needs two objectives, and takes no rows; or give `hall_of_fame_models`."
             )
-        figure, (first, second) = (
-            new_figure(6, 3.6),
-            zip(*sorted(own.fitness.values[:2] for own in models), strict=True),
-        )
+        figure = new_figure(6, 3.6)
+        first, second = zip(*sorted(graph.fitness.values[:2] for graph in models), strict=True)
         panel = figure.add_subplot(xlabel=literal(objectives[1]), ylabel=literal(objectives[0]))
         panel.plot(second, first, "o-", color=COLOURS[0])
         panel.spines[["top", "right"]].set_visible(False)
@@ -47,7 +45,7 @@ def plot_front(
     is_numeric, lines = target.score_name == "r2", {"training rows": [model.record.score for model in models]}
     if frame is not None:
         answers = [model.scorer.apply(frame, model.scorer.target.outcomes) for model in models]
-        lines["given rows"] = [target.score(own, target.encode(labels, len(own))) for own in answers]
+        lines["given rows"] = [target.score(answer, target.encode(labels, len(answer))) for answer in answers]
     figure = new_figure(6, 3.6)
     panel = figure.add_subplot(xlabel="tests", ylabel="R²" if is_numeric else "accuracy")
     for (name, accuracies), colour, marker in zip(lines.items(), COLOURS, "os", strict=False):

@@ -41,9 +41,11 @@ def plot_logbook(logbooks: Any, fields: Sequence[str] | None = None, *, x: str =
     groups = {name: [books] if isinstance(books[0], Mapping) else books for name, books in logbooks.items()}
     recorded = list(_columns(next(iter(groups.values()))[0]))
     if fields is None:
-        own = [field for field in _USUAL_FIELDS if field in recorded]
+        usual = [field for field in _USUAL_FIELDS if field in recorded]
         fields = (
-            own if "fitness" in own else [field for field in recorded if field not in (x, "gen", "nevals")]
+            usual
+            if "fitness" in usual
+            else [field for field in recorded if field not in (x, "gen", "nevals")]
         )
     fields = [fields] if isinstance(fields, str) else fields
     if not fields:
@@ -88,7 +90,7 @@ def _draw(panel: Any, runs: list[tuple[list[Any], list[Any]]], style: dict[str, 
     ]
     places = max((places for places, _ in curves), key=np.max)  # a run that ended sooner keeps its last value
     for objective in range(curves[0][1].shape[1]):
-        values = np.array([np.interp(places, own, values[:, objective]) for own, values in curves])
+        values = np.array([np.interp(places, steps, values[:, objective]) for steps, values in curves])
         (line,) = panel.plot(places, mean := values.mean(axis=0), linewidth=1.2, **style)
         if len(runs) > 1:
             spread = values.std(axis=0, ddof=1)

@@ -59,7 +59,7 @@ def _size(svg: str) -> list[float]:
 
 def overflow(svg: str, room: tuple[int, int]) -> float:
     """How many times too large the picture is for this room: the less, the larger its text once it fits."""
-    return max(side / own for side, own in zip(_size(svg), room, strict=True))
+    return max(side / limit for side, limit in zip(_size(svg), room, strict=True))
 
 
 def draw(scorer: Scorer, record: Record, walk: Explanation | None = None, bare: bool = False) -> Picture:

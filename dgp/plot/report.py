@@ -42,9 +42,8 @@ def report(scorer: Scorer, record: Record, frame: Any, labels: Any, title: str |
     if frame is None and labels is not None:
         raise ValueError("A report needs the rows that these labels belong to.")
     card, target = scorer if isinstance(scorer, Scorecard) else None, scorer.target
-    is_drawn = (
-        any(test.conditions for test in card.tests) if card else scorer.n_tests > 0
-    )  # a flat card is its own picture
+    # A flat card is its own picture.
+    is_drawn = any(test.conditions for test in card.tests) if card else scorer.n_tests > 0
     picture = draw(scorer, record, bare=True).svg if is_drawn and count_nodes(scorer) <= MAX_NODES else ""
     classes = list(map(name, target.labels)) if isinstance(target, Classes) else []
     given = None if frame is None else evaluate(scorer, record, frame, labels, None, None, None)
@@ -81,8 +80,8 @@ def report(scorer: Scorer, record: Record, frame: Any, labels: Any, title: str |
         points_title=scorer.spoken_target.points_heading,
         printout=printout(scorer, record),
         importances=sorted(
-            zip((own.name for own in scorer.columns), record.importances, strict=True),
-            key=lambda own: -own[1],
+            zip((column.name for column in scorer.columns), record.importances, strict=True),
+            key=lambda pair: -pair[1],
         ),
         given=given,
         drift=given and given.drift,

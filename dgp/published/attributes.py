@@ -36,12 +36,12 @@ def discretise(table: Table, cuts: Any = None) -> Training:
 
 
 def _checked(table: Table, cuts: Mapping[Any, Any]) -> dict[str, list[float]]:
-    columns, found = {own.name: own for own in table.columns if own.kind != "category"}, {}
+    columns, found = {column.name: column for column in table.columns if column.kind != "category"}, {}
     for name, values in cuts.items():
         if str(name) not in columns:
             raise ValueError(f"cuts names {name!r}, which is no column of numbers or dates.")
-        found[str(name)] = own = sorted(set(map(columns[str(name)].encode_cell, np.ravel(values).tolist())))
-        if not 0 < len(own) <= _MOST_CUTS or not np.isfinite(own).all():
+        found[str(name)] = edges = sorted(set(map(columns[str(name)].encode_cell, np.ravel(values).tolist())))
+        if not 0 < len(edges) <= _MOST_CUTS or not np.isfinite(edges).all():
             raise ValueError(f"cuts must give {name!r} from 1 to {_MOST_CUTS} finite thresholds.")
     return found
 

@@ -86,13 +86,11 @@ class GraphFitness(Evaluation):
     def __init__(
         self, layout: Layout, samples: Samples, fitness: FitnessChoice, prune: bool, workers: Workers
     ) -> None:
-        self.layout, self.samples, self.fitness, self.prune, self.workers = (
-            layout,
-            samples,
-            fitness,
-            prune,
-            workers,
-        )
+        self.layout = layout
+        self.samples = samples
+        self.fitness = fitness
+        self.prune = prune
+        self.workers = workers
         self.parameters = Parameters(safe_lopsided(samples.training.class_weights))
 
     def values(self, genes: np.ndarray) -> np.ndarray:
@@ -136,8 +134,8 @@ class GraphFitness(Evaluation):
 
         def measure(part: slice) -> None:
             for first in range(part.start, min(part.stop, len(genes)), size):
-                own = slice(first, min(first + size, part.stop))
-                areas[own] = areas_under_curve(self.votes(genes[own], drawn), labels, drawn.copies)
+                some = slice(first, min(first + size, part.stop))
+                areas[some] = areas_under_curve(self.votes(genes[some], drawn), labels, drawn.copies)
 
         size = max(_MOST_VOTES // (len(drawn.answers.rows) * ROWS * len(drawn.sample.preference)), 1)
         self.workers.run(measure, len(genes), size)
@@ -148,7 +146,7 @@ class GraphFitness(Evaluation):
         seen = np.empty((len(answers.rows), shape.n_tests + shape.n_terminals, WORDS), np.uint64)
         no_points, no_scores = np.empty((shape.n_terminals, 0), np.int32), np.empty((0, 0), np.int32)
         visit(self.layout.matrix([individual])[0], shape, answers, no_points, no_scores, seen)
-        rows = [training.copies[unpack(own, len(training.copies))].sum() for own in seen.swapaxes(0, 1)]
+        rows = [training.copies[unpack(blocks, len(training.copies))].sum() for blocks in seen.swapaxes(0, 1)]
         voted = self.inspect(individual, VOTE)[1].terminal_classes.tolist()
         return np.array(rows), [None if at < 0 else training.classes.tolist()[at] for at in voted]
 

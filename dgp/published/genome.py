@@ -60,11 +60,11 @@ class DecisionGraph(Individual):
         """A node and all that its branches lead to, as far as the terminals; the node comes first."""
         require_whole(0, len(self.attributes) + len(self.terminal_connections) - 1, node=node)
         found = [int(node)]
-        for own in found:
+        for member in found:
             found += [
                 link
-                for link in dict.fromkeys(links_of(self, own))
-                if own < len(self.attributes) and link not in found
+                for link in dict.fromkeys(links_of(self, member))
+                if member < len(self.attributes) and link not in found
             ]
         return found
 

@@ -8,8 +8,8 @@ import math
 
 import numpy as np
 
-from dgp.kernels.chance import below, uniform
 from dgp.kernels.jit import kernel, step
+from dgp.kernels.rng import below, uniform
 from dgp.kernels.walk import Shape
 
 

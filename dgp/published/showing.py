@@ -45,8 +45,8 @@ class Shown:
         if question.n_branches == 2:
             return ["no", "yes"]
         return [
-            predicate(self.graph.layout.columns[question.column], question, [own]) or "is missing"
-            for own in range(question.n_branches)
+            predicate(self.graph.layout.columns[question.column], question, [branch]) or "is missing"
+            for branch in range(question.n_branches)
         ]
 
     def lines(self) -> Iterator[str]:

@@ -25,10 +25,9 @@ from dgp.graph.nodes import Graph, Node, Terminal, Test
 from dgp.graph.simplify import simplify, skip_one_way_tests
 from dgp.graph.walker import ask
 from dgp.kernels.blocks import ROWS
-from dgp.kernels.chance import generator
+from dgp.kernels.rng import generator
 from dgp.kernels.score import MEASURES, NO_HITS, VOTE
 from dgp.kernels.walk import Shape, visit
-from dgp.published.adoption import translate
 from dgp.published.attributes import discretise, make_questions
 from dgp.published.calibration import fit_scale
 from dgp.published.fitness import CHOICES, Drawn, GraphFitness, Samples
@@ -42,6 +41,7 @@ from dgp.published.genome import (
 )
 from dgp.published.pruning import prune_genes
 from dgp.published.thinning import within_time
+from dgp.published.warm_start import translate
 from dgp.validation.record import Record, make_record
 
 MAX_NODES = 10_000  # of each kind
@@ -282,12 +282,13 @@ class PublishedToolbox(Toolbox):
 
     def _recorded(self, individual: Any) -> tuple[Graph, Record]:
         graph, training = self.scorer(individual), self.training
-        values, rows = (
-            self.values(graph),
-            Rows(training.labels, training.weights, training.copies, training.copies),
-        )
+        values = self.values(graph)
+        rows = Rows(training.labels, training.weights, training.copies, training.copies)
         record = make_record(
-            graph, graph.totals(values, len(rows.truth)), rows, lambda some: [own[some] for own in values]
+            graph,
+            graph.totals(values, len(rows.truth)),
+            rows,
+            lambda some: [column[some] for column in values],
         )
         return graph.counted(values, rows), record
 

@@ -112,13 +112,9 @@ def describe(
         others = [band for band in range(question.n_present) if band not in present]
         return f"{subject} is not {_values(column, question, others, is_brief, 'or')}{or_missing}"
     listed = _values(column, question, present, is_brief, "or")
-    if has_unknown and names_missing:
-        return (
-            f"{subject} is {listed}, or {'missing or ' * has_missing}unknown"
-            if listed
-            else f"{subject} is {'missing or ' * has_missing}unknown"
-        )
-    return f"{subject} is {listed or 'unknown'}{or_missing}"
+    if has_unknown and (names_missing or not question.groups[question.otherwise]):
+        return f"{subject} is {f'{listed}, or ' * bool(listed)}{'missing or ' * has_missing}unknown"
+    return f"{subject} is {listed}{or_missing}"
 
 
 def _values(
@@ -151,13 +147,9 @@ def interval(column: Column, low: float | None, high: float | None) -> str:
     """The values above one cut, and up to another."""
     if column.kind == "date":
         first, last = (None if cut is None else moment(cut // 1 + 1) for cut in (low, high))
-        return (
-            f"before {last}"
-            if first is None
-            else f"{first} or later"
-            if last is None
-            else f"{first} to before {last}"
-        )
+        if first and last:
+            return f"{first} to before {last}"
+        return f"{first} or later" if first else f"before {last}"
     if column.words and (low is None) != (high is None) and 0 <= (high if low is None else low) < 1:  # type: ignore[operator]
         return name(column.words[high is None])
     (start, includes_start), (end, excludes_end) = (spoken_bound(cut or 0.0) for cut in (low, high))

@@ -119,11 +119,9 @@ class Scorecard(Scorer):
 
     @property
     def least_total(self) -> float:
-        lows, least, combine = (
-            [table[0, :-1].copy() for table in self.tables],
-            self.start[0],
-            self.target.combine,
-        )
+        lows = [table[0, :-1].copy() for table in self.tables]
+        least = self.start[0]
+        combine = self.target.combine
         for place, test in reversed(list(enumerate(self.tests))):
             if parent := self.parent(place):
                 lows[parent[0]][parent[1]] = combine(lows[parent[0]][parent[1]], lows[place].min())
@@ -157,9 +155,9 @@ class Scorecard(Scorer):
         totals = np.repeat(
             np.array(self.start, np.int32 if combine is np.add else float)[:, None], n_rows, axis=1
         )
-        for table, own in zip(self.tables, bands, strict=True):
+        for table, band in zip(self.tables, bands, strict=True):
             for total in np.flatnonzero((table != self.target.neutral).any(axis=1)):
-                combine(totals[total], table[total].take(own), out=totals[total])
+                combine(totals[total], table[total].take(band), out=totals[total])
         return totals
 
     def chunk_totals(self, values: Values, n_rows: int) -> np.ndarray:
@@ -194,10 +192,10 @@ class Scorecard(Scorer):
     def tallied(self, bands: Sequence[np.ndarray], rows: Rows) -> Self:
         """The same as `counted`, for rows whose bands are known."""
         totals, tests = self.add_up(bands, len(rows.truth)), []
-        for test, own in zip(self.tests, bands, strict=True):
-            own, size = own.astype(np.intp), test.n_bands + 1
-            counts, masses = np.bincount(own, rows.copies, size), np.bincount(own, rows.masses, size)
-            observed = self.target.observe(own, size, rows, totals)
+        for test, band in zip(self.tests, bands, strict=True):
+            band, size = band.astype(np.intp), test.n_bands + 1
+            counts, masses = np.bincount(band, rows.copies, size), np.bincount(band, rows.masses, size)
+            observed = self.target.observe(band, size, rows, totals)
             tallies = [
                 Tally(int(n_rows), significant(mass, 9), tuple(significant(one, 9) for one in sums if mass))
                 for n_rows, mass, sums in zip(counts, masses, observed, strict=True)
@@ -214,9 +212,9 @@ class Scorecard(Scorer):
             for pair in zip(test.tallies, other.tallies, strict=False)
         ]
         return 0 < len(pairs) == sum(test.n_bands for test in again) and all(
-            len(own.observed) == len(other.observed)
-            and np.allclose([own.mass, *own.observed], [other.mass, *other.observed], 1e-7, 0)
-            for own, other in pairs
+            len(tally.observed) == len(other.observed)
+            and np.allclose([tally.mass, *tally.observed], [other.mass, *other.observed], 1e-7, 0)
+            for tally, other in pairs
         )
 
     def with_codes(self) -> Self:
@@ -229,8 +227,10 @@ class Scorecard(Scorer):
         """Without the columns that no test reads."""
         read = sorted({question.column for question in self.questions})
 
-        def renumbered(own: Any) -> Any:
-            return replace(own, question=replace(own.question, column=read.index(own.question.column)))
+        def renumbered(asking: Any) -> Any:
+            return replace(
+                asking, question=replace(asking.question, column=read.index(asking.question.column))
+            )
 
         tests = [
             replace(renumbered(test), conditions=tuple(map(renumbered, test.conditions)))

@@ -11,10 +11,8 @@ def _described(card: Scorecard) -> dict[str, tuple[str, dict[str, str]]]:
     """By reason code: a test's title, and the points of each band."""
     found: dict[str, tuple[str, dict[str, str]]] = {}
     for band in bands_of(card):
-        code, title = (
-            card.tests[band.test - 1].code,
-            name(band.column) + f" if {band.condition}" * bool(band.condition),
-        )
+        code = card.tests[band.test - 1].code
+        title = name(band.column) + f" if {band.condition}" * bool(band.condition)
         found.setdefault(code, (title, {}))[1][band.band + " *" * band.is_marked] = card.vote(band.points)
     return found
 

@@ -34,15 +34,11 @@ class Edit:
         if lacking := [title for title in ("test", "column", "band", *titles) if title not in table]:
             raise ValueError(f"The card lacks the column {lacking[0]!r}.")
         texts = table.reindex(columns=_TEXTS).astype(object).map(_text).reset_index(drop=True)
-        texts["row"], texts["points"] = (
-            table.index,
-            list(map(self._numbers, table.index, table[titles].to_numpy(object))),
-        )
+        texts["row"] = table.index
+        texts["points"] = list(map(self._numbers, table.index, table[titles].to_numpy(object)))
         is_start = (texts["column"] == "") & (texts["band"].str.lower() == START)
-        starts, texts = (
-            texts["points"][is_start].tolist(),
-            texts[~is_start & (texts["band"] + texts["column"] != "")],
-        )
+        starts = texts["points"][is_start].tolist()
+        texts = texts[~is_start & (texts["band"] + texts["column"] != "")]
         self.card = replace(card, tests=(), target=self._with_unit([*starts, *texts["points"]]))
         self.blanks: Blanks = []
         # A row that was inserted may leave its test and column to the row above.
@@ -51,7 +47,9 @@ class Edit:
         )
         for (number, name), rows in texts.groupby([keys["test"], keys["column"]], sort=False):
             self._add(number, name, rows)
-        self.fits_start = bool(np.isnan(starts).any()) if starts else any(own.any() for own in self.blanks)
+        self.fits_start = (
+            bool(np.isnan(starts).any()) if starts else any(blank.any() for blank in self.blanks)
+        )
         given = starts[0] if starts and not self.fits_start else card.target.worth(np.array(card.start))
         self.card = replace(self.card, start=self._points("of the start", given, MAX_START)).with_codes()
         read = {self.card.columns[test.question.column].name for test in self.card.tests}
@@ -69,9 +67,9 @@ class Edit:
         target = self.former.target
         if type(target) is not Number:
             return target
-        amounts = [Decimal(f"{own:.12g}") for (own,) in points if math.isfinite(own)]
+        amounts = [Decimal(f"{amount:.12g}") for (amount,) in points if math.isfinite(amount)]
         unit = Decimal(repr(target.unit))
-        while any(own / unit % 1 for own in amounts) and unit > _FINEST * target.unit:
+        while any(amount / unit % 1 for amount in amounts) and unit > _FINEST * target.unit:
             unit /= 10
         return replace(target, unit=float(unit))
 
@@ -102,12 +100,12 @@ class Edit:
         place, olds = self._place(name, entries), self.former.tests
         column, code = self.card.columns[place], _first(rows["reason_code"])
         same = [
-            own
-            for at, own in enumerate(olds, 1)
-            if own.question.column == place and (own.code == code or not code and str(at) == number)
+            test
+            for at, test in enumerate(olds, 1)
+            if test.question.column == place and (test.code == code or not code and str(at) == number)
         ]
         old = same[0] if same else None
-        said = [(own.band, own.is_marked) for own in entries]
+        said = [(entry.band, entry.is_marked) for entry in entries]
         if old and said == [
             (label, at == marked(column, old.question))
             for at, label in enumerate(labels(column, old.question))
@@ -115,16 +113,16 @@ class Edit:
             question, order = old.question, list(range(len(entries)))
         else:
             question, order = parse_bands(
-                place, column, entries, [cut for own in self.former.questions for cut in own.cuts]
+                place, column, entries, [cut for question in self.former.questions for cut in question.cuts]
             )
         given = np.array(rows["points"].tolist())[order]
         most = MAX_START // MAX_TESTS if isinstance(self.card.target, Number) else MAX_POINTS
-        points = tuple(self._points(entries[at].row, own, most) for at, own in zip(order, given, strict=True))
-        code, conditions = (
-            code or (old.code if old else ""),
-            self._conditions(_first(rows["condition"]), entries[0]),
+        points = tuple(
+            self._points(entries[at].row, amounts, most) for at, amounts in zip(order, given, strict=True)
         )
-        if code and code in [own.code for own in self.card.tests]:
+        code = code or (old.code if old else "")
+        conditions = self._conditions(_first(rows["condition"]), entries[0])
+        if code and code in [test.code for test in self.card.tests]:
             raise entries[0].fault(f"another test has the reason code {code!r}")
         test = Test(question, points, conditions, code, _first(rows["reason"]))
         test = replace(test, tallies=_carried(old, test, column)) if old else test
@@ -140,7 +138,7 @@ class Edit:
                 or self.new_columns.get(name, Column(name, "number")).source.name not in self.card.inputs
             ):
                 raise entries[0].fault(f"the model was fitted without a column {name!r}")
-            bands = [own.band for own in entries if own.band.lower() not in (MISSING, ANY_OTHER)]
+            bands = [entry.band for entry in entries if entry.band.lower() not in (MISSING, ANY_OTHER)]
             categories = tuple(dict.fromkeys(item for band in bands for item in listed(band)))
             guess = Column(name, "category", categories)
             if all(map(is_interval, bands)):
@@ -152,11 +150,11 @@ class Edit:
         """Some bands of an earlier test, in the card's words; or a condition that it already had."""
         if not (wanted := text.lower().removeprefix("only if ").rstrip(":")):
             return ()
-        formers = {condition_of(self.former, own).lower(): own.conditions for own in self.former.tests}
+        formers = {condition_of(self.former, test).lower(): test.conditions for test in self.former.tests}
         parents = [
-            own for own in self.card.tests if self.card.columns[own.question.column].name.lower() in wanted
+            test for test in self.card.tests if self.card.columns[test.question.column].name.lower() in wanted
         ]
-        for conditions in (own for parent in parents for own in _choices(parent)):
+        for conditions in (choice for parent in parents for choice in _choices(parent)):
             trial = Test(conditions[-1].question, (), conditions)
             if condition_of(replace(self.card, tests=(*self.card.tests, trial)), trial).lower() == wanted:
                 kept = formers.get(wanted, ())
@@ -168,26 +166,30 @@ class Edit:
         return formers[wanted]
 
     def _are_alike(self, conditions: Sequence[Condition], others: Sequence[Condition]) -> bool:
-        if [own.question.column for own in conditions] != [own.question.column for own in others]:
+        if [condition.question.column for condition in conditions] != [
+            other.question.column for other in others
+        ]:
             return False
         pairs = zip(conditions, others, strict=True)
         return all(
             (
-                own.holds(
-                    values := probes(self.card.columns[own.question.column], [own.question, other.question])
+                condition.holds(
+                    values := probes(
+                        self.card.columns[condition.question.column], [condition.question, other.question]
+                    )
                 )
                 == other.holds(values)
             ).all()
-            for own, other in pairs
+            for condition, other in pairs
         )
 
     def _check(self, test: Test, entries: Sequence[Entry], is_blank: np.ndarray) -> None:
         steering, question = self.card.steering, test.question
         column, directions = self.card.columns[question.column], dict(steering.monotonic)
         if test not in self.former.tests:
-            for asked in (self.card.columns[own.question.column].name for own in test.conditions):
+            for asked in (self.card.columns[condition.question.column].name for condition in test.conditions):
                 if asked in directions and all(
-                    test.conditions != own.conditions for own in self.former.tests
+                    test.conditions != former.conditions for former in self.former.tests
                 ):
                     raise entries[0].fault(f"{asked!r} must be monotonic, so no test may hang under it")
         if direction := directions.get(column.name):
@@ -233,31 +235,31 @@ def _first(cells: pd.Series) -> str:
 def _choices(parent: Test) -> Iterator[tuple[Condition, ...]]:
     """The conditions that some of a test's bands stand for."""
     bands = range(parent.n_bands)
-    chosen = (own for size in bands[1:] for own in combinations(bands, size))
+    chosen = (choice for size in bands[1:] for choice in combinations(bands, size))
     runs = (tuple(bands[low:high]) for low, high in combinations(range(len(bands) + 1), 2))
-    for own in chosen if len(bands) <= _FEW_BANDS else runs:
-        yield (*parent.conditions, Condition(parent.question, own))
+    for choice in chosen if len(bands) <= _FEW_BANDS else runs:
+        yield (*parent.conditions, Condition(parent.question, choice))
 
 
 def _carried(old: Test, new: Test, column: Column) -> tuple[Tally, ...]:
     """The training rows of bands that are as they were, or are merged. Otherwise they are not known."""
     values = probes(column, [old.question, new.question])
-    values = (
-        np.delete(values, -2) if column.kind == "category" else values
-    )  # training had no unknown category
+    # Training had no unknown category.
+    values = np.delete(values, -2) if column.kind == "category" else values
     pairs = set(
         zip(old.question.branches(values).tolist(), new.question.branches(values).tolist(), strict=True)
     )
     if not old.tallies or old.conditions != new.conditions or len(dict(pairs)) < len(pairs):
         return ()
     groups = [
-        [old.tallies[band] for band, own in sorted(pairs) if own == joined] for joined in range(new.n_bands)
+        [old.tallies[band] for band, place in sorted(pairs) if place == joined]
+        for joined in range(new.n_bands)
     ]
     return tuple(
         Tally(
-            sum(own.rows for own in group),
-            sum((own.mass for own in group), 0.0),
-            tuple(map(sum, zip(*(own.observed for own in group if own.mass), strict=False))),
+            sum(tally.rows for tally in group),
+            sum((tally.mass for tally in group), 0.0),
+            tuple(map(sum, zip(*(tally.observed for tally in group if tally.mass), strict=False))),
         )
         for group in groups
     )

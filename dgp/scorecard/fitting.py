@@ -41,21 +41,19 @@ class Cells:
     def blocks(self, levels: Levels, free: Sequence[tuple[int, int, int]], n_starts: int) -> Iterator[Block]:
         """With a feature for each start and each free (test, total, band)."""
         size = max(_BLOCK_CELLS // (len(free) + n_starts + self.loss.n_scores), 256)
-        tests, wanted = (
-            [test for test, _, _ in free],
-            np.array([band for *_, band in free], np.uint16)[:, None],
-        )
-        tables = [np.pad(own, ((0, 0), (0, 1))).astype(np.float32) for own in levels.by_test]
+        tests = [test for test, _, _ in free]
+        wanted = np.array([band for *_, band in free], np.uint16)[:, None]
+        tables = [np.pad(level, ((0, 0), (0, 1))).astype(np.float32) for level in levels.by_test]
         voted = [np.flatnonzero(table.any(axis=1)).tolist() for table in tables]
         for first in range(0, len(self.truth), size):
             part = slice(first, first + size)
-            bands = np.array([own[part] for own in self.bands], np.uint16).reshape(
+            bands = np.array([band[part] for band in self.bands], np.uint16).reshape(
                 len(self.bands), len(self.truth[part])
             )
             scores = np.repeat(levels.starts.astype(np.float32)[:, None], bands.shape[1], axis=1)
-            for table, totals, own in zip(tables, voted, bands, strict=True):
+            for table, totals, in_test in zip(tables, voted, bands, strict=True):
                 for total in totals:
-                    scores[total] += table[total].take(own)
+                    scores[total] += table[total].take(in_test)
             features = np.ones((n_starts + len(free), bands.shape[1]), np.float32)
             features[n_starts:] = bands[tests] == wanted
             yield Block(features, self.loss.response(self.truth[part]), self.weights[part], scores)
@@ -80,10 +78,12 @@ def fit_levels(
     Also returns each free level's curvature: the inverse of its variance, were all others known.
     """
     free = [
-        (test, *place) for test, own in enumerate(ridges) for place in np.argwhere(np.isfinite(own)).tolist()
+        (test, *place)
+        for test, ridge in enumerate(ridges)
+        for place in np.argwhere(np.isfinite(ridge)).tolist()
     ]
     free.sort(key=itemgetter(1))
-    voted = [total for own in levels.by_test for total in np.flatnonzero(own.any(axis=1))]
+    voted = [total for level in levels.by_test for total in np.flatnonzero(level.any(axis=1))]
     owners = np.array([total for _, total, _ in free], np.intp)
     starts = cells.loss.starts(np.append(owners, voted).astype(np.intp))
     pulls = np.array(
@@ -103,9 +103,9 @@ def fit_levels(
             found,
             solve(blocks.cells.loss, blocks, np.append(starts, owners), 0 * pulls, found.coefficients, None),
         )
-    fitted = Levels(levels.starts.astype(float), [own.astype(float) for own in levels.by_test])
+    fitted = Levels(levels.starts.astype(float), [level.astype(float) for level in levels.by_test])
     fitted.starts[starts] += found.coefficients[: len(starts)]
-    curvatures = [np.zeros(own.shape) for own in levels.by_test]
+    curvatures = [np.zeros(level.shape) for level in levels.by_test]
     for place, (test, total, band) in enumerate(free, len(starts)):
         fitted.by_test[test][total, band] += found.coefficients[place]
         curvatures[test][total, band] = max(found.hessian[place, place] - pulls[place], 1e-6)
@@ -125,10 +125,10 @@ def _balanced(found: Solution, poisson: Solution) -> Solution:
 def keep_directions(card: Scorecard, levels: Levels, curvatures: Sequence[np.ndarray]) -> None:
     """Pool neighbouring levels that go against their column's direction."""
     directions = dict(card.steering.monotonic)
-    for test, own, weights in zip(card.tests, levels.by_test, curvatures, strict=True):
+    for test, level, weights in zip(card.tests, levels.by_test, curvatures, strict=True):
         if direction := directions.get(card.columns[test.question.column].name):
             present = slice(test.question.n_present)
             weights = np.where(weights[0, present] > 0, weights[0, present], 1e12)  # a held level stays
-            own[0, present] = isotonic_regression(
-                own[0, present], weights=weights, increasing=direction > 0
+            level[0, present] = isotonic_regression(
+                level[0, present], weights=weights, increasing=direction > 0
             ).x

@@ -34,7 +34,7 @@ def possible_totals(card: Scorecard) -> np.ndarray:
 
 def _span(one: str, other: str) -> str:
     """From one printed chance to another. Those beyond what is printed count as 0 and 100."""
-    ends = ["0" if own[0] == "<" else "100" if own[0] == ">" else own for own in (one, other)]
+    ends = ["0" if text[0] == "<" else "100" if text[0] == ">" else text for text in (one, other)]
     return one if one == other else "-".join(ends)
 
 
@@ -46,17 +46,17 @@ def totals_lookup(card: Scorecard, target: Classes) -> Lookup:
     # Where a class is rare, its small chances matter.
     least = min(1 - _SURE, min(target.frequencies) / (sum(target.frequencies) or 1) / 5)
     texts = [
-        tuple(_chance(own, least, len(shown) > 1) for own in by_class) for by_class in chances.T.tolist()
+        tuple(_chance(share, least, len(shown) > 1) for share in by_class) for by_class in chances.T.tolist()
     ]
     runs = [list(run) for _, run in groupby(range(len(totals)), lambda at: (winners[at], texts[at]))]
     most = _MOST_CELLS if len(shown) == 1 else _MOST_CELLS * 3 // 4
     if len(runs) > most:
         reach = totals[runs[-1][0]] - totals[runs[0][-1]]
         width = next(
-            own * 10**power
+            digit * 10**power
             for power in range(9)
-            for own in (2, 5, 10)
-            if reach < own * 10**power * most / 1.5
+            for digit in (2, 5, 10)
+            if reach < digit * 10**power * most / 1.5
         )
         ranges = np.clip(totals, totals[runs[0][-1]], totals[runs[-1][0]]) // width
         runs = [list(run) for _, run in groupby(range(len(totals)), lambda at: (winners[at], ranges[at]))]
@@ -78,13 +78,9 @@ def _chance(share: float, least: float, is_whole: bool) -> str:
     if is_whole:
         return f"{100 * share:.0f}"
     edge = 10.0 ** math.floor(math.log10(max(least, 1e-6)))
-    return (
-        f"<{100 * edge:g}"
-        if share < edge
-        else f">{100 - 100 * edge:g}"
-        if share > 1 - edge
-        else percent(share)
-    )
+    if share < edge:
+        return f"<{100 * edge:g}"
+    return f">{100 - 100 * edge:g}" if share > 1 - edge else percent(share)
 
 
 def leads_lookup(target: Classes) -> Lookup:

@@ -41,10 +41,8 @@ def runs_of(owners: np.ndarray) -> Runs:
 
 def scores_of(loss: Loss, features: np.ndarray, runs: Runs, coefficients: np.ndarray) -> np.ndarray:
     """Each feature times its coefficient, added to its owner's score."""
-    scores, coefficients = (
-        np.zeros((loss.n_scores, features.shape[1]), np.float32),
-        coefficients.astype(np.float32),
-    )
+    scores = np.zeros((loss.n_scores, features.shape[1]), np.float32)
+    coefficients = coefficients.astype(np.float32)
     for owner, run in runs:
         scores[owner] += coefficients[run].dot(features[run])
     return scores

@@ -41,7 +41,7 @@ def parse_bands(
     place: int, column: Column, entries: Sequence[Entry], known_cuts: Sequence[float]
 ) -> tuple[Question, list[int]]:
     """The question, and for each of its branches the entry that it comes from."""
-    missing = [at for at, own in enumerate(entries) if own.band.lower() == MISSING]
+    missing = [at for at, entry in enumerate(entries) if entry.band.lower() == MISSING]
     present = [at for at in range(len(entries)) if at not in missing]
     marks = [at for at in present if entries[at].is_marked]
     if len(missing) > 1 or not present or len(entries) < 2:
@@ -114,16 +114,14 @@ def _span(column: Column, entry: Entry, known_cuts: Sequence[float]) -> tuple[fl
             raise entry.fault(f"{edge!r} in {entry.band!r} is no {column.kind}; write a band as {example}")
         if column.kind == "date":
             return value - starts_band
-        same = (own for own in known_cuts if spoken_bound(own) == (value, starts_band))
+        same = (known for known in known_cuts if spoken_bound(known) == (value, starts_band))
         return next(same, math.nextafter(value, -math.inf) if starts_band else value)
 
     if found is None:
         raise entry.fault(f"{entry.band!r} is no band of {column.name!r}; write one as {example}")
     parts: Callable[[str], str | None] = found.groupdict().get
-    low, high = (
-        cut(parts("low"), not parts("above"), -math.inf),
-        cut(parts("high"), bool(parts("below")), math.inf),
-    )
+    low = cut(parts("low"), not parts("above"), -math.inf)
+    high = cut(parts("high"), bool(parts("below")), math.inf)
     if low >= high:
         raise entry.fault(f"{entry.band!r} holds no value")
     return low, high
@@ -151,7 +149,9 @@ def _groups(column: Column, entries: Sequence[Entry]) -> tuple[tuple[int, ...], 
         if not others:
             raise entries[-1].fault(f"no band holds {category_name(column, column.categories[member])}")
         owners[member] = others[0]
-    groups = tuple(tuple(sorted(own for own in owners if owners[own] == at)) for at in range(len(entries)))
+    groups = tuple(
+        tuple(sorted(member for member in owners if owners[member] == at)) for at in range(len(entries))
+    )
     for entry, group in zip(entries, groups, strict=True):
         if not (group or entry.is_marked):
             raise entry.fault(f"no category is left for {entry.band!r}")

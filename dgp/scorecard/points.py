@@ -27,18 +27,18 @@ _SLIGHT = 0.1  # log odds, by which any band may be rounded; others by their sta
 def normalise(card: Scorecard, levels: Levels, masses: Sequence[np.ndarray]) -> None:
     """Give 0 to each test's lowest band, or for a number its commonest. Its parent makes up for that."""
     for place in reversed(range(card.n_tests)):
-        own = levels.by_test[place]
+        level = levels.by_test[place]
         if isinstance(card.target, Classes):
-            zero = own.min(axis=1) if card.target.link(1) > 0 else own.max(axis=1)
+            zero = level.min(axis=1) if card.target.link(1) > 0 else level.max(axis=1)
         else:
-            zero = own[:, masses[place][: card.tests[place].question.n_present].argmax()].copy()
+            zero = level[:, masses[place][: card.tests[place].question.n_present].argmax()].copy()
         if parent := card.parent(place):
             levels.by_test[parent[0]][:, parent[1]] += zero[:, None]
         elif card.tests[place].conditions:
             continue
         else:
             levels.starts[: len(zero)] += zero
-        own -= zero[:, None]
+        level -= zero[:, None]
 
 
 def choose_point(
@@ -49,12 +49,12 @@ def choose_point(
     if isinstance(target, Tariff) or getattr(target, "scaling", None):
         return card
     flat = [
-        (own, weights)
+        (level, weights)
         for table, by_total in zip(levels.by_test, curvatures, strict=True)
-        for own, weights in zip(table, by_total, strict=True)
+        for level, weights in zip(table, by_total, strict=True)
         if weights.any()
     ]
-    largest = max((np.abs(own).max() for own, _ in flat), default=0) or 1.0
+    largest = max((np.abs(level).max() for level, _ in flat), default=0) or 1.0
     if isinstance(target, Classes):
         sizes = [
             significant(size, 3)
@@ -65,14 +65,14 @@ def choose_point(
         sizes = [float(f"{digit}e{power}") for power in powers for digit in (5, 2, 1)]
     steps = np.array(sizes)[:, None] / spread
     losses, is_close, explained = np.zeros(len(sizes)), np.ones(len(sizes), bool), 0.0
-    for own, weights in flat:
-        errors = (own / steps).round() * steps - own
+    for level, weights in flat:
+        errors = (level / steps).round() * steps - level
         errors -= (errors @ weights / weights.sum())[:, None]  # the start takes that up
         losses += errors**2 @ weights
         is_close &= (
             (errors**2 * weights <= 1) | (np.abs(errors) <= _SLIGHT * isinstance(target, Classes))
         ).all(axis=1)
-        explained += (own - np.average(own, weights=weights)) ** 2 @ weights
+        explained += (level - np.average(level, weights=weights)) ** 2 @ weights
     size = sizes[int(np.argmax([*(is_close & (losses <= _ROUNDING_LOSS * explained))[:-1], True]))]
     worth: dict[str, Any] = {"scale" if isinstance(target, Classes) else "unit": size}
     return replace(card, target=replace(target, **worth))
@@ -92,13 +92,11 @@ def whole_points(card: Scorecard, levels: np.ndarray, spread: float) -> tuple[tu
 def levels_of(card: Scorecard, loss: Loss) -> Levels:
     """The levels that a card's points stand for, with starts at which the average row scores about 0."""
     by_test = [card.target.link(table[:, :-1].astype(float)) / loss.spread for table in card.tables]
-    starts, n_rows = (
-        np.zeros(loss.n_scores),
-        max((sum(own.rows for own in test.tallies) for test in card.tests), default=0),
-    )
-    for test, own in zip(card.tests, by_test, strict=True):
-        starts[: len(own)] -= (
-            own @ [tally.rows / (n_rows or 1) for tally in test.tallies] if test.tallies else 0
+    starts = np.zeros(loss.n_scores)
+    n_rows = max((sum(tally.rows for tally in test.tallies) for test in card.tests), default=0)
+    for test, level in zip(card.tests, by_test, strict=True):
+        starts[: len(level)] -= (
+            level @ [tally.rows / (n_rows or 1) for tally in test.tallies] if test.tallies else 0
         )
     return Levels(starts, by_test)
 
@@ -115,7 +113,7 @@ def merged(card: Scorecard) -> Iterator[Test]:
             joined = replace(joined, missing=joined.branch(values[question.missing]))
         else:
             joined, points = band_by(question.column, column, values, keys, has_own, test.points.index)
-        if any(own != card.target.neutral for band in points for own in band):
+        if any(amount != card.target.neutral for band in points for amount in band):
             yield (
                 test
                 if joined.n_branches == test.n_bands
@@ -131,7 +129,7 @@ def with_start(card: Scorecard, cells: Cells, rows: Rows, near: np.ndarray | Non
     assert isinstance(target, Classes)
     rounded = levels_of(card, cells.loss)
     start = rounded if near is None else Levels(near, rounded.by_test)
-    starts = fit_levels(cells, start, [np.full(own.shape, np.inf) for own in rounded.by_test])[0].starts
+    starts = fit_levels(cells, start, [np.full(level.shape, np.inf) for level in rounded.by_test])[0].starts
     points = cells.loss.class_logits(starts) / target.scale
     if target.ranks is None:
         whole, thousandths = np.divmod((1000 * (points - points.min())).round().astype(int), 1000)
@@ -159,7 +157,7 @@ def _with_base(card: Scorecard, target: Number, totals: np.ndarray, rows: Rows) 
     start = mean - np.average(amounts, weights=weights)
     if target.has_floor and amounts[0] + start < 0 < mean:
         start = brentq(
-            lambda own: np.average(np.maximum(amounts + own, 0), weights=weights) - mean,
+            lambda shift: np.average(np.maximum(amounts + shift, 0), weights=weights) - mean,
             -amounts[-1],
             start + 1e-9 * mean,
             xtol=1e-9 * mean,
@@ -176,7 +174,9 @@ def _with_base(card: Scorecard, target: Number, totals: np.ndarray, rows: Rows) 
     unit = significant(target.unit / factor, 9)
     if abs(whole := round(start / unit)) > MAX_START:
         raise ValueError("The target varies too little beside its size; subtract a constant from it.")
-    tests = [replace(test, points=tuple((own * factor,) for (own,) in test.points)) for test in card.tests]
+    tests = [
+        replace(test, points=tuple((amount * factor,) for (amount,) in test.points)) for test in card.tests
+    ]
     return replace(card, tests=tuple(tests), start=(whole,), target=replace(target, unit=unit))
 
 
@@ -194,7 +194,8 @@ def with_points(
     """
     cells = Cells.of(find_bands(card), rows, loss, nats)
     ridges = [
-        np.where(own.any(axis=1, keepdims=True), np.full(own.shape, PRIOR), np.inf) for own in levels.by_test
+        np.where(level.any(axis=1, keepdims=True), np.full(level.shape, PRIOR), np.inf)
+        for level in levels.by_test
     ]
     levels, curvatures = fit_levels(cells, levels, ridges)
     keep_directions(card, levels, curvatures)
@@ -202,14 +203,14 @@ def with_points(
         card,
         levels,
         [
-            np.bincount(own, rows.masses, test.n_bands)
-            for test, own in zip(card.tests, cells.bands, strict=True)
+            np.bincount(band, rows.masses, test.n_bands)
+            for test, band in zip(card.tests, cells.bands, strict=True)
         ],
     )
     card = choose_point(card, levels, curvatures, loss.spread)
     tests = [
-        replace(test, points=whole_points(card, own, loss.spread))
-        for test, own in zip(card.tests, levels.by_test, strict=True)
+        replace(test, points=whole_points(card, level, loss.spread))
+        for test, level in zip(card.tests, levels.by_test, strict=True)
     ]
     card = replace(
         card, tests=tuple(merged(_with_required(replace(card, tests=tuple(tests)), levels)))
@@ -227,10 +228,10 @@ def _with_required(card: Scorecard, levels: Levels) -> Scorecard:
             place for place, test in enumerate(tests) if card.columns[test.question.column].name == name
         ]
         if places and all((card.tables[place] == target.neutral).all() for place in places):
-            own = levels.by_test[places[0]]
-            if largest := np.abs(own).max():
+            level = levels.by_test[places[0]]
+            if largest := np.abs(level).max():
                 least = 0.01 if isinstance(target, Tariff) else abs(target.link(1))
                 tests[places[0]] = replace(
-                    tests[places[0]], points=whole_points(card, own * least / largest, 1)
+                    tests[places[0]], points=whole_points(card, level * least / largest, 1)
                 )
     return replace(card, tests=tuple(tests))

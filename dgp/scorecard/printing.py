@@ -43,10 +43,14 @@ def sheet_of(card: Scorecard, n_rows: int) -> Sheet:
     target, groups, names = card.target, dict[str, str](), letters()
     has_columns = 1 < len(card.start) <= _MOST_COLUMNS
 
-    def points(own: Sequence[int]) -> list[str]:
+    def points(by_total: Sequence[int]) -> list[str]:
         if has_columns:
-            return [str(one or "") for one in own]
-        return [target.show(own[0], "+" * isinstance(target, Number)) if len(own) == 1 else target.votes(own)]
+            return [str(one or "") for one in by_total]
+        return [
+            target.show(by_total[0], "+" * isinstance(target, Number))
+            if len(by_total) == 1
+            else target.votes(by_total)
+        ]
 
     def line(band: Band) -> Line:
         label, tally = band.band, band.tally or Tally(0)
@@ -88,7 +92,7 @@ def _marks(card: Scorecard, tests: list[list[Line]]) -> Iterator[str]:
     marked = [
         test
         for test, lines in zip(card.tests, tests, strict=True)
-        if any(own.band.is_marked for own in lines)
+        if any(line.band.is_marked for line in lines)
     ]
     if marked:
         has_own = any(test.question.missing == test.question.n_present for test in marked)
@@ -99,7 +103,9 @@ def _levels(card: Scorecard, tests: list[list[Line]]) -> Iterator[str]:
     """The order of a column's levels, where the card relies on it and they do not speak for themselves."""
     for place, column in enumerate(card.columns):
         is_ranged = any(
-            max(map(len, own.groups), default=0) > 3 for own in card.questions if own.column == place
+            max(map(len, question.groups), default=0) > 3
+            for question in card.questions
+            if question.column == place
         )
         if (
             column.ordered
@@ -121,7 +127,7 @@ def _policy(card: Scorecard) -> Iterator[str]:
         yield f"The loss is {target.family}" + ", which did best on rows held out" * target.is_automatic + "."
     for direction, never in ((1, "lowers"), (-1, "raises")):
         if names := [
-            name(column) for column, own in steering.monotonic if own * target.link(2) * direction > 0
+            name(column) for column, sign in steering.monotonic if sign * target.link(2) * direction > 0
         ]:
             result = "total" if target.combine is np.add else "product"
             yield f"By design, more {either(names)} never {never} the {result}."
@@ -150,14 +156,16 @@ def table_lines(sheet: Sheet) -> Iterator[str]:
         at < sheet.n_points or any(line.cells[at] for line in lines) for at in range(len(sheet.titles))
     ]
     widths = [
-        2 + max(map(len, own))
-        for own in zip_longest(sheet.titles, sheet.start, *(line.cells for line in lines), fillvalue="")
+        2 + max(map(len, texts))
+        for texts in zip_longest(sheet.titles, sheet.start, *(line.cells for line in lines), fillvalue="")
     ]
     margin, names = len(str(len(sheet.tests))) + 2, [name(test[0].band.column) for test in sheet.tests]
     room = WIDTH - margin - sum(width for width, used in zip(widths, is_used, strict=True) if used)
     longest = max(len(line.label) for line in lines)
     fitting = [
-        len(own) for own in names if len(own) <= min(_WIDEST_NAME, room - 2 - min(longest, _NARROWEST_BAND))
+        len(text)
+        for text in names
+        if len(text) <= min(_WIDEST_NAME, room - 2 - min(longest, _NARROWEST_BAND))
     ]
     name_width = max(fitting, default=0) + 2
     band_width = min(longest, max(room - name_width, _NARROWEST_BAND))
@@ -193,9 +201,9 @@ def table_lines(sheet: Sheet) -> Iterator[str]:
 def lookup_lines(lookup: Lookup) -> Iterator[str]:
     """A lookup table as aligned text, in as many parts as the width needs. A bar marks each cut-off."""
     columns = [
-        own
+        column
         for at, cell in enumerate(lookup.cells)
-        for own in [["|"] * len(cell)] * (at in lookup.turns) + [cell]
+        for column in [["|"] * len(cell)] * (at in lookup.turns) + [cell]
     ]
     margins = [title.ljust(max(map(len, lookup.titles))) for title in lookup.titles]
     lines = margins

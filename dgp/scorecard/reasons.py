@@ -49,10 +49,8 @@ class Reasons:
             self._whose = "the predicted class" if self.label is None else name(target.labels[self.label])
         else:
             self.label = find_class(["higher", "lower"], label or "higher", "label")
-            self._towards, self._whose = (
-                np.array([[1], [-1]]),
-                f"a {label or 'higher'} {name(target.name or 'number')}",
-            )
+            self._towards = np.array([[1], [-1]])
+            self._whose = f"a {label or 'higher'} {name(target.name or 'number')}"
 
     @property
     def meaning(self) -> str:
@@ -80,8 +78,8 @@ class Reasons:
             if parent := card.parent(place):
                 points[parent[0]][:, parent[1]] += usual
         return [
-            np.pad((THOUSANDTHS * self._towards @ own).round().astype(np.int64), ((0, 0), (0, 1)))
-            for own in points
+            np.pad((THOUSANDTHS * self._towards @ excess).round().astype(np.int64), ((0, 0), (0, 1)))
+            for excess in points
         ]
 
     def sizes(self, costs: Any) -> Any:
@@ -107,8 +105,8 @@ class Reasons:
         """Each row's reasons, with their codes and points. A row with fewer has gaps."""
         card, n_labels = self.card, len(self._towards)
         places, costs, labels = (
-            np.hstack(own)
-            for own in zip(*(self._rank(*chunk) for chunk in chunks(*card.encode(rows))), strict=True)
+            np.hstack(parts)
+            for parts in zip(*(self._rank(*chunk) for chunk in chunks(*card.encode(rows))), strict=True)
         )
         keys = np.where(costs > 0, places * n_labels + labels, -1)
         used = np.unique(keys[keys >= 0]).tolist()
@@ -117,14 +115,14 @@ class Reasons:
             "_code": [card.tests[key // n_labels].code for key in used],
         }
         table = pd.DataFrame(index=rows.index if isinstance(rows, pd.DataFrame) else range(len(labels)))
-        for rank, (own_keys, own_costs) in enumerate(zip(keys, costs, strict=True), 1):
-            at = np.where(own_keys < 0, -1, np.searchsorted(used, own_keys))
+        for rank, (ranked, amounts) in enumerate(zip(keys, costs, strict=True), 1):
+            at = np.where(ranked < 0, -1, np.searchsorted(used, ranked))
             for ending, texts in words.items():
                 codes, distinct = pd.factorize(pd.Series(texts, dtype=object))
                 table[f"reason_{rank}{ending}"] = pd.Categorical.from_codes(
                     np.append(codes, -1)[at], distinct
                 )
-            table[f"reason_{rank}_points"] = np.where(own_keys < 0, np.nan, self.sizes(own_costs))
+            table[f"reason_{rank}_points"] = np.where(ranked < 0, np.nan, self.sizes(amounts))
         table.attrs["meaning"] = self.meaning
         return table
 
@@ -137,13 +135,11 @@ class Reasons:
             else np.full(n_rows, self.label)
         )
         costs = np.zeros((n_rows, max(card.n_tests, self.n)), np.int64)
-        for place, own in enumerate(bands):
-            costs[:, place] = self.costs[place][labels, own]
-        places, largest, every = (
-            np.empty((self.n, n_rows), np.intp),
-            np.empty((self.n, n_rows), np.int64),
-            np.arange(n_rows),
-        )
+        for place, band in enumerate(bands):
+            costs[:, place] = self.costs[place][labels, band]
+        places = np.empty((self.n, n_rows), np.intp)
+        largest = np.empty((self.n, n_rows), np.int64)
+        every = np.arange(n_rows)
         for rank in range(self.n):
             places[rank] = costs.argmax(axis=1)
             largest[rank], costs[every, places[rank]] = costs[every, places[rank]], 0

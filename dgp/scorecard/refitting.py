@@ -57,11 +57,11 @@ def _with_cut_moved(card: Scorecard, place: int, threshold: Any) -> Scorecard:
     new = edge - 1 if column.kind == "date" else float(np.nextafter(edge, -np.inf))
     old = min(question.cuts, key=lambda cut: abs(cut - new))
 
-    def moved(own: Any) -> Any:
-        if own.question.column != question.column:
-            return own
-        cuts = tuple(sorted(new if cut == old else cut for cut in own.question.cuts))
-        return replace(own, question=replace(own.question, cuts=cuts))
+    def moved(asking: Any) -> Any:
+        if asking.question.column != question.column:
+            return asking
+        cuts = tuple(sorted(new if cut == old else cut for cut in asking.question.cuts))
+        return replace(asking, question=replace(asking.question, cuts=cuts))
 
     tests = list(card.tests)
     for member in card.family(place):
@@ -87,8 +87,8 @@ def with_all_points(card: Scorecard, values: Values, rows: Rows, target: Target)
     """The same tests, on the scale of `target`. Points keep to the old ones unless the rows differ."""
     by_name = dict(zip((column.name for column in card.columns), values, strict=True))
 
-    def find_bands(own: Scorecard) -> list[np.ndarray]:
-        return [test.bands([by_name[column.name] for column in own.columns]) for test in own.tests]
+    def find_bands(draft: Scorecard) -> list[np.ndarray]:
+        return [test.bands([by_name[column.name] for column in draft.columns]) for test in draft.tests]
 
     loss = target.loss(rows.truth, rows.weights)
     nats = _nats(card, find_bands(card), rows, loss)
@@ -104,15 +104,17 @@ def with_blanks_filled(
     cells, levels = Cells.of(bands, rows, loss, _nats(card, bands, rows, loss)), levels_of(card, loss)
     if not fits_start:
         levels = levels._replace(starts=loss.link(target.response(loss, np.array([card.start]).T))[:, 0])
-    ridges = [np.where(own, _FREE, np.inf) for own in blanks]
+    ridges = [np.where(blank, _FREE, np.inf) for blank in blanks]
     levels, curvatures = fit_levels(cells, levels, ridges, START_RIDGE if fits_start else _HELD)
     keep_directions(card, levels, curvatures)
     tests = []
-    for test, own, is_blank in zip(card.tests, levels.by_test, blanks, strict=True):
+    for test, level, is_blank in zip(card.tests, levels.by_test, blanks, strict=True):
         if fits_start and not test.conditions and is_blank.all():  # the start makes up for it
-            own -= (own.min(axis=1) if target.link(2) > 0 else own.max(axis=1))[:, None]
+            level -= (level.min(axis=1) if target.link(2) > 0 else level.max(axis=1))[:, None]
         points = np.where(
-            is_blank.T, np.array(whole_points(card, own, loss.spread), object), np.array(test.points, object)
+            is_blank.T,
+            np.array(whole_points(card, level, loss.spread), object),
+            np.array(test.points, object),
         )
         tests.append(replace(test, points=tuple(map(tuple, points.tolist()))))
     card = replace(card, tests=tuple(tests))

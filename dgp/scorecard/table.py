@@ -29,12 +29,12 @@ def condition_of(card: Scorecard, test: Test) -> str:
         describe(
             card.columns[question.column],
             question,
-            own.branches,
+            condition.branches,
             not has_parent or question.missing == question.n_present,
         )
-        for own, question in zip(test.conditions, test.questions, strict=False)
+        for condition, question in zip(test.conditions, test.questions, strict=False)
     ]
-    return ("; and " if any(", " in own or " or " in own for own in said) else " and ").join(said)
+    return ("; and " if any(", " in text or " or " in text for text in said) else " and ").join(said)
 
 
 def bands_of(card: Scorecard) -> Iterator[Band]:
@@ -42,17 +42,15 @@ def bands_of(card: Scorecard) -> Iterator[Band]:
     for number, test in enumerate(card.tests, 1):
         column, condition = card.columns[test.question.column], condition_of(card, test)
         for band, label in enumerate(labels(column, test.question)):
-            is_marked, tally = (
-                band == marked(column, test.question),
-                test.tallies[band] if test.tallies else None,
-            )
+            is_marked = band == marked(column, test.question)
+            tally = test.tallies[band] if test.tallies else None
             yield Band(number, column.name, condition, label, is_marked, test.points[band], tally)
 
 
 def to_frame(card: Scorecard, n_rows: int) -> pd.DataFrame:
     """See `Model.to_frame`."""
     target, bands = card.target, list(bands_of(card))
-    has_start = any(own != target.neutral for own in card.start) or not bands
+    has_start = any(amount != target.neutral for amount in card.start) or not bands
     bands = [Band(0, "", "", START, False, card.start, None)] * has_start + bands
 
     def row(band: Band) -> dict[str, Any]:

@@ -29,19 +29,19 @@ def band_leaves(
 
     A test is given as each row's band, its number of bands, and its number of conditions.
     """
-    counts, levels, names, has_voted = (
-        [np.empty((0, n_classes))],
-        list[int](),
-        list[str](),
-        np.zeros(len(labels), bool),
-    )
+    counts = [np.empty((0, n_classes))]
+    levels = list[int]()
+    names = list[str]()
+    has_voted = np.zeros(len(labels), bool)
     for number, (bands, n_bands, n_conditions) in enumerate(tests, 1):
         cells = np.bincount(bands.astype(np.intp) * n_classes + labels, copies, (n_bands + 1) * n_classes)
         counts.append(cells.reshape(-1, n_classes)[:n_bands].astype(float))
         levels += [1 + n_conditions] * n_bands
         names += [f"{number}.{band + 1}" for band in range(n_bands)]
         has_voted |= bands < n_bands
-    never_cast, class_rows = (np.bincount(labels, own, n_classes) for own in (copies * ~has_voted, copies))
+    never_cast, class_rows = (
+        np.bincount(labels, counts, n_classes) for counts in (copies * ~has_voted, copies)
+    )
     return Leaves(np.vstack(counts), np.array(levels, int), names, never_cast, class_rows)
 
 

@@ -59,8 +59,8 @@ def closing_table(card: Scorecard, record: Record) -> Lookup | None:
         return lookup(card)
     examples = np.unique(errors.examples or errors.edges or [float(card.target.worth(card.start[0]))])
     cells = [
-        [grouped(own), *map(rounded, ends)]
-        for own, ends in zip(examples, errors.around(examples, card), strict=True)
+        [grouped(example), *map(rounded, ends)]
+        for example, ends in zip(examples, errors.around(examples, card), strict=True)
     ]
     return Lookup(["for a prediction of", f"{COVERAGE:.0%} of true values lie from", "to"], cells)
 

@@ -60,13 +60,9 @@ def equal_shares(values: np.ndarray, n_bands: int, copies: np.ndarray | None = N
 
 def ranked_total(totals: np.ndarray) -> np.ndarray:
     """Each row's total, or the lead of the second of two, or else the class with the most points."""
-    return (
-        totals[0]
-        if len(totals) == 1
-        else totals[1] - totals[0]
-        if len(totals) == 2
-        else totals.argmax(axis=0)
-    )
+    if len(totals) > 2:
+        return totals.argmax(axis=0)
+    return totals[1] - totals[0] if len(totals) == 2 else totals[0]
 
 
 def total_profile(totals: np.ndarray, copies: np.ndarray) -> Profile:
@@ -125,9 +121,9 @@ class Drift:
 
     def count(self, values: Values, totals: np.ndarray) -> Drift:
         """The same for encoded rows, with their totals."""
-        for place, (profile, own) in enumerate(zip(self._record.profiles, values, strict=True)):
-            self._columns[place] += profile.count(own)
-            self._outside[place] += profile.is_outside(own).sum()
+        for place, (profile, cells) in enumerate(zip(self._record.profiles, values, strict=True)):
+            self._columns[place] += profile.count(cells)
+            self._outside[place] += profile.is_outside(cells).sum()
         for counts, test in zip(self._bands, self._tests, strict=True):
             counts += np.bincount(test.bands(values), minlength=len(counts))
         if self._record.spread:
@@ -138,15 +134,17 @@ class Drift:
         columns, record = self._scorer.columns, self._record
         by_column = list(map(_compare_column, record.profiles, self._columns, self._outside))
         found = (
-            {} if self._tests else {column.name: own for column, own in zip(columns, by_column, strict=True)}
+            {}
+            if self._tests
+            else {column.name: shift for column, shift in zip(columns, by_column, strict=True)}
         )
         for number, (test, now) in enumerate(zip(self._tests, self._bands, strict=True), 1):
-            title, own = columns[test.question.column].name, dict(by_column[test.question.column])
+            title, row = columns[test.question.column].name, dict(by_column[test.question.column])
             if test.tallies:  # else it was edited without rows, and its column's deciles stand in
                 before = [tally.rows for tally in test.tallies]
                 shift = _shift([*before, max(record.n_rows - sum(before), 0)], now)
-                own |= shift | {"has_moved": shift["has_moved"] or (own["has_moved"] and bool(own["how"]))}
-            found[f"{title} (test {number})" if title in found or title == TOTAL else title] = own
+                row |= shift | {"has_moved": shift["has_moved"] or (row["has_moved"] and bool(row["how"]))}
+            found[f"{title} (test {number})" if title in found or title == TOTAL else title] = row
         if record.spread and TOTAL not in found:
             found[TOTAL] = _shift(record.spread.rows[:-2], self._totals[:-2])
         titles = ["psi", "level", "missing_before", "missing_now", "outside", "has_moved", "how"]
@@ -180,11 +178,9 @@ def _shift(trained: Sequence[int], rows: np.ndarray) -> dict[str, Any]:
 
 def _compare_column(profile: Profile, rows: np.ndarray, n_outside: int) -> dict[str, Any]:
     n_now, signs = max(rows.sum(), 1), []
-    gaps_before, gaps, outside = (
-        profile.rows[-1] / max(sum(profile.rows), 1),
-        rows[-1] / n_now,
-        n_outside / n_now,
-    )
+    gaps_before = profile.rows[-1] / max(sum(profile.rows), 1)
+    gaps = rows[-1] / n_now
+    outside = n_outside / n_now
     if abs(gaps - gaps_before) > _NOTABLE:
         signs.append(f"{gaps:.0%} missing, against {gaps_before:.0%} in training")
     if outside > _NOTABLE:

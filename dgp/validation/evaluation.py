@@ -106,12 +106,12 @@ class Evaluation:
         ]
         for title, table in self.tables():
             left = {
-                own: f"{{:<{max(map(len, [own, *cells]))}}}".format
-                for own, cells in table.items()
-                if own in ("column", "band", "how", "level")
+                heading: f"{{:<{max(map(len, [heading, *cells]))}}}".format
+                for heading, cells in table.items()
+                if heading in ("column", "band", "how", "level")
             }
             lines = table.to_string(
-                index=False, formatters=left, header=[left.get(own, str)(own) for own in table]
+                index=False, formatters=left, header=[left.get(heading, str)(heading) for heading in table]
             ).splitlines()
             parts.append([f"{title}:", *map(str.rstrip, lines)])
         if self.looks_trained_on:
@@ -126,13 +126,9 @@ def _cell(title: str, cell: Any) -> str:
         return str(cell)
     if cell != cell:
         return ""
-    return (
-        f"{cell:.1%}"
-        if title in _SHARES
-        else f"{cell:.3f}"
-        if "psi" in title.lower() or title in TITLES.values()
-        else rounded(cell)
-    )
+    if title in _SHARES:
+        return f"{cell:.1%}"
+    return f"{cell:.3f}" if "psi" in title.lower() or title in TITLES.values() else rounded(cell)
 
 
 def evaluate(
@@ -203,11 +199,9 @@ class _Study:
     def figures(self, chosen: np.ndarray) -> dict[str, float]:
         if self.rows is None or not len(kept := chosen[self.rows.masses[chosen] > 0]):
             return {}
-        truth, chances, zeros = (
-            self.rows.truth[kept],
-            self.expected[: self.n_classes, kept].T,
-            np.zeros(len(kept)),
-        )
+        truth = self.rows.truth[kept]
+        chances = self.expected[: self.n_classes, kept].T
+        zeros = np.zeros(len(kept))
         outcomes = Outcomes(
             truth,
             self.predicted[kept],
@@ -233,13 +227,13 @@ class _Study:
             wanted = np.full(len(seen), self.event) if self.n_classes == 2 else self.predicted
             seen, said = seen == wanted, self.expected[wanted, np.arange(len(seen))]
         mass, observed, expected = (
-            np.bincount(groups, self.rows.masses * own, size + 1)[:size] for own in (1, seen, said)
+            np.bincount(groups, self.rows.masses * amounts, size + 1)[:size] for amounts in (1, seen, said)
         )
         table = pd.DataFrame({"rows": np.bincount(groups, self.rows.copies, size + 1)[:size].astype(int)})
         table["observed" if self.n_classes else "actual"], table["expected"] = observed, expected
         rate = "rate" if self.n_classes else "mean"
         table[rate], table[f"expected {rate}"] = (
-            own / np.where(mass > 0, mass, np.nan) for own in (observed, expected)
+            sums / np.where(mass > 0, mass, np.nan) for sums in (observed, expected)
         )
         return table
 
@@ -248,8 +242,8 @@ class _Study:
             return None
         said = pd.DataFrame(
             [
-                (own.test, name(own.column), own.band[:40] + "…" * (len(own.band) > 40))
-                for own in bands_of(self.scorer)
+                (band.test, name(band.column), band.band[:40] + "…" * (len(band.band) > 40))
+                for band in bands_of(self.scorer)
             ],
             columns=["test", "column", "band"],
         )
@@ -278,15 +272,11 @@ class _Study:
         table = ends.join(self._by(groups, len(ends)))
         if self.classes and self.n_classes == 2:  # flagged are this range and all that are riskier
             order = slice(None, None, -1 if self.event == self.classes.counted else 1)
-            flagged, caught = (
-                np.bincount(groups, self.rows.masses)[order].cumsum()[order],
-                table["observed"].to_numpy()[order].cumsum()[order],
-            )
-            table["flagged"], table["recall"], table["precision"] = (
-                flagged / flagged.max(),
-                caught / (caught.max() or np.nan),
-                caught / flagged.clip(1e-300),
-            )
+            flagged = np.bincount(groups, self.rows.masses)[order].cumsum()[order]
+            caught = table["observed"].to_numpy()[order].cumsum()[order]
+            table["flagged"] = flagged / flagged.max()
+            table["recall"] = caught / (caught.max() or np.nan)
+            table["precision"] = caught / flagged.clip(1e-300)
         return table
 
     def confusion(self) -> list[list[int]]:
@@ -318,7 +308,7 @@ class _Study:
             return None
         return (
             Drift(self.scorer, self.record)
-            .count([own[chosen] for own in self.values], self.totals[:, chosen])
+            .count([column[chosen] for column in self.values], self.totals[:, chosen])
             .table()
         )
 
@@ -327,13 +317,17 @@ class _Study:
             raise ValueError(f"time must hold dates, but {times.name!r} does not.")
         found = []
         for month, chosen in pd.Series(np.arange(len(times))).groupby(times.dt.strftime("%Y-%m").to_numpy()):
-            row, own = {"month": month, "rows": len(chosen)}, self.figures(chosen.to_numpy())
+            row, measured = {"month": month, "rows": len(chosen)}, self.figures(chosen.to_numpy())
             if (drift := self.drift(chosen.to_numpy())) is not None:
                 tests = drift.drop(index=TOTAL, errors="ignore")
                 row |= {"PSI of total": drift["psi"].get(TOTAL, np.nan), "largest PSI": tests["psi"].max()}
                 row["moved"] = ", ".join(map(name, drift.index[drift["has_moved"]]))
             found.append(
                 row
-                | {TITLES[key]: own.get(key, np.nan) for key in (headline, "actual_expected") if self.rows}
+                | {
+                    TITLES[key]: measured.get(key, np.nan)
+                    for key in (headline, "actual_expected")
+                    if self.rows
+                }
             )
         return pd.DataFrame(found)

@@ -51,7 +51,7 @@ def measure_errors(card: Any, values: Values, rows: Rows, held_out: np.ndarray |
     kept = (
         np.random.default_rng(0).choice(kept, _MOST_ROWS, replace=False) if len(kept) > _MOST_ROWS else kept
     )
-    values, (truth, _, copies, weights) = [own[kept] for own in values], rows.take(kept)
+    values, (truth, _, copies, weights) = [column[kept] for column in values], rows.take(kept)
     predictions = card.target.outcomes(card.totals(values, len(kept)))
     n_numbers = min(sum(test.n_bands - 1 for test in card.tests) / copies.sum(), 0.5) * (held_out is None)
     optimism = ((1 + n_numbers) / (1 - n_numbers)) ** 0.5
@@ -62,7 +62,7 @@ def measure_errors(card: Any, values: Values, rows: Rows, held_out: np.ndarray |
     edges = _ranges(predictions, residuals, weights)
     ranges, tail = np.searchsorted(edges, predictions, "right"), (1 - COVERAGE) / 2
     members = [ranges == place for place in range(len(edges) + 1)]
-    ends = [_quantiles(residuals[own], weights[own], [tail, 1 - tail], 3) for own in members]
+    ends = [_quantiles(residuals[rows], weights[rows], [tail, 1 - tail], 3) for rows in members]
     errors = Errors(
         _quantiles(np.abs(misses), weights, [0.5], 2)[0],
         round(card.target.score(truth - misses, truth, weights), 4),
@@ -70,7 +70,7 @@ def measure_errors(card: Any, values: Values, rows: Rows, held_out: np.ndarray |
         tuple((min(low, 0), max(high, 0)) for low, high in ends),  # a rare claim's prediction lies within too
         held_out is not None,
         bool(is_relative),
-        tuple(_quantiles(predictions[own], weights[own], [0.5], 3)[0] for own in members),
+        tuple(_quantiles(predictions[rows], weights[rows], [0.5], 3)[0] for rows in members),
     )
     reaches = np.array(errors.intervals)[ranges, (residuals > 0).astype(int)]
     is_spread = reaches != 0  # no factor could widen the others
@@ -118,9 +118,9 @@ def _widenings(
     found = list[tuple[int, int, float]]()
     for _ in range(_MOST_WIDENINGS * bool(card.tests)):
         misses = dict[tuple[int, int], float]()
-        for place, (test, own) in enumerate(zip(card.tests, bands, strict=True)):
+        for place, (test, in_band) in enumerate(zip(card.tests, bands, strict=True)):
             masses, squares, held = (
-                np.bincount(own, one, test.n_bands + 1)[:-1]
+                np.bincount(in_band, one, test.n_bands + 1)[:-1]
                 for one in (weights, weights**2, weights * (stretches <= 1.01))
             )
             gaps, errors = np.abs(held - COVERAGE * masses), (COVERAGE * (1 - COVERAGE) * squares) ** 0.5
@@ -132,10 +132,10 @@ def _widenings(
         members = bands[place] == band
         factor = _quantiles(stretches[members], weights[members], [COVERAGE], 2)[0]
         before, after = (
-            abs(np.average(stretches[members] <= 1.01 * own, weights=weights[members]) - COVERAGE)
-            for own in (1, factor)
+            abs(np.average(stretches[members] <= 1.01 * scale, weights=weights[members]) - COVERAGE)
+            for scale in (1, factor)
         )
-        if not factor or after > before / 2 or any(own[:2] == (place, band) for own in found):
+        if not factor or after > before / 2 or any(widening[:2] == (place, band) for widening in found):
             break  # with many equal values, no factor gives the right share
         stretches = np.where(members, stretches / factor, stretches)
         found.append((place, band, factor))

@@ -42,9 +42,9 @@ class Outcomes(NamedTuple):
 
     def recalls(self) -> dict[int, float]:
         return {
-            int(place): float(np.average(self.predicted[own] == place, weights=self.weights[own]))
+            int(place): float(np.average(self.predicted[members] == place, weights=self.weights[members]))
             for place in np.unique(self.truth)
-            if (own := self.truth == place).any() and place >= 0
+            if (members := self.truth == place).any() and place >= 0
         }
 
 
@@ -88,11 +88,11 @@ def _of_two_classes(outcomes: Outcomes, event: int, auc: float) -> dict[str, flo
     false_alarms, found, _ = roc_curve(is_event, chances, sample_weight=weights, drop_intermediate=False)
     # DeLong's variance: how far the rows of each class differ in the share of the other that they outrank.
     steps, variance = np.diff([found, false_alarms]), 0.0
-    for shares, others, own in zip(
+    for shares, others, sizes in zip(
         steps, (false_alarms, found), (weights[is_event], weights[~is_event]), strict=True
     ):
         placements = (others[1:] + others[:-1]) / 2
-        variance += shares @ (placements - shares @ placements) ** 2 * (own**2).sum() / own.sum() ** 2
+        variance += shares @ (placements - shares @ placements) ** 2 * (sizes**2).sum() / sizes.sum() ** 2
     logits, rate = logit(chances), outcomes.mean(is_event)
     line = LogisticRegression(C=1e9, solver="newton-cholesky")
     with warnings.catch_warnings(action="ignore"):  # where the classes are apart, the slope has no limit
@@ -114,17 +114,17 @@ def _auc(outcomes: Outcomes) -> float:
     areas = []
     for label in list(outcomes.recalls())[-1 if outcomes.n_classes == 2 else 0 :]:
         folds = [
-            own
+            members
             for fold in np.unique(outcomes.folds)
-            if 0 < (outcomes.truth[own := outcomes.folds == fold] == label).mean() < 1
+            if 0 < (outcomes.truth[members := outcomes.folds == fold] == label).mean() < 1
         ]
         by_fold = [
             roc_auc_score(
-                outcomes.truth[own] == label,
-                outcomes.chances[own, label],
-                sample_weight=outcomes.weights[own],
+                outcomes.truth[test] == label,
+                outcomes.chances[test, label],
+                sample_weight=outcomes.weights[test],
             )
-            for own in folds
+            for test in folds
         ]
         areas += [np.mean(by_fold)] if by_fold else []
     return float(np.mean(areas or np.nan))
@@ -150,7 +150,7 @@ def _calibration(outcomes: Outcomes, label: int) -> Rows:
         said, seen = outcomes.chances.max(axis=1), outcomes.truth == outcomes.chances.argmax(axis=1)
     n_bands = np.clip(len(said) // _BAND_ROWS, 2, _MOST_BANDS)
     bands = np.searchsorted(equal_shares(said, n_bands), said)
-    sums = np.array([np.bincount(bands, outcomes.weights * own) for own in (said, seen, 1)])
+    sums = np.array([np.bincount(bands, outcomes.weights * amounts) for amounts in (said, seen, 1)])
     said, seen, weight = sums[:, sums[2] > 0]
     return _rows([said / weight, seen / weight, weight / weight.sum()])
 

@@ -35,14 +35,12 @@ class Record:
     source: str | None = None  # the data file's name
     weight: str | None = None  # the name of the column of sample weights
     class_weight: ClassFactors = None
-    history: dict[str, tuple[float | None, ...]] = field(
-        default_factory=dict
-    )  # the logbook's columns, thinned
+    # The logbook's columns, thinned.
+    history: dict[str, tuple[float | None, ...]] = field(default_factory=dict)
     errors: Errors | None = None
     validation: Validation | None = None
-    profiles: tuple[
-        Profile, ...
-    ] = ()  # for each of the model's columns, unless it is straight from a toolbox
+    # For each of the model's columns, unless it is straight from a toolbox.
+    profiles: tuple[Profile, ...] = ()
     spread: Profile | None = None  # of the total; see `drift.ranked_total`
     edits: tuple[str, ...] = ()
 
@@ -94,7 +92,7 @@ def recounted(record: Record, target: Classes) -> Record:
         return replace(record, is_current=False)
     leads, *rows = np.transpose(record.leads)
     winners = replace(target, ranks=None).outcomes(np.array([0 * leads, leads]))
-    confusion = np.array([np.bincount(winners, own, 2) for own in rows])
+    confusion = np.array([np.bincount(winners, counts, 2) for counts in rows])
     return replace(
         record, confusion=_counts(confusion), score=significant(confusion.trace() / confusion.sum(), 6)
     )

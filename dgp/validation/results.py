@@ -45,11 +45,11 @@ class Trial:
         return pd.DataFrame(
             [
                 {
-                    title: shown(key, own) if key in own else ""
+                    title: shown(key, figures) if key in figures else ""
                     for key, title in TITLES.items()
                     if key in self.own and (key != "actual_expected" or "accuracy" not in self.own)
                 }
-                for own in self.figures.values()
+                for figures in self.figures.values()
             ],
             list(self.figures),
         )

@@ -1,4 +1,4 @@
-"""Time dgp against its yardsticks and through every door. Run it on an idle machine with two cores."""
+"""Time dgp against its baselines and through every interface. Run it on an idle machine with two cores."""
 
 import argparse
 from collections.abc import Callable, Sequence
@@ -7,7 +7,7 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from experiments.speed.doors import doors
+from experiments.speed.interfaces import interfaces
 from experiments.speed.limit import limit
 from experiments.speed.migration import migration
 from experiments.speed.targets import targets
@@ -17,7 +17,7 @@ from experiments.tables import publish
 def main(arguments: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="python -m experiments.speed", description=__doc__)
     parser.add_argument(
-        "--parts", nargs="+", choices=("targets", "limit", "doors", "migration"), help="default: all"
+        "--parts", nargs="+", choices=("targets", "limit", "interfaces", "migration"), help="default: all"
     )
     parser.add_argument("--quick", action="store_true", help="small tables and short runs only")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="time migrations on this Dask cluster")
@@ -26,7 +26,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parts: dict[str, Callable[[bool], list[str]]] = {
         "targets": targets,
         "limit": limit,
-        "doors": doors,
+        "interfaces": interfaces,
         "migration": partial(migration, scheduler=options.scheduler),
     }
     with threadpool_limits(1):

@@ -1,4 +1,4 @@
-"""The published method as one would first write it: the yardsticks for the bit-parallel kernel."""
+"""The published method as one would first write it: the baselines for the bit-parallel kernel."""
 
 import random
 from typing import Any
@@ -16,11 +16,9 @@ def accuracy(
     """Walk each row once, noting its terminals; then set their classes and vote."""
     n_tests = len(tests)
     last_row_at = [-1] * (n_tests + len(terminals))
-    counts, visits, n_visits = (
-        [0] * (len(terminals) * n_classes),
-        [0] * (len(labels) * n_votes),
-        [0] * len(labels),
-    )
+    counts = [0] * (len(terminals) * n_classes)
+    visits = [0] * (len(labels) * n_votes)
+    n_visits = [0] * len(labels)
     for row in range(len(labels)):
         cast = 0
         for node in roots:

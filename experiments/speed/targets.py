@@ -1,4 +1,4 @@
-"""dgp against its yardsticks, each as a ratio of times taken within this run."""
+"""dgp against its baselines, each as a ratio of times taken within this run."""
 
 import os
 import tempfile
@@ -23,7 +23,7 @@ from experiments.speed import plain
 from experiments.speed.timing import duration, in_turns, run_python, seconds, seconds_and_bytes
 from experiments.tables import markdown
 
-Row = tuple[str, str, str, str]  # what, ours, the yardstick, the ratio
+Row = tuple[str, str, str, str]  # what, ours, the baseline, the ratio
 
 
 def _faster(what: str, ours: float, theirs: float) -> Row:
@@ -121,10 +121,8 @@ def _memory_over_generations(dataset: Dataset) -> Iterator[Row]:
 
 def _large_table(n_rows: int) -> Iterator[Row]:
     (frame, labels), test = table_of_size(n_rows, 10, 2), table_of_size(100_000, 10, 2, seed=1)
-    graph, tree = (
-        dgp.CompactGraphClassifier(random_state=0),
-        DecisionTreeClassifier(max_leaf_nodes=17).fit(frame, labels),
-    )
+    graph = dgp.CompactGraphClassifier(random_state=0)
+    tree = DecisionTreeClassifier(max_leaf_nodes=17).fit(frame, labels)
     graph.fit(frame, labels)
     peak = seconds_and_bytes(partial(graph.fit, frame, labels))[1]
     size = frame.memory_usage().sum()
@@ -194,7 +192,7 @@ def targets(quick: bool) -> list[str]:
             *_reading(),
         ]
         rows += [*_catching_up("breast cancer", cancer), *_catching_up("5,000 rows", five), *_first_fits()]
-    table = pd.DataFrame(rows, columns=["what", "dgp", "yardstick", "ratio"]).set_index("what")
+    table = pd.DataFrame(rows, columns=["what", "dgp", "baseline", "ratio"]).set_index("what")
     absent = [module for module in ("fracnetics", "lightgbm", "pystreed") if not find_spec(module)]
     return [
         "## Ratios",

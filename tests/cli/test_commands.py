@@ -172,6 +172,7 @@ def test_help_imports_nothing_heavy():
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 
+@pytest.mark.slow
 def test_ctrl_c_saves_the_best_model_so_far(run):
     command = [
         sys.executable,

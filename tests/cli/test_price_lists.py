@@ -84,7 +84,11 @@ def test_a_column_that_is_left_out_is_no_reason_to_refuse(fit, rng):
 def test_a_dates_weekday_month_and_hour_are_found(fit, rng):
     at = pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(1500 * 86_400, size=2000), "s")
     sold = (
-        200 + 150 * (at.weekday > 4) + 80 * (at.month == 12) + 50 * (at.hour >= 18) + rng.normal(0, 5, 2000)
+        200
+        + 150 * (at.day_of_week > 4)
+        + 80 * (at.month == 12)
+        + 50 * (at.hour >= 18)
+        + rng.normal(0, 5, 2000)
     )
     model, predicted, _ = fit({"at": at, "sold": sold})
     assert {"Saturday, Sunday", "December", "18 or more"} <= set(model.to_frame()["band"])

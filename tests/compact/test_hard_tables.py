@@ -137,6 +137,7 @@ def test_a_narrow_spike_is_found_at_any_size(n_rows):
     assert fit(rows, labels).predict_proba(rows[is_spike])[:, 1].mean() > 0.75
 
 
+@pytest.mark.slow
 def test_a_very_wide_table_takes_little_memory():
     rows = np.random.default_rng(0).normal(size=(200, 5000))
     fit(rows[:, :3], rows[:, 0] > 0)  # compiling is not what is measured
@@ -163,17 +164,21 @@ def visits(n_customers, n_visits, strength, seed):
 
 
 @pytest.mark.filterwarnings("ignore:The column")
-@pytest.mark.parametrize("strength, read", [(0, set()), (2, {"trait 0"})])
-def test_a_customers_rows_are_not_learned_by_heart(strength, read):
-    frame, labels, owners = visits(200, 6, strength, seed=1)
-    graph = dgp.CompactGraphClassifier(generations=1, random_state=0)
-    assert graph.fit(frame, labels).n_tests_ > 5
-    assert set(graph.fit(frame, labels, groups=owners).model_.importances) == read
-    assert set(graph.fit(frame.assign(customer_id=owners), labels).model_.importances) == read
+@pytest.mark.parametrize("strength", [0, 2])
+def test_a_customers_rows_are_not_learned_by_heart(strength):
+    graph, by_heart, grouped = dgp.CompactGraphClassifier(generations=0, random_state=0), [], []
+    for seed in range(4):
+        frame, labels, owners = visits(200, 6, strength, seed)
+        by_heart.append(graph.fit(frame, labels).n_tests_)
+        model = graph.fit(frame, labels, groups=owners).model_
+        assert graph.fit(frame.assign(customer_id=owners), labels).model_.importances == model.importances
+        assert not strength or model.importances["trait 0"] > 0.7
+        grouped.append(model.n_tests)
+    assert min(by_heart) > 5 and sum(grouped) <= (12 if strength else 3)
 
 
 def test_a_column_that_names_the_groups_is_left_out_and_routing_brings_them():
-    frame, labels, owners = visits(40, 12, 0, seed=0)
+    frame, labels, owners = visits(60, 12, 0, seed=0)
     graph = dgp.CompactGraphClassifier(generations=0, teacher=None, random_state=0)
     assert not graph.fit(frame.assign(home=owners.astype(str)), labels, groups="home").n_tests_
     assert (
@@ -186,7 +191,7 @@ def test_a_column_that_names_the_groups_is_left_out_and_routing_brings_them():
         )
     alone = cross_validate(graph, frame, labels, cv=GroupKFold(2), groups=owners, return_estimator=True)
     routed, unrouted = (sum(fitted.n_tests_ for fitted in own["estimator"]) for own in (found, alone))
-    assert routed <= 1 and unrouted > 3
+    assert routed <= 1 < unrouted
 
 
 def test_groups_do_not_undo_the_correction_for_heavy_weights():

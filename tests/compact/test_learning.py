@@ -5,12 +5,12 @@ import pandas as pd
 import pytest
 from sklearn.datasets import load_iris
 from sklearn.ensemble import GradientBoostingClassifier
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.metrics import log_loss, recall_score
-from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 import dgp
+from dgp.compact.search import _with_conditions_placed
 from experiments.made_up import chessboard, clusters, noise, with_rare_class
 from tests.strategies import mixed_table
 
@@ -106,13 +106,42 @@ def test_setosa_takes_one_test():
 
 
 @pytest.mark.parametrize(
-    "teacher", [LogisticRegression(), GradientBoostingClassifier(n_estimators=20), SVC()], ids=repr
+    "teacher",
+    [LogisticRegression(), GradientBoostingClassifier(n_estimators=20), RidgeClassifier()],
+    ids=repr,
 )
 def test_any_estimator_can_teach(teacher):
-    frame, labels = clusters(2300, [0.5, 0.5], seed=0)
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(2300, 10)))  # so many small effects are more than a pilot finds
+    labels = frame.sum(axis=1) + rng.normal(size=2300) > 0
     taught = fit(frame[:300], labels[:300], teacher=teacher)
-    assert taught.score(frame[300:], labels[300:]) > 0.8 and not hasattr(teacher, "classes_")
+    assert taught.score(frame[300:], labels[300:]) > 0.7 and not hasattr(teacher, "classes_")
     assert taught.model_ != fit(frame[:300], labels[:300], teacher=None).model_
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("seed", range(3))
+def test_whole_points_keep_the_loss(n_classes, seed, monkeypatch):
+    frame, labels = mixed_table(seed, 600, n_classes)
+    rounded = fit(frame, labels, generations=0).model_
+    monkeypatch.setattr("dgp.scorecard.points._ROUNDING_LOSS", 0)
+    fine = fit(frame, labels, generations=0).model_
+    largest = [np.abs(np.hstack(model.scorer.tables)).max() for model in (rounded, fine)]
+    assert largest[0] <= 30 and largest[1] > 90
+    assert log_loss(labels, rounded.predict_proba(frame)) < 1.02 * log_loss(labels, fine.predict_proba(frame))
+
+
+def test_a_condition_never_holds_for_nearly_all_rows():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(3000, 2)), columns=["a", "b"])
+    toolbox = dgp.make_compact_toolbox(frame, frame.sum(axis=1) + rng.logistic(size=3000) > 0, random_state=0)
+    graph = toolbox.individual()
+    graph.genes[:] = 0
+    graph.roots[:2], graph.attributes[1], graph.cuts[:2, :2] = 1, 1, [[2, 16], [10, 22]]
+    graph.connections[1] = 1, 1, 2
+    needless = toolbox.fit(graph.genes)
+    assert any(split.path for split in needless.structure)
+    assert not any(split.path for split in _with_conditions_placed(toolbox.objective, needless).structure)
 
 
 def test_a_flag_reads_as_no_and_yes_and_rare_gaps_take_the_marked_band():

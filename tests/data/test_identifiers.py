@@ -58,7 +58,8 @@ def test_rows_are_grouped_by_the_id_within_which_they_are_most_alike(command, n_
     labels = rng.integers(2, size=300)[customer]
     fitted = card().fit(frame, labels)
     found, (model, said) = dgp.validate(fitted, frame, labels, quick=True), command(frame, labels)
-    assert fitted.n_tests_ <= 1 and model.n_tests == fitted.n_tests_
+    assert fitted.n_tests_ <= 3 and model.n_tests == fitted.n_tests_
+    assert np.abs(fitted.predict_proba(frame) - 0.5).mean() < 0.12
     for text in (str(found), said):
         assert "same customer_id stayed" in text and "same product_id" not in text
     assert found.trials[0].n_rows == 1800

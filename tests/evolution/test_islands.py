@@ -47,6 +47,7 @@ def test_restarts_differ_from_each_other_and_from_islands():
     assert curves != outcome(published())[2]
 
 
+@pytest.mark.slow
 def test_processes_give_the_serial_result_even_with_a_users_operators():
     def customise(toolbox):
         toolbox.register("select", tools.selTournament, tournsize=3)
@@ -63,6 +64,7 @@ def client():
         yield connected
 
 
+@pytest.mark.slow
 def test_a_cluster_gives_the_local_result_even_if_a_worker_is_killed(client, tmp_path):
     me, calls = os.getpid(), tmp_path / "calls"
 
@@ -87,6 +89,7 @@ def test_a_cluster_gives_the_local_result_even_if_a_worker_is_killed(client, tmp
     assert calls.stat().st_size >= 14
 
 
+@pytest.mark.slow
 def test_losing_every_worker_that_holds_the_data_ends_no_run(client):
     def kill_all_once(generation):
         if (generation.number, generation.island) == (2, 0):
@@ -110,6 +113,7 @@ def test_threads_give_the_serial_result_with_deaps_selection():
     assert on_threads == outcome(published(1, customise))
 
 
+@pytest.mark.slow
 def test_the_command_line_takes_a_scheduler(client, capsys):
     command = [
         "fit",

@@ -128,9 +128,10 @@ MAKERS[sys.argv[1]](generations=10**6, checkpoint=sys.argv[2]).fit(FRAME, LABELS
 
 
 @pytest.mark.parametrize("name", MAKERS)
+@pytest.mark.slow
 def test_a_run_killed_at_random_moments_resumes_exactly(name, tmp_path, request):
     rng = random.Random(0)
-    for _ in range(2):
+    for _ in range(3):
         command = [sys.executable, "-c", KILLED, name, str(tmp_path)]
         with subprocess.Popen(command, stdout=subprocess.PIPE, cwd=request.config.rootpath) as process:
             assert process.stdout.readline()
@@ -206,6 +207,7 @@ for make in (dgp.make_toolbox, dgp.make_compact_toolbox):
 """
 
 
+@pytest.mark.slow
 def test_ctrl_c_inside_a_kernel_is_survived(request):
     printed = subprocess.check_output(
         [sys.executable, "-c", PRESSED], text=True, cwd=request.config.rootpath, timeout=200

@@ -49,6 +49,7 @@ def test_the_peer_benchmark_gives_what_a_plain_loop_over_folds_gives(arguments, 
     assert (tmp_path / "out/accuracy_against_size.png").exists()
 
 
+@pytest.mark.slow
 def test_the_sei_benchmark_finds_the_papers_rankings(arguments, tmp_path, capsys):
     sei_benchmark.main([*arguments, "--generations", "2", "--file", str(tmp_path / "table.csv")])
     printed = capsys.readouterr().out
@@ -72,13 +73,14 @@ def test_the_ablation_reports_each_change(arguments, tmp_path):
     )
 
 
-def test_the_plain_yardstick_computes_the_same_accuracy():
+def test_the_plain_baseline_computes_the_same_accuracy():
     toolbox = dgp.make_toolbox(*mixed_table(0), random_state=0)  # equal classes, so both break ties alike
     answers, labels = plain.training_rows(toolbox)
     for graph in toolbox.population(n=5):
         assert plain.accuracy(*plain.arguments(graph), answers, labels, 2, 10) == toolbox.evaluate(graph)[0]
 
 
+@pytest.mark.slow
 def test_the_speed_benchmark_divides_each_time_by_its_own_work(monkeypatch):
     def in_turns(*jobs, rounds=3):
         for job in jobs:

@@ -49,6 +49,7 @@ def test_a_stopped_run_keeps_its_folds_and_carries_on(tmp_path, data_dir, monkey
     assert "quick run" in printed and "lacks them: sonar" in printed and "84.8" in printed
 
 
+@pytest.mark.slow
 def test_all_five_sets_run_with_no_network_and_leave_few_files(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(uci_benchmark, "QUICK", (2, 1))
     results = run(tmp_path, "--protocol", "paper", "--set", "population_size=8,20", "--repeats", "2")

@@ -111,7 +111,7 @@ def test_the_query_is_short_and_holds_the_cards_own_points(shared_data):
 
 def test_random_models_give_predicts_answers(database):
     recursive = set()
-    for seed in (*range(0, 16, 2), *CARDS):
+    for seed in range(40):
         model = awkward_model(seed)
         check(database, model, edge_rows(model.scorer, 60))
         recursive.add("RECURSIVE" in model.export("sql"))

@@ -5,9 +5,10 @@ import sys
 from pathlib import Path
 
 import numba
+import pytest
 
 import dgp
-from dgp.kernels.chance import generator, new_stream
+from dgp.kernels.rng import generator, new_stream
 
 FIT = """
 import dgp, sklearn.datasets
@@ -28,10 +29,12 @@ def fit_here_and_in_a_new_process(**settings):
     return there.stderr
 
 
+@pytest.mark.slow
 def test_a_second_process_starts_from_cached_kernels():
     assert "compiling" not in fit_here_and_in_a_new_process()
 
 
+@pytest.mark.slow
 def test_an_old_processor_and_an_install_with_nowhere_to_cache_give_the_same_result(tmp_path):
     shutil.copytree(Path(dgp.__file__).parent, tmp_path / "dgp", ignore=shutil.ignore_patterns("__pycache__"))
     for package in tmp_path.rglob("__init__.py"):
@@ -42,9 +45,10 @@ def test_an_old_processor_and_an_install_with_nowhere_to_cache_give_the_same_res
     assert said.count("compiling") == 1
 
 
-DRAW = "from dgp.kernels.chance import generator, new_stream; print(generator(new_stream(0)).integers(99))"
+DRAW = "from dgp.kernels.rng import generator, new_stream; print(generator(new_stream(0)).integers(99))"
 
 
+@pytest.mark.slow
 def test_an_edit_to_any_file_of_kernels_compiles_them_anew(tmp_path):
     shutil.copytree(Path(dgp.__file__).parent, tmp_path / "dgp", ignore=shutil.ignore_patterns("__pycache__"))
 

@@ -127,6 +127,7 @@ def edits(document):
     yield document + document if isinstance(document, list) else {**document, "more": 1}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", [VERSION_1, VERSION_2, VERSION_3], ids=["nodes", "lines", "bands"])
 def test_even_with_a_matching_checksum_a_file_is_refused_or_works(path, monkeypatch, source):
     monkeypatch.setattr(migration, "_checksum", lambda parsed: parsed.checksum)

@@ -7,7 +7,7 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 import dgp
@@ -63,6 +63,7 @@ def changed(card, band, /, **cells):
 
 
 @given(seeds, st.booleans())
+@example(6347, False)  # a condition holds for a band that names no category
 def test_an_untouched_table_gives_the_same_model(seed, is_numeric):
     model = awkward_model(seed | 1, is_numeric)
     again, rows = model.edit(model.to_frame()), as_table(edge_rows(model.scorer, 40))

@@ -51,13 +51,9 @@ def _rows(opener: Opener, declared: list[re.Match[str]]) -> Iterator[Row]:
             yield Row(number, [])
             forms = [_date_form(found[6]) if (found[5] or "").lower() == "date" else "" for found in declared]
             for cells in content["data"]:
-                yield Row(
-                    number,
-                    [
-                        _iso(cell, form, number) if form and cell else cell or ""
-                        for cell, form in zip(cells, forms, strict=True)
-                    ],
-                )
+                pairs = zip(cells, forms, strict=True)
+                texts = [_iso(cell, form, number) if form and cell else cell or "" for cell, form in pairs]
+                yield Row(number, texts)
         except arff.ArffException as error:
             # Its messages break on a % in the data, but its class names are plain: BadNominalValue.
             fault = re.sub("(?<=.)(?=[A-Z])", " ", type(error).__name__).lower()

@@ -29,9 +29,8 @@ class Cells:
     @cached_property
     def sample(self) -> list[str]:
         """Some distinct words from all over the column, none of which stands for a missing value."""
-        cells = (
-            self.text.take((_SPOTS * len(self.text)).astype(int)) if len(self.text) > _SAMPLE else self.text
-        )
+        spots = (_SPOTS * len(self.text)).astype(int)
+        cells = self.text.take(spots) if len(self.text) > _SAMPLE else self.text
         words = [word for word in map(tidy, cells.unique().drop_null().to_pylist()) if is_present(word)]
         return words or list(filter(is_present, self.words))[:_SAMPLE]
 
@@ -115,20 +114,15 @@ class Cells:
             slips = sum(group[word] for word in others)
             # Slips are rare, and in words; codes made of a letter or two (Aa, AaBb) may differ by case alone.
             is_code = len(set(filter(str.isalpha, fold(usual)))) in (1, 2)
-            if (
-                others
-                and case is None
-                and is_code
-                and (len(groups) == 1 or slips > max(1, group[usual] / 20))
-            ):
+            are_rare = len(groups) > 1 and slips <= max(1, group[usual] / 20)
+            if others and case is None and is_code and not are_rare:
                 fault = f"differs from {usual!r} only in case; set the case option to 'keep' or 'merge'"
                 raise self.error(others[0], fault)
             spelling |= dict.fromkeys(group, usual)
         categories = pd.Index(sorted(set(spelling.values())), dtype=str)
         values = [spelling.get(word) for word in self.words]
-        aliases = {
-            typed: own for typed, own in zip(self.spellings, values, strict=True) if own and typed != own
-        }
+        pairs = zip(self.spellings, values, strict=True)
+        aliases = {typed: category for typed, category in pairs if category and typed != category}
         return self.spread(values, categories), aliases
 
     def spread(self, values: Sequence[Any], categories: pd.Index) -> pd.Categorical:

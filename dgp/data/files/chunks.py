@@ -56,9 +56,8 @@ def read_chunks(
             if column.kind == "category":
                 features[column.name] = _categories(cells, column)
             else:
-                features[column.name] = notation.read(
-                    cells, column.kind, source.formats.get(at), column.reading
-                )[0]
+                shown_as = source.formats.get(at)
+                features[column.name], _ = notation.read(cells, column.kind, shown_as, column.reading)
         index = pd.RangeIndex(start, start := start + len(rows))
         carried = table.select(used).to_pandas(types_mapper=lambda _: pd.StringDtype("pyarrow"))
         carried.index, carried.columns = index, header
@@ -73,9 +72,8 @@ def _places(
     if source.header is None and are_positional(fitted_on):
         width = max((column.reading.n_columns or 0 for column in columns), default=0) or len(fitted_on) + 1
         whole = [*fitted_on, ""] if fitted_on[0] == "x0" else name_columns([""] * width)
-        layouts = {
-            len(own): own for own in ([name for name in whole if name != target], list(fitted_on), whole)
-        }
+        features = [name for name in whole if name != target]
+        layouts = {len(layout): layout for layout in (features, list(fitted_on), whole)}
         if len(present) not in layouts:
             raise ValueError(
                 f"The file has no header and {len(present)} columns, but the model was fitted on "

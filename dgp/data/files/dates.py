@@ -45,9 +45,7 @@ def parse_date(word: str, way: str, last_year: int = LAST_YEAR) -> datetime | No
     hour = int(time["hour"])
     if time["half"]:
         hour = hour % 12 + 12 * (time["half"] == "pm")
-    zone = (
-        int(f"{time['sign']}1") * (60 * int(time["hours"]) + int(time["minutes"] or 0)) if time["sign"] else 0
-    )
+    zone = int(f"{time['sign'] or '+'}1") * (60 * int(time["hours"] or 0) + int(time["minutes"] or 0))
     clock = timedelta(hours=hour, minutes=int(time["minute"]) - zone, seconds=float(time["second"] or 0))
     try:
         return day + clock if hour < 24 else None

@@ -31,12 +31,8 @@ def read_delimited(opener: Opener, head: list[str], options: Options) -> Grid:
     told = re.fullmatch(r'"?sep=(.)"?\n', head[0])
     separator = options.separator or (told[1] if told else _find_separator(head))
     in_single_quotes = re.compile(f"(^|{re.escape(separator)}) *'[^']*' *({re.escape(separator)}|$)")
-    quote = (
-        "'"
-        if sum(bool(in_single_quotes.search(line)) for line in head)
-        > max(len(head) / 2, "".join(head).count('"'))
-        else '"'
-    )
+    n_quoted = sum(bool(in_single_quotes.search(line)) for line in head)
+    quote = "'" if n_quoted > max(len(head) / 2, "".join(head).count('"')) else '"'
     rows_of = make_splitter(head) if separator == " " else partial(_separated, separator, quote)
     skip = (options.skip or 0) + bool(told)
     with opener() as file:
@@ -46,8 +42,7 @@ def read_delimited(opener: Opener, head: list[str], options: Options) -> Grid:
     def blocks(first: int, width: int) -> Iterator[RowBatch]:
         with opener() as file:
             lines = lines_of(file)
-            for _ in range(first - 1):
-                next(lines, None)
+            next(islice(lines, first - 1, first - 1), None)  # passes over those above
             if separator == " ":
                 yield from gather(whole_rows(_uncommented(rows_of(lines, first), width), width), width)
             else:
@@ -147,9 +142,7 @@ def _separated(
             if number - first >= enough:
                 return
     except csv.Error:
-        fault = (
-            "a quote that is never closed" if len(taken) > 1 else f"a cell of over {MAX_CELL:,} characters"
-        )
+        fault = "a quote that is never closed" if taken[1:] else f"a cell of over {MAX_CELL:,} characters"
         raise ValueError(f"Row {number} has {fault}.") from None
 
 

@@ -3,10 +3,11 @@
 import re
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from dgp.data.files.cells import Cells
 from dgp.data.files.dates import are_serials, is_date
-from dgp.data.files.numbers import are_codes
 from dgp.data.files.options import MAX_CATEGORIES, STRAY_SHARE
 from dgp.data.identifiers import name_words
 from dgp.data.numerals import is_number, shared_unit
@@ -22,7 +23,7 @@ def infer_type(cells: Cells, shown_as: str | None) -> str:
         return "category" if set(cells.words) - no_category([]) - {"NaT"} else "number"
     if are_serials(sample) and (shown_as == "date" or _DATE_NAME.search(name_words(cells.name))):
         return "date"
-    if all(map(str.isdigit, sample)) and are_codes(cells.trimmed):
+    if all(map(str.isdigit, sample)) and _are_codes(cells.trimmed):
         return type_of_words(cells)
     unit = shared_unit(sample)
     for kind, fits in (("date", is_date), ("number", lambda word: is_number(word) or is_number(word, unit))):
@@ -40,6 +41,16 @@ def type_of_words(cells: Cells) -> str:
     if cells.n_distinct > min(MAX_CATEGORIES, max(20, 0.9 * len(cells.rows))):
         return "text"
     return "boolean" if are_yes_and_no(set(cells.words) - no_category([])) else "category"
+
+
+def _are_codes(cells: pa.ChunkedArray) -> bool:
+    """Whether digits are labels: they are padded with zeros, or too long for a float to hold."""
+    lengths = pc.binary_length(cells)
+    shortest, longest = pc.min_max(lengths).as_py().values()
+    padded = pc.and_(pc.starts_with(cells, "0"), pc.greater(lengths, 1))
+    if shortest <= 15 and pc.mean(padded).as_py() <= (0 if shortest == longest else 0.05):
+        return False
+    return bool(pc.all(pc.ascii_is_alnum(cells)).as_py())
 
 
 def _are_strays(cells: Cells, fits: np.ndarray) -> bool:

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from dgp.data.files.evidence import Evidence
 from dgp.data.files.grid import Row
+from dgp.data.files.header import Evidence
 from dgp.data.files.names import are_positional, name_matcher
 from dgp.data.files.options import Options
 

@@ -6,16 +6,27 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from dgp.data.files.cells import Cells
 from dgp.data.files.dates import are_serials, cast_dates, from_serials, last_year, parse_date
 from dgp.data.files.grid import RowBatch
-from dgp.data.files.numbers import cast_numbers
 from dgp.data.files.options import STRAY_SHARE
 from dgp.data.files.source import Source
 from dgp.data.numerals import is_money, parse_number, shared_unit
 from dgp.data.reading import Reading
 from dgp.data.words import is_present
+
+
+def _cast_plain(cells: pa.ChunkedArray, mark: str | None) -> np.ndarray:
+    """The quick way, for cells with nothing but digits and the mark, if any; others raise `ArrowInvalid`."""
+    if mark != "." and pc.any(pc.match_substring(cells, ".")).as_py():
+        raise pa.ArrowInvalid
+    plain = pc.replace_substring(cells, ",", ".") if mark == "," else cells
+    numbers = plain.cast(pa.float64()).to_numpy()
+    if np.isinf(numbers).any():
+        raise pa.ArrowInvalid
+    return numbers
 
 
 class _Kind(NamedTuple):
@@ -28,7 +39,7 @@ class _Kind(NamedTuple):
 
 
 _KINDS = {
-    "number": _Kind("decimal", (".", ","), "a decimal or a thousands mark", parse_number, cast_numbers, "f8"),
+    "number": _Kind("decimal", (".", ","), "a decimal or a thousands mark", parse_number, _cast_plain, "f8"),
     "date": _Kind("dates", ("dmy", "mdy"), "the day or the month first", parse_date, cast_dates, "M8[us]"),
 }
 
@@ -54,12 +65,9 @@ class Notation:
         way = getattr(self._source.options, kind.option) or self._by_column.get(cells.name)
         way = way or _compare(cells.sample, kind)[0]
         values = cells.cast(lambda text: kind.cast(text, way))
-        if (
-            values is None
-            and way is None
-            and (way := self._settle(cells, kind, known and getattr(known, kind.option)))
-        ):
-            values = cells.cast(lambda text: kind.cast(text, way))
+        if values is None and way is None:
+            way = self._settle(cells, kind, known and getattr(known, kind.option))
+            values = cells.cast(lambda text: kind.cast(text, way)) if way else None
         found: dict[str, Any] = {}
         if way:
             self._by_column[cells.name] = found[kind.option] = way
@@ -72,9 +80,8 @@ class Notation:
                 found["unit"] = _one_unit(cells, known)
                 parse = Reading(unit=found["unit"], decimal="," if way == "," else ".").number
             is_lenient = kind_name == "number" and (known is None or known.has_strays)
-            values = np.array(cells.convert(parse, None if is_lenient else f"a {kind_name}"), kind.dtype)[
-                cells.codes
-            ]
+            by_word = cells.convert(parse, None if is_lenient else f"a {kind_name}")
+            values = np.array(by_word, kind.dtype)[cells.codes]
         if shown_as == "%" and not found.get("unit") and (known is None or known.unit == "%"):
             return (values * 100).round(12), found | {"unit": "%"}
         return values, found
@@ -131,22 +138,12 @@ def _points_may_group(words: list[str], separator: str | None) -> bool:
 
 def _one_unit(cells: Cells, known: Reading | None) -> str:
     """A few cells in another unit are strays in training, but many are ambiguous."""
-    if known and known.unit:
-        unit = known.unit
-    else:
-        unit = shared_unit(
-            np.repeat(np.array(cells.words, object), np.minimum(cells.counts, 9)).tolist()[:20_000]
-        )
+    words = np.repeat(np.array(cells.words, object), np.minimum(cells.counts, 9))[:20_000]
+    unit = (known and known.unit) or shared_unit(words)
     reading = known if known and (known.unit or unit == "%") else Reading(unit=unit)
     others = [at for at, word in enumerate(cells.words) if reading.unit_fault(word)]
-    if others and (
-        not known.has_strays if known else cells.counts[others].sum() > STRAY_SHARE * len(cells.rows)
-    ):
-        word = cells.words[others[0]]
-        raise cells.error(
-            word,
-            str(reading.unit_fault(word))
-            if known
-            else f"is in another unit than {unit}; give the column one unit",
-        )
+    if others and known and not known.has_strays:
+        raise cells.error(cells.words[others[0]], str(reading.unit_fault(cells.words[others[0]])))
+    if not known and cells.counts[others].sum() > STRAY_SHARE * len(cells.rows):
+        raise cells.error(cells.words[others[0]], f"is in another unit than {unit}; give the column one unit")
     return unit

@@ -12,6 +12,7 @@ from dgp.data.files.options import MAX_CATEGORIES, either
 from dgp.data.identifiers import identifies_rows, names_owners
 
 _MAX_NUMERIC_CLASSES = 30
+_OTHER_TARGET = "name another column in the target option"
 
 
 @dataclass(frozen=True)
@@ -44,10 +45,8 @@ class Problem:
             kind = "O" if names_owners(name, cells) else cells.dtype.kind
             kind = {"b": "Yes/no", "M": "Dates", "O": "Categories"}.get(kind, "Numbers")
             kinds.setdefault(kind, []).append(name)
-        classes = [
-            f"{label} ({count:,})"
-            for label, count in self.labels.value_counts(sort=self.labels.dtype != "category").items()
-        ]
+        sizes = self.labels.value_counts(sort=self.labels.dtype != "category")
+        classes = (f"{label} ({size:,})" for label, size in sizes.items())
         span = self.is_numeric and f"numbers from {self.labels.min():,.6g} to {self.labels.max():,.6g}"
         reasons: dict[str, list[str]] = {}
         for name, reason in self.left_out.items():
@@ -55,7 +54,7 @@ class Problem:
         return [
             f"Read {len(self.labels) + self.n_unlabelled:,} rows.",
             *self.notes,
-            f"Target {self.labels.name!r}: {span if self.is_numeric else _some(classes)}.",
+            f"Target {self.labels.name!r}: {span or _some(list(classes))}.",
             *(f"{kind} ({len(names):,}): {_some(names)}." for kind, names in kinds.items()),
             *(f"Left out {', '.join(names)}: {reason}." for reason, names in reasons.items()),
             *[f"Left out {self.n_unlabelled:,} of the rows: no label."] * (self.n_unlabelled > 0),
@@ -76,39 +75,32 @@ def make_problem(
     and one in `keep` is never left out. `task` is "classes", "number", or None to go by the target.
     `roles` says of further columns why they are left out.
     """
-    notes, chosen, answers = (table.attrs.get(key, {}) for key in ("notes", "chosen", "answers"))
-    attrs, table = (
-        table.attrs,
-        pd.DataFrame(dict(table.items()), copy=False),
-    )  # pandas would copy `attrs` at every step
+    attrs = table.attrs
+    notes, chosen = list(attrs.get("notes", ())), attrs.get("chosen", ())
+    table = pd.DataFrame(dict(table.items()), copy=False)  # pandas would copy `attrs` at every step
     name = target_name(list(table.columns), target)
     labels = table.pop(name)
     labelled = labels.notna()
     if task is None and _is_continuous(labels[labelled]):
-        task, notes = (
-            "number",
-            [*notes, f"The target {name!r} holds amounts or counts, so a number is predicted; see --task."],
-        )
+        task = "number"
+        notes.append(f"The target {name!r} holds amounts or counts, so a number is predicted; see --task.")
     elif task is None and labels.dtype.kind in "fiu" and labels.nunique() > 5:
-        notes = [*notes, f"The values of {name!r} are taken as classes; for amounts, give --task number."]
-    labels = _amounts(labels[labelled]) if task == "number" else _classes(labels[labelled], answers.get(name))
+        notes.append(f"The values of {name!r} are taken as classes; for amounts, give --task number.")
+    table, labels = table[labelled].reset_index(drop=True), labels[labelled].reset_index(drop=True)
+    labels = _amounts(labels) if task == "number" else _classes(labels, attrs.get("answers", {}).get(name))
     left_out = {}
-    for other, cells in table[labelled].drop(columns=list(keep), errors="ignore").items():
+    for other, cells in table.drop(columns=list(keep), errors="ignore").items():
         reason = "row names" if other == attrs.get("unnamed") and cells.is_unique else None
         reason = reason or identifies_rows(other, cells, labels) or _unusable_words(cells)
         if reason := _useless(cells) or (None if other in chosen else reason):
             left_out[other] = reason
     left_out |= roles or {}
-    features = table.drop(columns=list(left_out))[labelled]
+    features = table.drop(columns=list(left_out))
     if features.columns.empty:
         why = "".join(f"; {name!r}: {reason}" for name, reason in list(left_out.items())[:3])
         raise ValueError(f"Besides the target {name!r} the file has no column to learn from{why}.")
-    features, labels = features.reset_index(drop=True), labels.reset_index(drop=True)
-    features.attrs = attrs | {"screened": True}
-    unused = table.loc[labelled, list(left_out)].reset_index(drop=True)
-    return Problem(
-        features, labels, left_out, int((~labelled).sum()), tuple(notes), unused, np.flatnonzero(labelled) + 1
-    )
+    features.attrs, rows = attrs | {"screened": True}, np.flatnonzero(labelled) + 1
+    return Problem(features, labels, left_out, int((~labelled).sum()), tuple(notes), table[[*left_out]], rows)
 
 
 def target_name(names: list[str], target: str | int | None) -> str:
@@ -128,9 +120,8 @@ def _is_continuous(labels: pd.Series) -> bool:
     if labels.dtype.kind not in "fiu":
         return False
     distinct = labels.unique()
-    return _are_counts(labels, distinct) or len(distinct) > min(
-        max(5, len(labels) / 2), _MAX_NUMERIC_CLASSES if (distinct % 1 == 0).all() else 10
-    )
+    most_classes = min(max(5, len(labels) / 2), _MAX_NUMERIC_CLASSES if (distinct % 1 == 0).all() else 10)
+    return len(distinct) > most_classes or _are_counts(labels, distinct)
 
 
 def _are_counts(labels: pd.Series, distinct: np.ndarray) -> bool:
@@ -140,20 +131,14 @@ def _are_counts(labels: pd.Series, distinct: np.ndarray) -> bool:
     commonness = np.log(labels.value_counts().sort_index().to_numpy())
     if len(distinct) <= _MAX_NUMERIC_CLASSES / 2:  # so few are counts only if they start at none
         tail = commonness[commonness.argmax() :]
-        return bool(
-            distinct.min() == 0
-            and tail[0] - tail[-1] > np.log(20)
-            and (np.diff(tail) <= np.log(2)).all()
-            and len(tail) > 2
-        )
+        thins_out = len(tail) > 2 and tail[0] - tail[-1] > np.log(20) and (np.diff(tail) <= np.log(2)).all()
+        return bool(distinct.min() == 0 and thins_out)
     return bool(np.ptp(commonness) > np.log(10) and np.diff(commonness).var() < commonness.var() / 2)
 
 
 def _amounts(labels: pd.Series) -> pd.Series:
     if labels.dtype.kind not in "fiu" or labels.empty:
-        raise ValueError(
-            f"The target {labels.name!r} does not hold numbers; name another column in the target option."
-        )
+        raise ValueError(f"The target {labels.name!r} does not hold numbers; {_OTHER_TARGET}.")
     return labels.astype(float)
 
 
@@ -170,7 +155,7 @@ def _classes(labels: pd.Series, answers: tuple[str, str] | None) -> pd.Series:
     elif _is_text(labels) and scattered:
         fault = f"has {len(distinct):,} different values in {len(labels):,} rows, too many to be classes"
     if fault:
-        raise ValueError(f"The target {labels.name!r} {fault}; name another column in the target option.")
+        raise ValueError(f"The target {labels.name!r} {fault}; {_OTHER_TARGET}.")
     if whole:
         return labels.astype(np.int64)
     spelling = dict(zip((False, True), answers, strict=True)) if answers else {}
@@ -178,9 +163,9 @@ def _classes(labels: pd.Series, answers: tuple[str, str] | None) -> pd.Series:
 
 
 def _useless(cells: pd.Series) -> str | None:
-    if cells.isna().all():
-        return "empty"
-    return "the same in every row" if cells.notna().all() and (cells == cells.iloc[0]).all() else None
+    if len(cells.array[:20].unique()) > 1 or len(cells.unique()) > 1:  # the first rows settle most
+        return None
+    return "empty" if cells.isna().all() else "the same in every row"
 
 
 def _unusable_words(cells: pd.Series) -> str | None:

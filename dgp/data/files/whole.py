@@ -47,64 +47,45 @@ def read_table(path: str | PathLike[str], **options: Any) -> pd.DataFrame:
 
     def read(at: int) -> tuple[str, Any]:
         cells = Cells(source.names[at], block.table[at], block.rows, source.options.missing)
-        shown_as, is_declared = (
-            source.formats.get(at),
-            at not in chosen and source.types.get(at) == "category",
-        )
-        kind = (
-            type_of_words(cells)
-            if is_declared
-            else chosen.get(at) or source.types.get(at) or infer_type(cells, shown_as)
-        )
-        if kind in ("number", "date"):
+        shown_as, declared = source.formats.get(at), source.types.get(at)
+        is_declared = at not in chosen and declared == "category"
+        kind = chosen.get(at) or (type_of_words(cells) if is_declared else declared)
+        if (kind := kind or infer_type(cells, shown_as)) in ("number", "date"):
             values, readings[cells.name] = notation.read(cells, kind, shown_as)
-            if strays := sorted(cells.strays, key=lambda at: -cells.counts[at]):
-                words = [cells.words[at] for at in strays]
-                shown = either([word[:30] for word in words[:3]])
-                notes[at] = (
-                    f"In {cells.name!r}, cells that are no numbers count as missing: "
-                    f"{cells.counts[strays].sum():,}, such as {shown}."
-                )
-                missing = [
-                    *source.options.missing,
-                    *[word for word in words if not any(map(str.isdigit, word))][:20],
-                ]
-                readings[cells.name] |= {"has_strays": True, "missing": missing}
+            if cells.strays:
+                notes[at], gaps = _strays(cells)
+                readings[cells.name] |= {"has_strays": True, "missing": [*source.options.missing, *gaps]}
             return cells.name, _whole_if_possible(values) if kind == "number" else values
         if kind == "boolean" and not (is_declared and len(set(cells.words) - {""}) > 2):
             answers[cells.name] = _answers(cells)
             return cells.name, cells.as_booleans()
         if kind == "text":
             return cells.name, cells.as_text()
-        categories, aliases = cells.as_categories(
-            source.options.case or ("keep" if is_declared else None), is_declared
-        )
+        case = source.options.case or ("keep" if is_declared else None)
+        categories, aliases = cells.as_categories(case, is_declared)
         readings[cells.name] = {"aliases": list(aliases.items())} if aliases else {}
         return cells.name, categories
 
     # Arrow lets go of the interpreter's lock, which pays on long columns only.
     with ThreadPoolExecutor(pa.cpu_count() if len(block.rows) > 50_000 else 1) as pool:
         table = pd.DataFrame(dict(pool.map(read, source.used_columns([block]))), copy=False)
+    usual = Reading(tuple(source.options.missing), n_columns=None if source.header else table.shape[1])
     table.attrs = {
         "notes": [*source.notes, *map(notes.get, sorted(notes))],
         "chosen": [source.names[at] for at, kind in chosen.items() if kind != "text"],
         "answers": answers,
+        "source": Path(path).name,
+        "readings": as_attribute(usual, readings),
+        "unnamed": source.names[0] if source.header and not source.header[0].strip() else None,
     }
-    table.attrs["source"] = Path(path).name
-    usual = Reading(tuple(source.options.missing), n_columns=None if source.header else table.shape[1])
-    table.attrs["readings"] = as_attribute(usual, readings)
-    table.attrs["unnamed"] = source.names[0] if source.header and not source.header[0].strip() else None
     return table
 
 
 def _refuse_shifted_values(source: Source, block: RowBatch) -> None:
     named = [at for at, name in enumerate(source.header or ()) if name.strip()]
     beyond = [block.table[at] for at in source.used_columns([block]) if named and at > named[-1]]
-    if (
-        beyond
-        and source.separator == ","
-        and not any(pc.any(pc.match_substring_regex(own, "[^0-9 ]")).as_py() for own in beyond)
-    ):
+    has_words = any(pc.any(pc.match_substring_regex(cells, "[^0-9 ]")).as_py() for cells in beyond)
+    if beyond and source.separator == "," and not has_words:
         row = block.rows[pc.not_equal(beyond[0], "").to_numpy().argmax()]
         raise ValueError(
             f"Row {row} has digits beyond the last named column: decimal commas may have split its values. "
@@ -114,17 +95,22 @@ def _refuse_shifted_values(source: Source, block: RowBatch) -> None:
 
 def _position(name: str, names: list[str]) -> int:
     if (position := name_matcher(names)(name)) is None:
-        raise ValueError(
-            f"The types option, or --exclude, names {name!r}, which is not one of {either(names)}."
-        )
+        raise ValueError(f"The types option or --exclude names {name!r}, which is not {either(names)}.")
     return position
 
 
+def _strays(cells: Cells) -> tuple[str, list[str]]:
+    """A note on a column's stray cells, and the commonest words among them, which a model keeps as gaps."""
+    words = [cells.words[at] for at in sorted(cells.strays, key=lambda at: -cells.counts[at])]
+    amount = f"{cells.counts[cells.strays].sum():,}, such as {either([word[:30] for word in words[:3]])}"
+    gaps = [word for word in words if not any(map(str.isdigit, word))]
+    return f"In {cells.name!r}, cells that are no numbers count as missing: {amount}.", gaps[:20]
+
+
 def _whole_if_possible(numbers: np.ndarray) -> np.ndarray:
-    whole = all(
-        ((part == np.trunc(part)) & (np.abs(part) <= 2**53)).all() for part in (numbers[:99], numbers)
-    )
-    return numbers.astype(np.int64) if whole else numbers
+    parts = numbers[:99], numbers  # the first settles most columns of decimals
+    is_whole = all(((part == np.trunc(part)) & (np.abs(part) <= 2**53)).all() for part in parts)
+    return numbers.astype(np.int64) if is_whole else numbers
 
 
 def _answers(cells: Cells) -> tuple[str, ...]:

@@ -29,37 +29,20 @@ def read_workbook(path: Path, sheet_name: str | None) -> Grid:
         for number, cells in islice(enumerate(sheet.iter_rows(), 1), first - 1, None):
             yield Row(number, list(map(_spell, cells)))
 
-    return Grid(
-        lambda first, width: gather(rows(first), width),
-        list(islice(rows(1), HEAD_ROWS)),
-        formats=_formats(path, sheet),
-    )
+    head = list(islice(rows(1), HEAD_ROWS))
+    return Grid(lambda first, width: gather(rows(first), width), head, formats=_formats(path, sheet))
 
 
 def _formats(path: Path, sheet: CalamineSheet) -> dict[int, str]:
     """How the first rows' numbers are shown, which calamine does not tell."""
-    with (
-        open_bytes(path) as file,
-        suppress(OSError, KeyError, BadZipFile),
-        warnings.catch_warnings(action="ignore"),
-    ):  # not xlsx
+    not_xlsx, shown = (OSError, KeyError, BadZipFile), {}
+    with open_bytes(path) as file, suppress(*not_xlsx), warnings.catch_warnings(action="ignore"):
         rows = load_workbook(file, read_only=True, data_only=True)[sheet.name].iter_rows(max_row=HEAD_ROWS)
-        styles = {
-            cell.column: cell.number_format
-            for row in rows
-            for cell in row
-            if cell.data_type == "n" and cell.value
-        }
-        shown = {
-            column - 1 - (sheet.start or (0, 0))[1]: re.sub(r'".*?"|\\.|\[.*?\]', "", style)
-            for column, style in styles.items()
-        }
-        return {
-            at: "%" if "%" in style else "date"
-            for at, style in shown.items()
-            if re.search("%|yy", style, re.I)
-        }
-    return {}
+        numbers = (cell for row in rows for cell in row if cell.data_type == "n" and cell.value)
+        for column, style in {cell.column: cell.number_format for cell in numbers}.items():
+            if re.search("%|yy", style := re.sub(r'".*?"|\\.|\[.*?\]', "", style), re.I):
+                shown[column - 1 - (sheet.start or (0, 0))[1]] = "%" if "%" in style else "date"
+    return shown
 
 
 def _choose(book: CalamineWorkbook, wanted: str | None) -> CalamineSheet:

@@ -33,9 +33,8 @@ def to_sql(
     _check_names(scorer, dialect)
     query = Query(dialect, _table_parts(table), scorer.inputs)
     reader, join, bands = Reader(query, scorer), "", list[str]()
-    if (
-        zero := len(scorer.start) > 1 and scorer.n_tests and query.column("zero")
-    ):  # many totals share the check
+    # Many totals share the check.
+    if zero := len(scorer.start) > 1 and scorer.n_tests and query.column("zero"):
         query.waiting.append(f"{reader.unless_refused('0')} AS {zero}")
     if isinstance(scorer, Graph):
         sums, join = graph_totals(query, reader, scorer)
@@ -45,17 +44,19 @@ def to_sql(
         sums, bands = card_totals(query, reader, scorer, needs_bands=reasons is not None)
         votes = [list(test.points) for test in scorer.tests]
     totals = list(map(query.column, target.total_titles))
-    sums = [f"{zero} + {own}" if zero else reader.unless_refused(own) for own in sums]
+    sums = [f"{zero} + {added}" if zero else reader.unless_refused(added) for added in sums]
     query.step(
         "totals",
         "NULL if a value cannot be read",
-        [f"{own} AS {total}" for own, total in zip(sums, totals, strict=True)],
+        [f"{added} AS {total}" for added, total in zip(sums, totals, strict=True)],
         join,
     )
 
     by_prediction = None
     if isinstance(target, Classes):
-        reach = sum(np.abs(own).max() for own in ([scorer.start], *votes)) * max(len(target.ranks or ()), 2)
+        reach = sum(np.abs(points).max() for points in ([scorer.start], *votes)) * max(
+            len(target.ranks or ()), 2
+        )
         (outcomes := Outcomes(query, target, totals, reach)).add()
         by_prediction = outcomes.by_prediction
         for title, total in (

@@ -48,16 +48,16 @@ def card_totals(
 
     def term(total: int, test: Test, column: str) -> str:
         whens = [
-            (str(band), amount(own[total]))
-            for band, own in enumerate(test.points, 1)
-            if own[total] != target.neutral
+            (str(band), amount(points[total]))
+            for band, points in enumerate(test.points, 1)
+            if points[total] != target.neutral
         ]
         return case(whens, amount(target.neutral), column) if has_bands else column
 
     totals = []
     for total, start in enumerate(card.start):
         terms = [term(total, *pair) for pair in zip(card.tests, columns, strict=True)]
-        terms = [own for own in terms if own != amount(target.neutral)]
+        terms = [added for added in terms if added != amount(target.neutral)]
         if target.combine is np.multiply:
             totals.append(chain([query.dialect.real(start), *terms], "*"))
         elif isinstance(target, Number):
@@ -78,15 +78,13 @@ def _lookup(reader: Reader, card: Scorecard, place: int, results: Sequence[str],
     """The band of missing values comes last, as the ELSE; of categories, that of unknown ones."""
     test = card.tests[place]
     question, column = test.question, card.columns[test.question.column]
-    said, last = (
-        labels(column, question),
-        question.otherwise if column.kind == "category" else question.missing,
-    )
+    said = labels(column, question)
+    last = question.otherwise if column.kind == "category" else question.missing
     only_if = f", only if {condition}" if (condition := condition_of(card, test)) else ""
     lines, guards = [""], ""
-    for own in test.conditions:
-        others = [branch for branch in range(own.question.n_branches) if branch not in own.branches]
-        guards += f" WHEN {reader.takes(own.question, others)} THEN {idle}" if others else ""
+    for guard in test.conditions:
+        others = [branch for branch in range(guard.question.n_branches) if branch not in guard.branches]
+        guards += f" WHEN {reader.takes(guard.question, others)} THEN {idle}" if others else ""
     for band, result in enumerate(results):
         if band != last:
             remark = card.vote(test.points[band]) if len(card.start) > 1 else ""

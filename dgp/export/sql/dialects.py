@@ -90,7 +90,7 @@ class Dialect(NamedTuple):
 
 
 def _escaped(text: str, characters: str) -> str:
-    return text.translate({ord(own): "\\" + {"\n": "n", "\r": "r"}.get(own, own) for own in characters})
+    return text.translate({ord(char): "\\" + {"\n": "n", "\r": "r"}.get(char, char) for char in characters})
 
 
 def _checked(text: str) -> str:

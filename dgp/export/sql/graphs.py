@@ -58,7 +58,7 @@ def _passed(query: Query, reader: Reader, graph: Graph, depths: dict[int | None,
     totals = [[str(points)] for points in graph.start]
     for level in sorted(set(depths.values())):
         columns = []
-        for number in (own for own, depth in depths.items() if depth == level and own is not None):
+        for number in (node for node, depth in depths.items() if depth == level and node is not None):
             node, passed = graph.nodes[number], query.column(f"node_{number}")
             ways = "1" if number in graph.roots else case([(chain(ways_in[number], "OR"), "1")], "0")
             columns.append(f"{ways} AS {passed}")

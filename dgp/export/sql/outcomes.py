@@ -55,7 +55,8 @@ class Outcomes:
 
     def _exp(self, scale: float, points: str, offset: float) -> str:
         exponent = plus(
-            f"{self.query.dialect.real(scale)} * {points}", self.query.dialect.literal(float(offset))
+            f"{self.query.dialect.real(scale)} * {points}",
+            self.query.dialect.literal(round(float(offset), 13)),
         )
         limits = [
             (f"{exponent} {sign} {limit}", str(limit))
@@ -67,24 +68,22 @@ class Outcomes:
         counted, offsets = self.target.counted, self.target.offsets
         scales = [self.target.scale * (-1 if label == counted else 1) for label in range(2)]
         return [
-            f"1 / (1 + {self._exp(scales[own], self._lead, offsets[1 - own] - offsets[own])})"
-            for own in range(2)
+            f"1 / (1 + {self._exp(scales[label], self._lead, offsets[1 - label] - offsets[label])})"
+            for label in range(2)
         ]
 
     def _of_many(self) -> list[str]:
         query, target = self.query, self.target
-        odds, whole = (
-            [query.column(f"odds_{label + 1}") for label in range(len(target.labels))],
-            query.column("all_odds"),
-        )
+        odds = [query.column(f"odds_{label + 1}") for label in range(len(target.labels))]
+        whole = query.column("all_odds")
         terms = zip(self.points, target.offsets, odds, strict=True)
         query.step(
             "odds",
             "",
             [
-                f"{self._exp(target.scale, f'({points} - {self.best})', offset)} AS {own}"
-                for points, offset, own in terms
+                f"{self._exp(target.scale, f'({points} - {self.best})', offset)} AS {column}"
+                for points, offset, column in terms
             ],
         )
         query.step("sums", "", [f"{chain(odds, '+')} AS {whole}"])
-        return [f"{own} / {whole}" for own in odds]
+        return [f"{column} / {whole}" for column in odds]

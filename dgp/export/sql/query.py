@@ -18,14 +18,12 @@ class Query:
 
     def __init__(self, dialect: Dialect, table: Sequence[str], inputs: Sequence[str]) -> None:
         self.dialect, self.source = dialect, ".".join(map(dialect.name, table))
-        self.prefix = (
-            "own_" if table[-1].lower().startswith("dgp_") else "dgp_"
-        )  # must not hide the user's table
+        # A step's name must not hide the user's table.
+        self.prefix = "own_" if table[-1].lower().startswith("dgp_") else "dgp_"
         self.waiting = list[str]()  # columns for the next step, whichever that is
         self._taken, self._steps, self._outputs = {name.lower() for name in inputs}, list[str](), list[str]()
-        if (
-            dialect.is_classic and self._taken & _HIDDEN_COLUMNS
-        ):  # or one would stand in for a column that is lacking
+        # A table's hidden column must not stand in for one that is lacking.
+        if dialect.is_classic and self._taken & _HIDDEN_COLUMNS:
             self.step("rows", "", [])
 
     def column(self, wanted: str) -> str:
@@ -108,10 +106,6 @@ def case(whens: Iterable[tuple[str, str]], otherwise: str | None = None, subject
 
 def plus(expression: str, amount: str) -> str:
     """As in `total - 3`."""
-    return (
-        expression
-        if amount == "0"
-        else f"{expression} - {amount[1:]}"
-        if amount[0] == "-"
-        else f"{expression} + {amount}"
-    )
+    if amount == "0":
+        return expression
+    return f"{expression} - {amount[1:]}" if amount[0] == "-" else f"{expression} + {amount}"

@@ -34,7 +34,9 @@ class Reader:
     def __init__(self, query: Query, scorer: Scorer) -> None:
         self.dialect, self.columns = query.dialect, scorer.columns
         self._minds_gaps = {
-            self.columns[own.column] for own in scorer.questions if own.missing != own.otherwise
+            self.columns[question.column]
+            for question in scorer.questions
+            if question.missing != question.otherwise
         }
         self._sources = {column: query.column(column.name) for column in scorer.sources}
         remark = f"each column, read once: NULL is a missing value, and {_REFUSED} one that cannot be read"
@@ -42,7 +44,8 @@ class Reader:
             "values", remark, [f"{self._read(column)} AS {name}" for column, name in self._sources.items()]
         )
         self.names = [
-            self._derive(query, own) if own.derivation else self._sources[own] for own in self.columns
+            self._derive(query, column) if column.derivation else self._sources[column]
+            for column in self.columns
         ]
 
     def _derive(self, query: Query, column: Column) -> str:
@@ -91,9 +94,8 @@ class Reader:
             value = f"nullif({value}, {dialect.literal(gap)})"
         is_number, whens = dialect.is_number, []
         if column.reading.decimal == "," and dialect.is_classic:  # text such as 9.000 could be either
-            is_number = (
-                Dialect().is_number
-            )  # it takes no text, but in SQLite, where text ranks above all numbers
+            # It takes no text, but in SQLite, where text ranks above all numbers.
+            is_number = Dialect().is_number
             is_doubtful = (
                 f"coalesce({cell}, NULL) > 1e308 AND length(ltrim(trim({text}), '+-0123456789')) = 4"
             )
@@ -110,7 +112,7 @@ class Reader:
             for form, table in zip((text, f"trim({text})"), strict, strict=True)
             for spelling, at in table.items()
         ]
-        if column in self._minds_gaps and (gaps := [own for own, at in loose.items() if at == MISSING]):
+        if column in self._minds_gaps and (gaps := [word for word, at in loose.items() if at == MISSING]):
             whens.append(
                 (f"{dialect.exact.format(x=key)} IN ({', '.join(map(dialect.literal, gaps))})", "NULL")
             )
@@ -124,10 +126,8 @@ class Reader:
 
     def takes(self, question: Question, branches: Collection[int]) -> str:
         """True where a row takes one of these branches, and elsewhere false or NULL."""
-        name, present = (
-            self.names[question.column],
-            [own for own in range(question.n_present) if own in branches],
-        )
+        name = self.names[question.column]
+        present = [branch for branch in range(question.n_present) if branch in branches]
         if len(present) == question.n_present:
             ways = [f"{name} IS NOT NULL"]
         elif question.groups:
@@ -174,7 +174,9 @@ def _keys(column: Column, places: Collection[int]) -> Iterator[str | float]:
     # Some databases lower only ASCII letters.
     for text in (*keys, *(as_text(column.categories[at]).strip(" ") for at in sorted(places))):
         cased = (form(text) for form in (str, str.upper, str.title, str.capitalize) if not text.isascii())
-        yield from (own.translate(_ASCII_LOWER) for own in cased if loose.get(own.lower()) in places)
+        yield from (
+            spelling.translate(_ASCII_LOWER) for spelling in cased if loose.get(spelling.lower()) in places
+        )
 
 
 def _classic_date(text: str) -> str:

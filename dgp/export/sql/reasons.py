@@ -33,17 +33,21 @@ def add_reasons(query: Query, reasons: Reasons, bands: Sequence[str], total: str
 
     keys = [query.column(f"cost_{place + 1}") for place in range(len(bands))]
     remark = "each cost in thousandths, and then digits that break ties"
-    query.step("costs", remark, [f"{towards(key, place)} AS {own}" for place, own in enumerate(keys)])
+    query.step("costs", remark, [f"{towards(key, place)} AS {column}" for place, column in enumerate(keys)])
     former = None
     for rank in range(1, reasons.n + 1):
-        rivals = keys if former is None else [case([(f"{own} < {former}", own)], "0") for own in keys]
+        rivals = (
+            keys
+            if former is None
+            else [case([(f"{key_column} < {former}", key_column)], "0") for key_column in keys]
+        )
         largest, former = f"nullif({dialect.largest(rivals or ['0'])}, 0)", query.column(f"reason_{rank}")
         query.step(f"rank_{rank}", "", [f"{case([(f'{total} IS NOT NULL', largest)])} AS {former}"])
         for ending, results in (
             ("", [towards(text, place) for place in range(len(keys))]),
             ("_code", [dialect.literal(test.code) for test in card.tests]),
         ):
-            whens = [f"WHEN {own} THEN {result}" for own, result in zip(keys, results, strict=True)]
+            whens = [f"WHEN {column} THEN {result}" for column, result in zip(keys, results, strict=True)]
             query.output(
                 f"reason_{rank}{ending}",
                 packed([f"CASE {former}", *whens, "END"], "", "\n    ") if whens else "NULL",

@@ -71,7 +71,7 @@ def _clusters_effect(
         if most < _NEGLIGIBLE * least:
             return least
         residuals = search(max_tests).solution.slopes.residuals.astype(float)
-        together = sum((np.bincount(clusters, own) ** 2).sum() for own in residuals)
+        together = sum((np.bincount(clusters, residual) ** 2).sum() for residual in residuals)
         most = min(most, 1 + likeness * (together / max((residuals**2 / copies).sum(), 1) - 1))
     return max(most, least)
 

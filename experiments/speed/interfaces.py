@@ -100,7 +100,7 @@ def _commands(folder: Path, with_evaluate: bool) -> Iterator[list[str]]:
         yield ["evaluate", data]
 
 
-def doors(quick: bool) -> list[str]:
+def interfaces(quick: bool) -> list[str]:
     times: dict[str, dict[str, str]] = {}
     peaks: dict[str, dict[str, str]] = {}
     for shape, size in tqdm(list(SHAPES.items())[: 1 if quick else None], "tables"):
@@ -109,15 +109,15 @@ def doors(quick: bool) -> list[str]:
             folder = Path(name)
             frame.join(labels).to_csv(folder / "data.csv", index=False)
             found = {}
-            for door, call in _calls(frame, labels, folder):
+            for interface, call in _calls(frame, labels, folder):
                 if size[0] == 150:  # the first table loads each kernel and library, for all later forks
                     call()
-                found[door] = seconds_and_bytes(call)
+                found[interface] = seconds_and_bytes(call)
             # On larger tables, `evaluate` times little but scikit-learn's forest.
             for command in _commands(folder, with_evaluate=frame.size <= 50_000):
                 found[f"`dgp {command[0]}`"] = run_python(["-m", "dgp", *command])[:2]
-        times[shape] = {door: duration(taken) for door, (taken, _) in found.items()}
-        peaks[shape] = {door: f"{peak / 1e6:,.0f}" for door, (_, peak) in found.items()}
+        times[shape] = {interface: duration(taken) for interface, (taken, _) in found.items()}
+        peaks[shape] = {interface: f"{peak / 1e6:,.0f}" for interface, (_, peak) in found.items()}
     return [
         f"## Time, by rows (10 columns and 2 classes unless stated; "
         f"published fits are of {GENERATIONS} generations)",

@@ -63,7 +63,8 @@ def _of_individual(graph: DecisionGraph) -> _Wiring:
     n_tests = graph.layout.shape.n_tests
     links = np.where(graph.connections < n_tests, graph.connections, n_tests - 1 - graph.connections)
     tests = [
-        (graph.layout.questions[at], own) for at, own in zip(graph.attributes, links.tolist(), strict=True)
+        (graph.layout.questions[at], targets)
+        for at, targets in zip(graph.attributes, links.tolist(), strict=True)
     ]
     return _Wiring(graph.layout.columns, graph.roots.tolist(), tests, graph.terminal_connections.tolist())
 
