@@ -19,7 +19,7 @@ _WIDTH = 44  # characters of a band's text
 
 
 def card_lines(card: Scorecard, record: Record, walk: Explanation | None, across: int) -> Iterator[str]:
-    """DOT text, with `across` root tests side by side."""
+    """DOT text, with `across` root tests in each column."""
     sheet, parents = sheet_of(card, record.n_rows), [card.parent(place) for place in range(card.n_tests)]
     arrows = " Ask a test with arrows only if one leaves your band." * any(parents)
     start = f"Start with {card.vote(card.start)}. " * (bool(sheet.start) and any(card.start))
@@ -31,6 +31,7 @@ def card_lines(card: Scorecard, record: Record, walk: Explanation | None, across
         False,
         across,
     )
+    yield from _in_reading_order([place for place, parent in enumerate(parents) if not parent], across)
     by_test = [list(bands) for _, bands in groupby(bands_of(card), lambda band: band.test)]
     for place, (test, bands, parent) in enumerate(zip(card.tests, by_test, parents, strict=True)):
         taken = test.band(walk.row) if walk else None
@@ -73,6 +74,14 @@ def card_lines(card: Scorecard, record: Record, walk: Explanation | None, across
             )
             yield f'  n{above}:"n{above}-{at}":e -> n{place}:tag:w {style}'
     yield "}"
+
+
+def _in_reading_order(roots: list[int], n_rows: int) -> Iterator[str]:
+    """Graphviz packs parts in the order in which they are named, and fills each column from the bottom."""
+    for first in range(0, len(roots), n_rows):
+        column = roots[first : first + n_rows]
+        yield from (f'  blank{row} [label=""]' for row in range(len(column), n_rows))
+        yield from (f"  n{place}" for place in reversed(column))
 
 
 def _cells(

@@ -49,6 +49,8 @@ def to_workbook(card: Scorecard, n_rows: int, headline: str) -> bytes:
             sheet.column_dimensions[cells[0].column_letter].width = min(
                 max([12 * (sheet is sheets.score), 7, *widths]) + 3, _WIDEST
             )
+    sheets.score.column_dimensions["B"].width = max(sheets.table.column_dimensions["D"].width, 15)  # bands
+    sheets.score.column_dimensions["C"].hidden = True  # the formulas' working
     book.save(content := io.BytesIO())
     return content.getvalue()
 
@@ -69,7 +71,7 @@ def _add(sheet: Any, values: Iterable[Any], is_bold: bool = False) -> int:
             cell.value, cell.data_type = ILLEGAL_CHARACTERS_RE.sub("?", value), "s"
         elif value == value and value != "":
             cell.value = value
-        cell.font = Font(bold=is_bold)
+        cell.font = Font("Calibri", 11, bold=is_bold)
     return row
 
 

@@ -29,6 +29,7 @@ with from_extra("plot"):
     import jinja2
 
 _MOST_SHRINKING = 12 / 7  # on paper, a picture's 12-point text may go down to 7
+_FEW_GENERATIONS = 3  # so few make no curve
 _CURVES = {
     "fitness": ("fitness", "What the search judges candidates by: for a scorecard, a loss that should fall."),
     "accuracy": ("training accuracy", "On the rows being learnt from, so it flatters the model."),
@@ -117,6 +118,6 @@ def _curves(record: Record) -> Iterator[tuple[str, str]]:
     """A chart and its caption for each of the search's curves."""
     generations = record.history.get("gen", ())
     for field, (title, caption) in _CURVES.items():
-        if field in record.history and len(generations) > 1:
+        if field in record.history and len(generations) > _FEW_GENERATIONS:
             points = np.array([generations, record.history[field]], float).T.tolist()
             yield line_chart(points, "generation", title), caption

@@ -71,6 +71,9 @@ def _calls(frame: pd.DataFrame, labels: pd.Series, folder: Path) -> Iterator[tup
     model = fitted.model_
     yield "reasons", partial(model.reasons, frame)
     yield "refit", partial(model.refit, frame, labels, drop=[model.n_tests])
+    yield "edit", partial(model.edit, model.to_frame(), frame, labels)
+    yield "evaluate", partial(model.evaluate, frame, labels)
+    yield "to_excel", partial(model.to_excel, folder / "card.xlsx")
     yield "decide by recall", partial(model.decide, frame, labels, recall={1: 0.9})
     yield "drift", partial(model.drift, frame)
     yield "report", partial(model.report, None, frame, labels)
@@ -92,6 +95,7 @@ def _commands(folder: Path, with_evaluate: bool) -> Iterator[list[str]]:
         ["fit", data, "--task", "classes"],
         ["predict", model, data],
         ["refit", model, data],
+        ["check", model, data],
         ["show", model],
         ["explain", model, data],
     )

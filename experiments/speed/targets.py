@@ -62,6 +62,21 @@ def _published(name: str, dataset: Dataset, generations: int) -> Iterator[Row]:
     yield _slower(f"{name}: SEI / accuracy as fitness", sei, one)
 
 
+def _own_fitness(frame: pd.DataFrame, labels: pd.Series, generations: int) -> Iterator[Row]:
+    is_member = (frame.iloc[:, 1] > frame.iloc[:, 1].median()).to_numpy()
+
+    def fair(votes: np.ndarray, truth: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        chosen, group = votes[..., 1] > votes[..., 0], is_member[rows]
+        gap = chosen[:, group].mean(axis=1) - chosen[:, ~group].mean(axis=1)
+        return (chosen == truth).mean(axis=1) - abs(gap)
+
+    choices = {"AUC": "auc", "Gini's index": "gini", "fairness in numpy": dgp.batch_fitness(fair)}
+    settings = ({"fitness": fitness} for fitness in choices.values())
+    stock, *others = _per_offspring((frame, labels), generations, {}, *settings)
+    for name, taken in zip(choices, others, strict=True):
+        yield _slower(f"breast cancer: {name} / accuracy as fitness", taken, stock)
+
+
 def _small_sets() -> Iterator[Row]:
     for name, dataset in paper_sets().items():
         if name != "breast_cancer":
@@ -185,6 +200,7 @@ def targets(quick: bool) -> list[str]:
         five = clusters(5000, [0.2] * 5, seed=0)
         rows += [
             *_published("5,000 rows", five, 60),
+            *_own_fitness(*cancer, 100),
             *_small_sets(),
             *_memory_over_generations(cancer),
             *_large_table(1_000_000),
