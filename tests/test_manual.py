@@ -3,6 +3,7 @@
 import inspect
 import re
 import shlex
+import shutil
 from pathlib import Path
 
 import nbformat
@@ -19,6 +20,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_examples_run_and_links_lead_somewhere(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    shutil.copytree(ROOT / "experiments" / "data", "experiments/data")
     text, namespace = page.read_text(encoding="utf-8"), {"__name__": "example"}
     for language, code in re.findall(r"^```(python|sh)\n(.*?)^```", text, re.DOTALL | re.MULTILINE):
         if language == "python":
@@ -26,8 +28,11 @@ def test_examples_run_and_links_lead_somewhere(page, tmp_path, monkeypatch):
         for line in re.findall(r"^dgp (.*)", code, re.MULTILINE) if language == "sh" else []:
             assert main(shlex.split(line, comments=True)) == 0, line
     prose = re.sub(r"^```.*?^```", "", text, flags=re.DOTALL | re.MULTILINE)
-    for target in re.findall(r"\]\(([^)#:]+)[)#]", prose):
-        assert (page.parent / target).exists(), target
+    for file, anchor in re.findall(r"\]\(([^)#:]*)#?([\w-]*)\)", prose):
+        assert (target := page.parent / file if file else page).exists(), file
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", line).lower().replace(" ", "-") for line in headings]
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
