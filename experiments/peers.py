@@ -95,7 +95,8 @@ def size(model: Any) -> dict[str, float]:
         )  # it prints no more
         return {"tests": int(model.complexity_), **lines}
     if isinstance(model, BinnedScorecard):
-        bands = model.card_.table().query("Count > 0").groupby("Variable").size().loc[lambda sizes: sizes > 1]
+        table = model.card_.table("detailed")
+        bands = table["Variable"][table["Count"].to_numpy() > 0].value_counts().loc[lambda sizes: sizes > 1]
         return {"tests": len(bands), "bands": int(bands.sum())}
     tests = {"tests": baselines.count_tests(model)}
     if isinstance(model, DecisionTreeClassifier | DecisionTreeRegressor):

@@ -6,7 +6,7 @@ from sklearn import metrics
 from sklearn.model_selection import StratifiedKFold
 
 import dgp
-from experiments import ablation, peer_benchmark, sei_benchmark
+from experiments import ablation, peer_benchmark, peers, sei_benchmark
 from experiments.datasets import from_folder
 from experiments.speed import limit, plain, targets
 from experiments.speed.timing import duration
@@ -100,3 +100,10 @@ def test_the_speed_benchmark_divides_each_time_by_its_own_work(monkeypatch):
     stores = int(stores.replace(",", ""))
     assert 10 * 2 * 50 < stores < 30 * 2 * 200  # sweeps, stores and nodes
     assert int(rate) == pytest.approx(100 * stores * 503 * 0.5 / 400_000, abs=1)
+
+
+def test_optbinnings_scorecard_is_measured_in_tests_and_bands():
+    pytest.importorskip("optbinning")
+    frame, labels = mixed_table(0, 600)
+    size = peers.size(peers.optbinning().fit(frame, labels))
+    assert 2 <= size["tests"] <= 3 and size["bands"] > 2 * size["tests"]
