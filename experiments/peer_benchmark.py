@@ -66,7 +66,7 @@ def plot_accuracy_against_size(results: pd.DataFrame) -> Figure:
     panel.plot(means["tests"][ours], 100 * means["accuracy"][ours], "o-", color=COLOURS[0])
     panel.plot(means["tests"][~ours], 100 * means["accuracy"][~ours], "s", color=COLOURS[1])
     for name, tests, accuracy in means.itertuples():
-        shift, side = (-7, "right") if name.startswith("compact") else (7, "left")
+        shift, side = (-7, "right") if name in means.index[ours][:-1] else (7, "left")
         panel.annotate(
             name, (tests, 100 * accuracy), (shift, -3), textcoords="offset points", ha=side, size=9
         )

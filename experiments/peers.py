@@ -53,9 +53,8 @@ def figs(max_tests: int) -> Any:
 
 
 def streed() -> Any:
-    tree = import_extra("pystreed", "peers").STreeDClassifier(
-        max_depth=4, cost_complexity=0.002, time_limit=10
-    )
+    _require_unpinned("pystreed")
+    tree = import_module("pystreed").STreeDClassifier(max_depth=4, cost_complexity=0.002, time_limit=10)
     return make_pipeline(OneHot(), NumberedLabels(tree))
 
 
@@ -76,9 +75,14 @@ def optbinning() -> Any:
 
 
 def faster_risk(n_thresholds: int) -> Any:
-    if find_spec("fasterrisk") is None:
-        raise ImportError("This needs `pip install --no-deps fasterrisk`; its pinned versions are too old.")
+    _require_unpinned("fasterrisk")
     return make_pipeline(OneHot(), FasterRisk(n_thresholds))
+
+
+def _require_unpinned(module: str) -> None:
+    """These peers ask for older libraries than dgp does, but work with the newer."""
+    if find_spec(module) is None:
+        raise ImportError("This needs `pip install --no-deps fasterrisk pystreed scikit-survival`.")
 
 
 def size(model: Any) -> dict[str, float]:

@@ -14,7 +14,7 @@ def markdown(table: pd.DataFrame, corner: str = "") -> str:
     cells = [[str(cell).replace("|", r"\|") for cell in row] for row in rows]
     widths = [max(3, *map(len, column)) for column in zip(*cells, strict=True)]
     cells.insert(1, ["-" * widths[0], *("-" * (width - 1) + ":" for width in widths[1:])])
-    lines = [[row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])] for row in cells]
+    lines = [[row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:], strict=True)] for row in cells]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 

@@ -62,9 +62,9 @@ def graphs_for(options: argparse.Namespace) -> dict[str, Any]:
     if not swept:
         raise SystemExit(f"No estimator has the settings {', '.join(sweep)}.")
     return {
-        ", ".join([*[name] * (len(swept) > 1), *map("{}={}".format, sweep, values)]): clone(graph).set_params(
-            **dict(zip(sweep, values, strict=True))
-        )
+        ", ".join([*[name] * (len(swept) > 1), *map("{}={}".format, sweep, values, strict=True)]): clone(
+            graph
+        ).set_params(**dict(zip(sweep, values, strict=True)))
         for name, graph in swept.items()
         for values in product(*sweep.values())
     }

@@ -1,7 +1,5 @@
 """The best bands of one column, from the residuals of a fit."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 

@@ -4,8 +4,6 @@ A column is first summed in thousands of *bins*. Its codes then start at round n
 wherever the target changes, however few rows that is.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace

@@ -1,7 +1,5 @@
 """How many nats a loss is worth, when scatter, weights, copies or groups overstate or understate that."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np

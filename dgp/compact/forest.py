@@ -1,7 +1,5 @@
 """Extremely randomised trees on coded rows, which answer as they grow."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -1,7 +1,5 @@
 """From the search's fit to a scorecard whose bands, points and figures are those of all rows."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """The compact method's individual: a scorecard's structure, written as genes."""
 
-from __future__ import annotations
-
 import hashlib
 from typing import Any
 

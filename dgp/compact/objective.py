@@ -1,7 +1,5 @@
 """What a scorecard is judged by: its loss, and the price of reading it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property, lru_cache
@@ -196,7 +194,9 @@ class Objective:
         """How often the points change direction along the column."""
         if not self.codings[split.column].is_ordered:
             return 0
-        bends = [sum(map(mul, one, other)) < 0 for one, other in pairwise(heights[: len(split.cuts)])]
+        bends = [
+            sum(map(mul, one, other, strict=True)) < 0 for one, other in pairwise(heights[: len(split.cuts)])
+        ]
         return bends.count(True)
 
     def lacking(self, structure: Iterable[Split]) -> frozenset[int]:

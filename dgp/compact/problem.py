@@ -1,7 +1,5 @@
 """Setting up a table's objective: its loss, how much its rows prove, and whether a teacher helps."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple

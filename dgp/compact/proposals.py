@@ -1,7 +1,5 @@
 """Changes to a scorecard that its residuals suggest: new bands for its tests, and new tests."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np

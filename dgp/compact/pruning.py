@@ -1,7 +1,5 @@
 """Dropping the cuts, classes and tests that do not pay or break a constraint, by Wald's test on one fit."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """The coded table, and the distinct rows of it that the search learns from."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """The local search: propose a change, refit, prune, and keep it if the judge likes it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from operator import le
 
@@ -81,7 +79,7 @@ def improved_for(judge: Judge, objective: Objective, fit: Fit, rng: np.random.Ge
 
 def _dominates(rating: tuple[float, ...], other: tuple[float, ...]) -> bool:
     """Trading one objective for another would draw a whole front to one of its ends."""
-    return rating[0] < other[0] or (rating != other and all(map(le, rating, other)))
+    return rating[0] < other[0] or (rating != other and all(map(le, rating, other, strict=True)))
 
 
 def _better(objective: Objective, fit: Fit, trial: Fit) -> Fit:

@@ -1,7 +1,5 @@
 """Moving cuts, with the tests under them, to where the loss is least while all points are held."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 

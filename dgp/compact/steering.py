@@ -1,7 +1,5 @@
 """Checking the analyst's constraints against the table."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Mapping
 from dataclasses import replace

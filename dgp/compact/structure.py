@@ -1,7 +1,5 @@
 """A scorecard as the search edits it: tests on codes, without points."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import NamedTuple
 

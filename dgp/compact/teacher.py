@@ -4,8 +4,6 @@ It labels the real rows, each without having seen it, and synthetic rows that fi
 members give scores, and are stacked by their loss on the real rows.
 """
 
-from __future__ import annotations
-
 import time
 import warnings
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """The compact method's toolbox."""
 
-from __future__ import annotations
-
 import math
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence

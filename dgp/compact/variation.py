@@ -1,7 +1,5 @@
 """The published method's crossover and three mutations, on a scorecard's tests."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from dataclasses import dataclass
 

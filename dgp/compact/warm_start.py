@@ -1,7 +1,5 @@
 """The structure that comes nearest to a scorecard that was found on other rows."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """What a column is, and how a frame's cells become numbers."""
 
-from __future__ import annotations
-
 import datetime
 import math
 import re
@@ -112,7 +110,7 @@ class Column:
             moment = datetime.datetime.fromisoformat(cell) if isinstance(cell, str) else cell
             if isinstance(moment, datetime.date | np.datetime64):
                 return float(pd.Timestamp(moment).asm8.astype("datetime64[s]").view(np.int64))
-        except (TypeError, ValueError, OverflowError):
+        except TypeError, ValueError, OverflowError:
             pass
         wanted = "numbers" if self.kind == "number" else "dates (as text: YYYY-MM-DD)"
         raise ValueError(f"Column {self.name!r} should hold {wanted}, but it has {cell!r}.")

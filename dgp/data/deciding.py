@@ -1,7 +1,5 @@
 """Setting a model's decision: from costs, from a wanted recall, or by hand."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
 from numbers import Integral, Real

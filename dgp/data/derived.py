@@ -1,7 +1,5 @@
 """Columns that are worked out from another: a date's weekday, month and hour, in UTC."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """The shapes in which users hand over rows: frames, arrays, lists and dicts."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any

@@ -1,7 +1,5 @@
 """The order of a column's categories: the user's own, or that of ranges such as 735-739."""
 
-from __future__ import annotations
-
 import math
 import re
 from dataclasses import replace

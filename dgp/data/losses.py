@@ -4,8 +4,6 @@
 predict: a number, the share of the second of two classes, or the share of each class.
 """
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from copy import copy

@@ -1,7 +1,5 @@
 """What a test asks of a column."""
 
-from __future__ import annotations
-
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, field

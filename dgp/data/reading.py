@@ -1,7 +1,5 @@
 """How a column's values are read. A model keeps this, and every way in derives from it."""
 
-from __future__ import annotations
-
 import json
 import unicodedata
 from collections import defaultdict

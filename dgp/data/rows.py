@@ -1,7 +1,5 @@
 """The truth of labelled rows, and how much each of them counts."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 

@@ -1,7 +1,5 @@
 """What a scorecard and a graph have in common: from rows as users give them to totals of points."""
 
-from __future__ import annotations
-
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -134,7 +132,7 @@ class Scorer(ABC):
         rows, places = self._locate(rows)
         cells = [rows[:, place] if isinstance(rows, np.ndarray) else rows.iloc[:, place] for place in places]
         encode = Column.encode_finite if is_checked else Column.encode
-        return list(map(encode, self.columns, cells)), len(rows)
+        return list(map(encode, self.columns, cells, strict=True)), len(rows)
 
     def encode_row(self, cells: Sequence[Any]) -> list[float]:
         """One row's cells, given in the order of the columns, encoded."""

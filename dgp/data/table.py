@@ -1,7 +1,5 @@
 """Checking the user's table, labels and weights, and encoding them for training."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace

@@ -571,7 +571,7 @@ def encode_amounts(target: Any, n_rows: int, what: str = "target") -> np.ndarray
         if cells.dtype.kind in "cmM":
             raise TypeError
         amounts = cells.to_numpy(float, na_value=np.nan)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise ValueError(f"The {what} must hold real numbers; for classes, use a classifier.") from None
     if not (is_sane := np.abs(amounts) < 1e100).all():
         raise ValueError(f"The {what} is missing (NaN), infinite or beyond 1e100 in row {is_sane.argmin()}.")

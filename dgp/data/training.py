@@ -1,7 +1,5 @@
 """The training set as the published method sees it: distinct rows of codes, and questions on them."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Names, numbers and conditions in the user's own words."""
 
-from __future__ import annotations
-
 import math
 import re
 import textwrap

@@ -1,7 +1,5 @@
 """What the estimators share: everything but their toolbox and their kind of target."""
 
-from __future__ import annotations
-
 import inspect
 import math
 import time

@@ -1,7 +1,5 @@
 """scikit-learn's own models, made to take the raw tables that decision graphs take."""
 
-from __future__ import annotations
-
 from typing import Any, Self
 
 import numpy as np

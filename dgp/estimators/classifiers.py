@@ -1,7 +1,5 @@
 """The two decision-graph classifiers."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace

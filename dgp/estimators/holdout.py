@@ -1,7 +1,5 @@
 """Predictions for rows that an estimator did not train on."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Sequence
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """The hierarchical SOM tree on which the SEI paper tries its index."""
 
-from __future__ import annotations
-
 from typing import Any, Self
 
 import numpy as np

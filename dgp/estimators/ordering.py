@@ -1,7 +1,5 @@
 """Whether labels that are whole numbers are grades, or only codes."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

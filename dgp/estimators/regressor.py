@@ -1,7 +1,5 @@
 """The scorecard for numeric targets."""
 
-from __future__ import annotations
-
 import os
 import warnings
 from collections.abc import Callable, Mapping, Sequence

@@ -1,7 +1,5 @@
 """Choosing features by SEI."""
 
-from __future__ import annotations
-
 from itertools import combinations
 from typing import Any, Self
 

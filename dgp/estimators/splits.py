@@ -1,7 +1,5 @@
 """Test rows that a model cannot know from its training rows."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """`dgp.validate`: how a graph's settings do on rows that were not trained on."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,5 @@
 """A fitness that sees the votes of many graphs at once."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any

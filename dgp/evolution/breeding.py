@@ -1,7 +1,5 @@
 """From one generation to the next: who is kept, who are the parents, and their children."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Saving runs as plain arrays, in a folder that many runs can share."""
 
-from __future__ import annotations
-
 import io
 import json
 import os
@@ -15,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from dgp.data.atomic import write_atomically
-from dgp.evolution.fingerprint import fingerprint
+from dgp.evolution.fingerprint import fingerprints
 from dgp.evolution.individual import best, clone, weighted_values
 from dgp.evolution.logbook import FIELDS
 from dgp.evolution.run import Generation, Run
@@ -31,7 +29,8 @@ class Checkpoint:
     def __init__(self, folder: str | os.PathLike[str], toolbox: Toolbox, *more_settings: Any) -> None:
         self.toolbox = toolbox
         Path(folder).mkdir(parents=True, exist_ok=True)
-        self.path = Path(folder) / f"{fingerprint(toolbox, _FORMAT, *more_settings)}.npz"
+        paths = [Path(folder, f"{name}.npz") for name in fingerprints(toolbox, _FORMAT, *more_settings)]
+        self.path = next(filter(Path.exists, paths), paths[0])
         self._due = 0.0
         self._saved_number = -1
 

@@ -4,25 +4,24 @@ from functools import partial
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
-import joblib
 import numpy as np
-import pandas as pd
 
+from dgp.evolution.hashing import ARRAYS, PYTHONS
 from dgp.evolution.operators import Operator, unwrap
 from dgp.evolution.toolbox import Toolbox
 
 _DEPTH = 8  # far enough for a decorated operator that calls helpers
 
 
-def fingerprint(toolbox: Toolbox, *more_settings: Any) -> str:
-    """The same in any process for the same run, and different for another."""
+def fingerprints(toolbox: Toolbox, *more_settings: Any) -> list[str]:
+    """A run's name, which is the same in any process and differs for another run; then its former names."""
     operators = {
         name: function for name, function in toolbox.operators().items() if not _is_implied(toolbox, name)
     }
     settings = _describe((toolbox.settings, operators, more_settings, _try_out(toolbox)), _DEPTH + 3)
     if changes := _changes(toolbox):
         settings.append(changes)
-    return str(joblib.hash((repr(settings), *toolbox.data()), "sha1"))
+    return [python.hash((python.text(settings), *toolbox.data()), "sha1") for python in PYTHONS]
 
 
 def _is_implied(toolbox: Toolbox, name: str) -> bool:
@@ -49,7 +48,7 @@ def _changes(toolbox: Toolbox) -> list[Any]:
     return [
         *(_describe(each, _DEPTH) for each in changed),
         *removed,
-        *["seeded"] * ("random" in repr(described).lower()),
+        *["seeded"] * ("random" in PYTHONS[0].text(described).lower()),
     ]
 
 
@@ -67,10 +66,8 @@ def _describe(thing: Any, depth: int, found: list[Operator] | None = None) -> An
     """Plain values that change when `thing` would behave otherwise. dgp's operators are added to `found`."""
     if isinstance(thing, np.generic):
         return thing.item()
-    if thing is None or isinstance(thing, bool | int | float | str | bytes):
+    if thing is None or isinstance(thing, bool | int | float | str | bytes | ARRAYS):
         return thing
-    if isinstance(thing, np.ndarray | pd.Series | pd.DataFrame):
-        return joblib.hash(thing)
     if isinstance(thing, type | ModuleType):  # either may serve to hold a user's settings
         plain = [
             (key, value)

@@ -1,7 +1,5 @@
 """The choices of fitness and of rates that both toolboxes take."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 

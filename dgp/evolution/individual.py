@@ -1,7 +1,5 @@
 """Individuals whose genes are one array of whole numbers, and populations of them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from copy import copy, deepcopy
 from functools import cached_property

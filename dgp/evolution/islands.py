@@ -1,7 +1,5 @@
 """Several populations, evolved through joblib on processes or a cluster, with or without migration."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """What is noted of each generation, and the DEAP logbook that it makes."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """`evolve`: a run from start to model, with progress, a time limit, checkpoints and Ctrl-C."""
 
-from __future__ import annotations
-
 import math
 import os
 import time

@@ -5,8 +5,6 @@ in that form only while the toolbox still holds these very operators, and both f
 numbers, so wrapping an operator changes the speed of a run and not its result.
 """
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass

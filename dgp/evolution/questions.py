@@ -1,7 +1,5 @@
 """A toolbox's questions, in words and by column name."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches

@@ -1,7 +1,5 @@
 """One population's evolution: the loop, and what is kept of it."""
 
-from __future__ import annotations
-
 import time
 from collections import abc
 from collections.abc import Callable, Sequence
@@ -20,7 +18,7 @@ from dgp.evolution.toolbox import Toolbox
 HALL_OF_FAME_SIZE = 10
 N_LEADERS = 3  # offered to the hall of fame in each generation, or as many as the user's own holds
 
-Steps = abc.Generator[None, None, None]
+Steps = abc.Generator[None]
 
 
 class Generation(NamedTuple):

@@ -1,7 +1,5 @@
 """Choosing parents and survivors: tournaments, lexicase selection and NSGA-II."""
 
-from __future__ import annotations
-
 import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Sequence

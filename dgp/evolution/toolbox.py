@@ -1,7 +1,5 @@
 """What the loop needs of a toolbox, beyond DEAP's operators."""
 
-from __future__ import annotations
-
 import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence

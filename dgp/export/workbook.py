@@ -1,7 +1,5 @@
 """A workbook with the card, and a sheet whose formulas score a typed row from the card's own cells."""
 
-from __future__ import annotations
-
 import io
 from collections.abc import Iterable, Sequence
 from typing import Any

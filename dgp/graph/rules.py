@@ -1,7 +1,5 @@
 """A graph as rules: nested conditions, each with its points."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 

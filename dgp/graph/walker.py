@@ -1,7 +1,5 @@
 """Walking many rows through a frozen graph, by the same kernel that scores genomes."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from itertools import islice, pairwise
 from typing import Any

@@ -1,7 +1,5 @@
 """Labels that JSON has no type for, as text and back."""
 
-from __future__ import annotations
-
 import datetime
 import json
 from collections.abc import Callable, Sequence
@@ -57,5 +55,5 @@ def _relabelled(target: Classes, change: Callable[[Any], Any], kind: Kind) -> Cl
     try:
         scaling = target.scaling and replace(target.scaling, label=change(target.scaling.label))
         return replace(target, labels=tuple(map(change, target.labels)), scaling=scaling)
-    except (TypeError, OverflowError, RecursionError):
+    except TypeError, OverflowError, RecursionError:
         raise ValueError(f"its labels are no plain {kind}s") from None

@@ -218,7 +218,7 @@ def _card(file: _File, columns: tuple[Column, ...]) -> Scorecard:
     classes, kept = _classes(file), slice(None)
     target: Classes | Number = classes
     by_class = np.sum(file.confusion, axis=1)
-    observed = [by_class, *(line.outcomes for line in file.lines or ())]
+    observed: list[Any] = [by_class, *(line.outcomes for line in file.lines or ())]
     if len(file.classes) == 1:
         target = Number(name=file.target, unit=file.scale, has_floor=file.has_floor)
         observed = [[mean * n_rows] for mean, (n_rows,) in zip(file.means, observed, strict=True)]

@@ -4,8 +4,6 @@ The rows that a line is asked of become disjoint *cases*, each a list of conditi
 "not a, and b". The lines on one column in one case then add up to one test.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product

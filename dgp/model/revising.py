@@ -1,7 +1,5 @@
 """Refitting and editing a model, on rows that are read and weighted as its training rows were."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -83,7 +81,7 @@ def record_of(card: Scorecard, labelled: Labelled, former: Record) -> Record:
         record,
         source=labelled.source,
         errors=None if isinstance(card.target, Classes) else measure_errors(card, values, rows),
-        profiles=tuple(map(make_profile, card.columns, values)),
+        profiles=tuple(map(make_profile, card.columns, values, strict=True)),
     )
 
 

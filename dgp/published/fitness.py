@@ -1,7 +1,5 @@
 """Scoring the published method's graphs, on a sample that may change with each generation."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple

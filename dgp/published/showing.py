@@ -1,7 +1,5 @@
 """An individual in words and as a picture, under the numbers that its genes use."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 

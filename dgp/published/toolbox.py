@@ -1,7 +1,5 @@
 """The published method's toolbox."""
 
-from __future__ import annotations
-
 import zlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Genes for a graph that was evolved on other rows, by what its questions mean."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import cache
 from typing import Any, NamedTuple

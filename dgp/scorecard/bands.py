@@ -1,7 +1,5 @@
 """A column's bands: making them from what each stretch of its values gets, and saying them in words."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Hashable, Sequence
 from itertools import groupby
 from typing import Any

@@ -1,7 +1,5 @@
 """The frozen scorecard: a start, and tests that each give the points of one band."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property

@@ -1,7 +1,5 @@
 """A scorecard from its edited table of bands."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -35,7 +33,7 @@ class Edit:
             raise ValueError(f"The card lacks the column {lacking[0]!r}.")
         texts = table.reindex(columns=_TEXTS).astype(object).map(_text).reset_index(drop=True)
         texts["row"] = table.index
-        texts["points"] = list(map(self._numbers, table.index, table[titles].to_numpy(object)))
+        texts["points"] = list(map(self._numbers, table.index, table[titles].to_numpy(object), strict=True))
         is_start = (texts["column"] == "") & (texts["band"].str.lower() == START)
         starts = texts["points"][is_start].tolist()
         texts = texts[~is_start & (texts["band"] + texts["column"] != "")]

@@ -1,7 +1,5 @@
 """Fitting a card's levels to all rows. A *level* is a band's points before rounding, on the link's scale."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from operator import itemgetter

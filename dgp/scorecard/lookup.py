@@ -1,7 +1,5 @@
 """The table from a scorecard's total to its probabilities."""
 
-from __future__ import annotations
-
 import math
 from itertools import groupby
 from typing import NamedTuple
@@ -64,7 +62,7 @@ def totals_lookup(card: Scorecard, target: Classes) -> Lookup:
     for run in runs:
         low, high, joint = totals[run[0]], totals[run[-1]], " to " if totals[0] < 0 else "-"
         first, last = (run[0], run[-1]) if len(shown) == 1 else (run[len(run) // 2],) * 2
-        figures = map(_span, texts[first], texts[last])
+        figures = map(_span, texts[first], texts[last], strict=True)
         cells.append([str(low) if low == high else f"{low}{joint}{high}", *figures])
     turns = {at for at in range(1, len(runs)) if winners[runs[at][0]] != winners[runs[at - 1][0]]}
     return Lookup(

@@ -1,7 +1,5 @@
 """Newton's method for the coefficients of a penalised generalised linear model."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from itertools import pairwise
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Bands as an analyst writes them, back into a question."""
 
-from __future__ import annotations
-
 import ast
 import math
 import re
@@ -133,7 +131,7 @@ def listed(text: str) -> Iterator[str]:
         is_quoted = len(item) > 1 and item[0] == item[-1] in "'\""
         try:
             yield ast.literal_eval(item) if is_quoted else item.strip()
-        except (SyntaxError, ValueError):
+        except SyntaxError, ValueError:
             yield item
 
 

@@ -1,7 +1,5 @@
 """From fitted levels to the points that are printed, and to the start that makes those add up."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace

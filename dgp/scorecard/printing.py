@@ -1,7 +1,5 @@
 """A scorecard as a form that is filled in once, from top to bottom."""
 
-from __future__ import annotations
-
 import textwrap
 from collections.abc import Iterator, Sequence
 from itertools import groupby, zip_longest

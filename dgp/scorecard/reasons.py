@@ -5,8 +5,6 @@ test is its parent's doing, so that test's reference points count as the parent'
 thousandths, so that Python and SQL rank them alike.
 """
 
-from __future__ import annotations
-
 from functools import cached_property
 from numbers import Integral
 from typing import Any

@@ -1,7 +1,5 @@
 """Fitting a finished card's points again, all of them or some, and dropping a test or moving a cut first."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from numbers import Integral

@@ -1,7 +1,5 @@
 """The table of bands, which the printout, the report, the workbook and the edits all read."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """The Structural Evaluation Index of Zhang, Song, Xia, Hu and Yu, with a report on each leaf."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field

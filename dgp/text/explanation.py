@@ -1,7 +1,5 @@
 """Why one row got its prediction."""
 
-from __future__ import annotations
-
 import html
 import math
 from dataclasses import dataclass
@@ -96,7 +94,7 @@ class Explanation:
             first, *more = wrap(text, 64)
             rows += [(rule, first, value, points), *(("", line, "", "") for line in more)]
         widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
-        table = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+        table = ["  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in rows]
         return "\n".join([self.verdict, "", *table, "", self.scorer.rule()])
 
     def _repr_html_(self) -> str:

@@ -1,7 +1,5 @@
 """The text from which a person can work out any row's prediction."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np

@@ -132,7 +132,7 @@ class Drift:
 
     def table(self) -> pd.DataFrame:
         columns, record = self._scorer.columns, self._record
-        by_column = list(map(_compare_column, record.profiles, self._columns, self._outside))
+        by_column = list(map(_compare_column, record.profiles, self._columns, self._outside, strict=True))
         found = (
             {}
             if self._tests

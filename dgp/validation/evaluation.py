@@ -1,7 +1,5 @@
 """How a frozen model does on given rows."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """How far off a numeric model's predictions are, and the interval that holds most true values."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any

@@ -1,7 +1,5 @@
 """Figures and tables from predictions, for validation and for a frozen model alike."""
 
-from __future__ import annotations
-
 import warnings
 from typing import Any, NamedTuple
 
@@ -94,7 +92,7 @@ def _of_two_classes(outcomes: Outcomes, event: int, auc: float) -> dict[str, flo
         placements = (others[1:] + others[:-1]) / 2
         variance += shares @ (placements - shares @ placements) ** 2 * (sizes**2).sum() / sizes.sum() ** 2
     logits, rate = logit(chances), outcomes.mean(is_event)
-    line = LogisticRegression(C=1e9, solver="newton-cholesky")
+    line = LogisticRegression(alpha=1e-9, solver="newton-cholesky")
     with warnings.catch_warnings(action="ignore"):  # where the classes are apart, the slope has no limit
         slope = line.fit(logits[:, None], is_event, weights).coef_.item() if np.ptp(logits) > 1e-6 else np.nan
     return {

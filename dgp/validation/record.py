@@ -1,7 +1,5 @@
 """What a model did on its training rows: totals only, never a row."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field, replace
 from typing import Any
 

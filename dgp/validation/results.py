@@ -1,7 +1,5 @@
 """How a model's settings did on rows that were not trained on: totals only, never a row."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 
 from dgp.data.extras import pd

@@ -200,7 +200,7 @@ def targets(quick: bool) -> list[str]:
         five = clusters(5000, [0.2] * 5, seed=0)
         rows += [
             *_published("5,000 rows", five, 60),
-            *_own_fitness(*cancer, 100),
+            *_own_fitness(cancer[0], cancer[1], 100),
             *_small_sets(),
             *_memory_over_generations(cancer),
             *_large_table(1_000_000),

@@ -215,8 +215,12 @@ def test_ctrl_c_inside_a_kernel_is_survived(request):
     assert printed.count("True") >= 40  # a press may come before the search
 
 
-def test_a_published_run_resumes_from_a_checkpoint_of_format_1(tmp_path):
-    shutil.copytree(Path(__file__).parents[1] / "fixtures" / "checkpoint_v1", tmp_path, dirs_exist_ok=True)
+@pytest.mark.parametrize(
+    "file", sorted(Path(__file__).parents[1].glob("fixtures/checkpoint_v1/*")), ids=lambda file: file.name
+)
+def test_a_published_run_resumes_from_a_checkpoint_of_format_1(tmp_path, file):
+    """Each file was written on another version of Python."""
+    shutil.copy(file, tmp_path)
     settings = {"n_roots": 3, "n_internal": 3, "n_terminals": 6, "population_size": 6, "generations": 4}
     resumed, unbroken = (
         dgp.DecisionGraphClassifier(**settings, random_state=0, checkpoint=folder).fit(*mixed_table(0))

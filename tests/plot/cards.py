@@ -31,7 +31,9 @@ def labels(classes=("well", "ill")):
 
 def card_model(classes=("well", "ill"), names=NAMES):
     """3 points for a dose above 1, then 2 more in the east; 1 from 2024. With one class it is numeric."""
-    columns = tuple(map(Column, names, ("number", "date", "category"), ((), (), ("east", "west"))))
+    columns = tuple(
+        map(Column, names, ("number", "date", "category"), ((), (), ("east", "west")), strict=True)
+    )
     size = len(classes)
 
     def points(*amounts):
@@ -53,7 +55,9 @@ def card_model(classes=("well", "ill"), names=NAMES):
         inputs=names, columns=columns, target=target, start=points(0)[0], tests=tests
     ).with_codes()
     model, values = as_model(card, table(names=names)), card.encode(table(names=names))[0]
-    return Model(model.scorer, replace(model.record, profiles=tuple(map(make_profile, columns, values))))
+    return Model(
+        model.scorer, replace(model.record, profiles=tuple(map(make_profile, columns, values, strict=True)))
+    )
 
 
 def validated(model):

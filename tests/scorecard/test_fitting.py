@@ -35,7 +35,7 @@ def test_numbers_get_the_glms_fit(power):
 
 
 def test_classes_get_logistic_regressions_fit():
-    oracle = LogisticRegression(C=1e6, tol=1e-8)
+    oracle = LogisticRegression(alpha=1e-6, tol=1e-8)
     expected = oracle.fit(STEPS.T, GRADES, WEIGHTS).predict_proba(STEPS.T).T
     found = fitted_means(
         Multinomial(GRADES, WEIGHTS, 3), GRADES, np.tile(FEATURES, (3, 1)), np.arange(12) // 4

@@ -32,7 +32,7 @@ class RowBatch(NamedTuple):
     table: pa.Table
     rows: np.ndarray
 
-    def keep(self, wanted: np.ndarray) -> "RowBatch":
+    def keep(self, wanted: np.ndarray) -> RowBatch:
         """The rows for which `wanted` is true."""
         return self if wanted.all() else RowBatch(self.table.filter(wanted), self.rows[wanted])
 

@@ -39,5 +39,5 @@ def _spell(cells: pa.Array) -> pa.Array:
         cells = cells.cast(pa.timestamp("us"), safe=False)
     try:
         return cells.cast(pa.string()).fill_null("")
-    except (pa.ArrowNotImplementedError, pa.ArrowInvalid):  # lists, records and raw bytes
+    except pa.ArrowNotImplementedError, pa.ArrowInvalid:  # lists, records and raw bytes
         return pa.array(["" if cell is None else str(cell) for cell in cells.to_pylist()], pa.string())

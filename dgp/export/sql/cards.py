@@ -1,7 +1,5 @@
 """A scorecard's totals: a CASE for each test, and their sum."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any

@@ -1,7 +1,5 @@
 """The databases, and how each of them spells names, constants and the few functions that differ."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """From the totals to the prediction and the probabilities."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 

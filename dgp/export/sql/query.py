@@ -1,7 +1,5 @@
 """A query as a chain of steps, each of which adds named columns to those before it."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Sequence
 

@@ -1,7 +1,5 @@
 """Each column, read once as `predict` reads it; and the conditions that its branches stand for."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator
 from itertools import groupby
 

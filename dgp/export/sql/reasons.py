@@ -1,7 +1,5 @@
 """A row's main reasons. Each test's cost becomes a unique key, and the largest keys are picked."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import Any
 
