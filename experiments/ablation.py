@@ -22,6 +22,7 @@ CHANGES: dict[str, dict[str, Any]] = {
     **{f"no price on a {part}": {"prices": dgp.Prices(**{part: 0})} for part in vars(dgp.Prices())},
     "no crossover": {"crossover_share": 0},
     "no evolution after the first generation": {"generations": 0},
+    "four generations": {"generations": 4},
 }
 
 

@@ -176,7 +176,7 @@ def _votes(card: Scorecard, totals: np.ndarray) -> np.ndarray:
 class CompactToolbox(Toolbox):
     """The toolbox of scorecards."""
 
-    generations = 2
+    generations = 1
     layout: Genome
 
     def __init__(

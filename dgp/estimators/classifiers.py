@@ -198,7 +198,7 @@ class CompactGraphClassifier(GraphClassifier):
         teacher: Any = "blend",
         fitness: FitnessChoice = "cost",
         population_size: int = 3,
-        generations: int = 2,
+        generations: int = 1,
         crossover_share: float = 0.5,
         crossover_rate: float = 0.3,
         mutation_rate: float = 0.1,

@@ -56,7 +56,7 @@ class CompactGraphRegressor(RegressorMixin, GraphEstimator):
         teacher: Any = "blend",
         fitness: FitnessChoice = "cost",
         population_size: int = 3,
-        generations: int = 2,
+        generations: int = 1,
         crossover_share: float = 0.5,
         crossover_rate: float = 0.3,
         mutation_rate: float = 0.1,
