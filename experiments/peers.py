@@ -1,7 +1,8 @@
 """The models that decision graphs are set beside."""
 
+import sys
 from importlib import import_module
-from importlib.util import find_spec
+from importlib.util import find_spec, module_from_spec
 from typing import Any, Self
 
 import numpy as np
@@ -47,9 +48,15 @@ def tuned_cart(max_tests: int) -> Any:
 
 
 def figs(max_tests: int) -> Any:
-    return make_pipeline(
-        OneHot(), NumberedLabels(import_extra("imodels", "peers").FIGSClassifier(max_rules=max_tests))
-    )
+    _figs_module()
+    return make_pipeline(OneHot(), Figs(max_tests))
+
+
+def _figs_module() -> Any:
+    """Without running imodels' own `__init__`, which fails beside scikit-learn 1.10."""
+    if package := find_spec("imodels") if "imodels" not in sys.modules else None:
+        sys.modules["imodels"] = module_from_spec(package)
+    return import_extra("imodels.tree.figs", "peers")
 
 
 def streed() -> Any:
@@ -202,14 +209,27 @@ class NumberedLabels(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         self.classes_, numbers = np.unique(y, return_inverse=True)
-        self.model_ = clone(self.model).fit(X, numbers)
+        self.model_ = self._unfitted().fit(X, numbers)
         return self
+
+    def _unfitted(self) -> Any:
+        return clone(self.model)
 
     def predict(self, X: Any) -> np.ndarray:
         return self.classes_[np.asarray(self.model_.predict(X), int)]
 
     def predict_proba(self, X: Any) -> np.ndarray:
         return self.model_.predict_proba(X)
+
+
+class Figs(NumberedLabels):
+    """FIGS, made in the process that fits it."""
+
+    def __init__(self, max_rules: int) -> None:
+        self.max_rules = max_rules
+
+    def _unfitted(self) -> Any:
+        return _figs_module().FIGSClassifier(max_rules=self.max_rules)
 
 
 class Intervals(TransformerMixin, BaseEstimator):

@@ -1,4 +1,5 @@
 import re
+from importlib.util import find_spec
 
 import pandas as pd
 import pytest
@@ -107,3 +108,10 @@ def test_optbinnings_scorecard_is_measured_in_tests_and_bands():
     frame, labels = mixed_table(0, 600)
     size = peers.size(peers.optbinning().fit(frame, labels))
     assert 2 <= size["tests"] <= 3 and size["bands"] > 2 * size["tests"]
+
+
+@pytest.mark.skipif(not find_spec("imodels"), reason="the peers extra is not installed")
+def test_figs_runs_beside_the_current_scikit_learn():
+    frame, labels = mixed_table(0, 600)
+    fitted = peers.figs(4).fit(frame, labels)
+    assert peers.size(fitted)["tests"] == 4 and fitted.score(frame, labels) > 0.75
