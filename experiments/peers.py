@@ -101,10 +101,7 @@ def size(model: Any) -> dict[str, float]:
     if hasattr(model, "term_scores_"):
         return {"tests": sum(np.unique(scores).size - 1 for scores in model.term_scores_)}
     if hasattr(model, "complexity_"):
-        lines = (
-            {"lines": len(str(model).splitlines())} if len(model.classes_) == 2 else {}
-        )  # it prints no more
-        return {"tests": int(model.complexity_), **lines}
+        return {"tests": int(model.complexity_)}
     if isinstance(model, BinnedScorecard):
         table = model.card_.table("detailed")
         bands = table["Variable"][table["Count"].to_numpy() > 0].value_counts().loc[lambda sizes: sizes > 1]

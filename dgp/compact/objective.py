@@ -100,6 +100,12 @@ class Objective:
         """Where each row adds to the histograms of all columns, as (rows, columns)."""
         return np.ascontiguousarray(self.codes.T + N_CODES * np.arange(len(self.codes), dtype=np.uint16))
 
+    @cached_property
+    def usual_optimism(self) -> np.ndarray:
+        """For each column, what a cut in the middle gains by chance."""
+        middles = [(size // 2,) * (size > 1) for size in self.n_codes.tolist()]
+        return np.array([self.optimism_of(column, cuts) for column, cuts in enumerate(middles)])
+
     def _asked(self, path: Path) -> np.ndarray:
         return asked_rows(path, self.codes)
 

@@ -113,7 +113,7 @@ def _on_real_rows(
         rows.copies,
         loss,
         brief.prices.in_nats(_chance_unit(sample, loss.n_totals)),
-        1.0,
+        sample.share,  # categories were sorted on all rows
         [dict(brief.steering.monotonic).get(name, 0) for name in names],
         frozenset(map(names.index, brief.steering.require)),
         brief.max_tests,

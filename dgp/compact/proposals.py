@@ -102,6 +102,7 @@ class Draft:
         gains = self._gains(sums, objective.n_codes)
         prices = DISCOUNT * np.array([self._prices(path) for path in paths])
         merits = np.sort(gains, axis=1)[:, -objective.max_voted :].sum(axis=1) - prices
+        merits -= objective.usual_optimism  # or a column of many categories would crowd out all others
         n_wanted = _SHORTLIST + max(n_tests, len(objective.lacking(self.splits.values())))
         for at in np.argsort(-merits, axis=None, kind="stable")[:n_wanted].tolist():
             part, column = divmod(at, len(objective.codings))

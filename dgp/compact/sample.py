@@ -30,6 +30,7 @@ class Coded(NamedTuple):
     rows: Rows
     groups: np.ndarray | None
     n_inputs: int  # the columns that these were chosen from
+    share: float = 1.0  # of the table's information, that these rows hold
 
     def take(self, places: np.ndarray) -> Coded:
         groups = None if self.groups is None else self.groups[places]
@@ -88,8 +89,9 @@ def draw_sample(coded: Coded, target: Target, max_rows: int) -> Coded:
         truth, weights = coded.rows.truth, coded.rows.weights
         if isinstance(target, Classes):
             unusual = weights / np.take(target.frequencies, truth)
+            residuals = weights * (1 - np.take(target.frequencies, truth) / sum(target.frequencies))
         else:
-            unusual = weights * np.abs(truth - np.average(truth, weights=weights)) + 1e-300
+            unusual = residuals = weights * np.abs(truth - np.average(truth, weights=weights)) + 1e-300
         chances = np.minimum((weights / weights.sum() + unusual / unusual.sum()) * (max_rows / 2), 1)
         sampled_weights, lightest = weights / chances, np.quantile(chances, 0.999)
         rare = [(place, code) for place, coding in enumerate(coded.codings) for code in coding.rare]
@@ -102,7 +104,8 @@ def draw_sample(coded: Coded, target: Target, max_rows: int) -> Coded:
         kept = np.flatnonzero(np.random.default_rng(0).random(len(truth)) < chances)
         coded = coded.take(kept)
         scaled = sampled_weights[kept] * (coded.rows.copies.sum() / sampled_weights[kept].sum())
-        coded = coded._replace(rows=coded.rows._replace(weights=scaled))
+        share = (residuals**2).sum() / ((residuals**2 / chances).sum() or 1)
+        coded = coded._replace(rows=coded.rows._replace(weights=scaled), share=float(share))
     order = np.lexsort((coded.rows.truth, keys := signatures(coded.codes)))
     is_new = (np.diff(keys[order], prepend=~keys[order[0]]) != 0) | (
         np.diff(coded.rows.truth[order], prepend=0) != 0
