@@ -101,6 +101,22 @@ class Objective:
         return np.ascontiguousarray(self.codes.T + N_CODES * np.arange(len(self.codes), dtype=np.uint16))
 
     @cached_property
+    def central_cuts(self) -> list[list[int]]:
+        """For each column, the cuts nearest to a third, a half and two thirds of the weight."""
+        found = []
+        for codes, n_codes in zip(self.codes, self.n_codes.tolist(), strict=True):
+            below = np.bincount(codes, self.weights, N_CODES)[: max(n_codes, 2)].cumsum()
+            misses = np.abs(below[:-1, None] - below[-1] * np.array([1 / 3, 1 / 2, 2 / 3]))
+            found.append((misses.argmin(axis=0) + 1).tolist())
+        return found
+
+    @cached_property
+    def halves(self) -> np.ndarray:
+        """Whether a row is in each column's upper half, less the share that is, as (columns, rows)."""
+        is_upper = (self.codes >= np.array(self.central_cuts)[:, 1:2]).astype(np.float32)
+        return is_upper - (is_upper @ self.weights / self.weights.sum())[:, None]
+
+    @cached_property
     def usual_optimism(self) -> np.ndarray:
         """For each column, what a cut in the middle gains by chance."""
         middles = [(size // 2,) * (size > 1) for size in self.n_codes.tolist()]

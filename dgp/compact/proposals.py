@@ -10,11 +10,7 @@ from dgp.compact.objective import RIDGE, Fit, Objective
 from dgp.compact.structure import Path, Split, Stretch, Structure, assemble, children, overlap
 
 _N_PARENTS = 3  # tests whose bands are tried as conditions at one time
-# Cells that a scan may spend on columns which are not asked yet, and such columns.
-_NEW_WORK, _MOST_NEW = (
-    1.5e5,
-    16,
-)
+_N_NEW_PARENTS = 2  # and columns that are not asked yet
 _SHORTLIST = 4  # of the candidates with the best single cut, these get their best bands
 WIDEST = 0.85  # of a test's rows, that a condition may hold for
 _MOST_TOTALS = 8  # classes that are scanned at one time
@@ -93,7 +89,7 @@ class Draft:
         scans: dict[Path, np.ndarray] = {
             (): self.residuals.histograms(self.residuals.on_path(()), 1, totals)[0]
         }
-        for parent in self._parents() if may_nest else ():
+        for parent in self._parents(totals) if may_nest else ():
             scans |= self._under(parent, totals)
         paths, sums = list(scans), np.array(list(scans.values()))
         # What a column's bands leave on all rows is no reason to ask it again under some condition.
@@ -115,7 +111,7 @@ class Draft:
                 if found.gain > -np.inf:
                     yield found._replace(gain=found.gain - prices[part, column])
 
-    def _parents(self) -> Iterator[Split]:
+    def _parents(self, totals: list[int]) -> Iterator[Split]:
         """Some tests to hang another under, and some unasked columns: alone, one may tell nothing."""
         objective = self.objective
         open_tests = [
@@ -129,13 +125,19 @@ class Draft:
             for column, n_codes in enumerate(objective.n_codes.tolist())
             if n_codes > 1 and ((), column) not in self.splits and not objective.directions[column]
         ]
-        n_new = int(np.clip(_NEW_WORK / objective.codes.size / objective.loss.n_totals, 1, _MOST_NEW))
-        for column in self.rng.permutation(unasked)[: n_new * (objective.max_depth > 1)].tolist():
-            below = np.bincount(objective.codes[column], objective.weights, N_CODES)[
-                : objective.n_codes[column]
-            ].cumsum()
-            cuts = np.abs(below[:-1, None] / below[-1] - [1 / 3, 1 / 2, 2 / 3]).argmin(axis=0) + 1
-            yield Split((), column, tuple(sorted(set(cuts.tolist()))))
+        if unasked and objective.max_depth > 1:
+            best = np.argsort(-self._interactions(unasked, totals), kind="stable")[:_N_NEW_PARENTS]
+            for column in np.take(unasked, best).tolist():
+                yield Split((), column, tuple(sorted(set(objective.central_cuts[column]))))
+
+    def _interactions(self, columns: list[int], totals: list[int]) -> np.ndarray:
+        """For each column, how far the residuals follow its product with some other column."""
+        halves = self.objective.halves
+        by_pair = np.zeros((len(columns), len(halves)))
+        for residuals in self.residuals.slopes.real[totals]:
+            by_pair += ((halves[columns] * residuals) @ halves.T) ** 2
+        by_pair[np.arange(len(columns)), columns] = 0
+        return by_pair.max(axis=1)
 
     def _under(self, parent: Split, totals: list[int]) -> dict[Path, np.ndarray]:
         """The histograms of each band of a test, and of all bands below or above each of its cuts."""

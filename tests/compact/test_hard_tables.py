@@ -11,6 +11,7 @@ from sklearn.metrics import log_loss
 from sklearn.model_selection import GroupKFold, cross_validate
 
 import dgp
+from experiments.made_up import table_of_size
 
 
 def fit(*dataset, **settings):
@@ -50,6 +51,19 @@ def test_a_thousand_telling_categories_are_all_used_and_print_as_a_group():
     fitted = fit(frame[:40_000], labels[:40_000])
     assert fitted.score(frame[40_000:], labels[40_000:]) > 0.94
     assert fitted.n_tests_ == 1 and "group A" in str(fitted.model_) and "\nGroup A: " in str(fitted.model_)
+
+
+def test_ten_thousand_categories_do_not_crowd_out_the_other_columns():
+    frame, labels = table_of_size(110_000, 10, 2, 10_000)
+    assert fit(frame[:100_000], labels[:100_000]).score(frame[100_000:], labels[100_000:]) > 0.87
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_two_columns_that_tell_nothing_alone_are_found_among_a_hundred(seed):
+    rng = np.random.default_rng(seed)
+    rows, pair = rng.normal(size=(1500, 100)), rng.choice(100, 2, replace=False)
+    labels = (rows[:, pair].prod(axis=1) > 0) ^ (rng.random(1500) < 0.1)
+    assert fit(rows[:1000], labels[:1000]).score(rows[1000:], labels[1000:]) > 0.83
 
 
 @pytest.mark.parametrize("seed", range(3))
