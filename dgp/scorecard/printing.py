@@ -1,5 +1,6 @@
 """A scorecard as a form that is filled in once, from top to bottom."""
 
+import math
 import textwrap
 from collections.abc import Iterator, Sequence
 from itertools import groupby, zip_longest
@@ -204,10 +205,13 @@ def lookup_lines(lookup: Lookup) -> Iterator[str]:
         for column in [["|"] * len(cell)] * (at in lookup.turns) + [cell]
     ]
     margins = [title.ljust(max(map(len, lookup.titles))) for title in lookup.titles]
+    sizes = [max(map(len, column)) + 2 for column in columns]
+    room = WIDTH - len(margins[0])
+    # Even parts, so that the last is not a lone total.
+    room = min(room, sum(sizes) / math.ceil(sum(sizes) / max(room, 1)) + max(sizes))
     lines = margins
-    for column in columns:
-        width = max(map(len, column)) + 2
-        if len(lines[0]) + width > WIDTH and lines is not margins:
+    for column, width in zip(columns, sizes, strict=True):
+        if len(lines[0]) - len(margins[0]) + width > room and lines is not margins:
             yield from [*lines, ""]
             lines = margins
         lines = [line + cell.rjust(width) for line, cell in zip(lines, column, strict=True)]

@@ -41,7 +41,7 @@ def printout(scorer: Scorer, record: Record) -> str:
     assert isinstance(scorer, Scorecard)
     sheet, table = sheet_of(scorer, record.n_rows), closing_table(scorer, record)
     notes = [" ".join([scorer.rule(), *remarks(scorer, record)]), *sheet.notes]
-    opening = [line.strip() for line in paragraph(f"{headline(scorer, record)}. {sheet.instruction}")]
+    opening = map(str.strip, [*paragraph(f"{headline(scorer, record)}."), *paragraph(sheet.instruction)])
     closing = [*(lookup_lines(table) if table else ()), *(line for note in notes for line in paragraph(note))]
     return "\n".join([*opening, "", *table_lines(sheet), "", *closing])
 
