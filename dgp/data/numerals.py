@@ -106,7 +106,8 @@ def shared_unit(words: Iterable[str]) -> str:
         if unit and (is_money(unit) or unit == "%"):
             return unit
         are_amounts = (
-            2 * sum(not prefix or not digits.isdigit() or digits.endswith("0") for digits, prefix, _ in parts)
+            2
+            * sum(not prefix or bool(re.search(r"[.,'’ ]|^[-+(]|0$", digits)) for digits, prefix, _ in parts)
             > len(parts)
             > 2 * bool(parts and parts[0][1])
         )

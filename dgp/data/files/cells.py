@@ -109,13 +109,13 @@ class Cells:
             if word not in missing:
                 groups[word if case == "keep" else fold(word)][word] += count
         spelling: dict[str, str] = {}
+        # Slips are rare, and in words; codes made of a letter or two (Aa, AaBb) may differ by case alone.
+        are_codes = 2 * sum(len(set(filter(str.isalpha, key))) in (1, 2) for key in groups) >= len(groups)
         for group in groups.values():
             usual, *others = sorted(group, key=group.__getitem__, reverse=True)
             slips = sum(group[word] for word in others)
-            # Slips are rare, and in words; codes made of a letter or two (Aa, AaBb) may differ by case alone.
-            is_code = len(set(filter(str.isalpha, fold(usual)))) in (1, 2)
             are_rare = len(groups) > 1 and slips <= max(1, group[usual] / 20)
-            if others and case is None and is_code and not are_rare:
+            if others and case is None and are_codes and not are_rare:
                 fault = f"differs from {usual!r} only in case; set the case option to 'keep' or 'merge'"
                 raise self.error(others[0], fault)
             spelling |= dict.fromkeys(group, usual)

@@ -25,6 +25,8 @@ _SURE_FORMS = [
     r"(?P<y>\d{4})(?P<m>\d\d)(?P<d>\d\d)",
     rf"{_WEEKDAY}{_DAY}\.?[-/ ]?{_MONTH},?[-/ ]?{_YEAR}",
     rf"{_WEEKDAY}{_MONTH}[-/ ]{_DAY},?[-/ ]{_YEAR}",
+    rf"{_MONTH},?[-/ ](?P<y>\d{{4}})",
+    rf"(?P<y>\d{{4}}),?[-/ ]{_MONTH}",
 ]
 _THREE_NUMBERS = r"(?!\d\.\d+\.\d\d$)(?P<{}>\d\d?)([-/.])(?P<{}>\d\d?)\2(?P<{}>\d{{4}}|\d\d)"  # not 1.2.10
 _FORMS = {
@@ -87,6 +89,6 @@ def _parse_day(word: str, order: str, last_year: int) -> datetime | None:
     if len(parts["y"]) <= 2:
         year = last_year - (last_year - year) % 100
     try:
-        return datetime(year, _MONTHS.get(parts["m"]) or int(parts["m"]), int(parts["d"]))
+        return datetime(year, _MONTHS.get(parts["m"]) or int(parts["m"]), int(parts.groupdict().get("d", 1)))
     except ValueError:
         return None

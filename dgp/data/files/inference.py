@@ -14,6 +14,7 @@ from dgp.data.numerals import is_number, shared_unit
 from dgp.data.words import are_yes_and_no, is_present, no_category
 
 _DATE_NAME = re.compile(r"(?<!to )\bdate\b|\b(datum|fecha|dob|born|birth ?da(y|te)|timestamp)\b|ed (at|on)$")
+_FEW, _MOST_WORDS = 10, 1000  # distinct values: that may well be categories, and that are looked at
 
 
 def infer_type(cells: Cells, shown_as: str | None) -> str:
@@ -26,6 +27,8 @@ def infer_type(cells: Cells, shown_as: str | None) -> str:
     if all(map(str.isdigit, sample)) and _are_codes(cells.trimmed):
         return type_of_words(cells)
     unit = shared_unit(sample)
+    if unit and not all(map(is_date, sample)) and _are_labels(cells, unit):
+        return type_of_words(cells)
     for kind, fits in (("date", is_date), ("number", lambda word: is_number(word) or is_number(word, unit))):
         fitting = list(map(fits, sample))
         if all(fitting) and (len(sample) > 20 or cells.n_distinct > MAX_CATEGORIES):
@@ -41,6 +44,14 @@ def type_of_words(cells: Cells) -> str:
     if cells.n_distinct > min(MAX_CATEGORIES, max(20, 0.9 * len(cells.rows))):
         return "text"
     return "boolean" if are_yes_and_no(set(cells.words) - no_category([])) else "category"
+
+
+def _are_labels(cells: Cells, unit: str) -> bool:
+    """Whether numbers with different texts are few or have no main unit, as `1. Married` or `12 High St`."""
+    words = cells.words[:_MOST_WORDS]
+    others = [word for word in words if is_present(word) and not is_number(word, unit)]
+    are_few = len(words) - len(others) <= _FEW and len(cells.rows) >= 2 * len(words)
+    return any(map(is_number, others)) and (are_few or len(others) > len(words) * 2 / 3)
 
 
 def _are_codes(cells: pa.ChunkedArray) -> bool:
@@ -65,4 +76,4 @@ def _are_strays(cells: Cells, fits: np.ndarray) -> bool:
     if strays.sum() > 5 and all(word.isalnum() and not word.isalpha() for word in words[strays | fits]):
         return False  # codes, some of them with a letter
     rare = n_strays <= max(1, STRAY_SHARE * n_values) < n_values
-    return bool(rare or (n_values > n_strays and fits.sum() > 10))
+    return bool(rare or (n_values > n_strays and fits.sum() > _FEW))

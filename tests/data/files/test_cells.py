@@ -45,10 +45,28 @@ from dgp.data.numerals import parse_number
         (["male", "Male", "Male", " MALE ", "Male.", "other"], [*["Male"] * 5, "other"]),
         (["M", "F", "M", "m"], ["M", "F", "M", "M"]),
         (["1.2.10", "1.3.11"], ["1.2.10", "1.3.11"]),
+        (["Anna", "ANNA", "Anna", "ANNA", "Anna", "Ruth", "Omar"], [*["Anna"] * 5, "Ruth", "Omar"]),
+        (["Jan 2024", "2024 Feb", "2024, March"], [datetime(2024, month, 1) for month in (1, 2, 3)]),
     ],
 )
 def test_cells_are_typed(column, cells, values):
     assert column(cells) == values
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["1. Never married", "2. Married", "3. Widowed"] * 5,
+        ["1. No"] * 99 + ["2. Yes"],
+        ["6 months", "1 year", "2 years", "5 years"] * 5,
+        ["4 or less hours", "5 hours", "6 hours", "7 hours"] * 5,
+        [f"{number} {street} St" for number in range(1, 30) for street in ("High", "Mill", "Park", "Elm")],
+        [f"{year} Q{quarter}" for year in range(1990, 2020) for quarter in (1, 2, 3, 4)],
+        ["E3E3", "E3E4", "E2E3", "E4E4"] * 5,
+    ],
+)
+def test_labels_with_a_number_in_them_stay_labels(column, cells):
+    assert column(cells) == cells
 
 
 @pytest.mark.parametrize(
