@@ -72,7 +72,7 @@ def make_problem(
         classroom = Classroom(sample, weights, real.loss, find_clusters(sample), rng, deadline)
         lesson = classroom.teach(brief.teacher, max(_FILLED_ROWS[real.loss.n_totals > 1] - n_rows, 0))
         if lesson.loss < min(_PILOT_MARGIN * first.cost, ignorance - _CLEAR_LEAD):
-            noise = lesson.loss / ignorance
+            noise = max(lesson.loss / ignorance, 1e-6)  # a faultless teacher's loss rounds to 0
             softness = _SOFT + (1 - _SOFT) * noise
             lesson.response[:, :n_real] = (
                 softness * lesson.response[:, :n_real] + (1 - softness) * real.response
