@@ -10,6 +10,7 @@ from dgp.data.training import signatures
 
 _FEW_CLUSTERS = 8  # so few cannot show how alike their rows are
 _MANY_CLUSTERS = 100  # so many counts share no factor by chance
+_CLUSTERS_A_CUT = 8  # with fewer, the cuts may have learned them by heart
 _NEGLIGIBLE = 1.2
 _LEAST_NOISE = 1e-4  # of a number's variance
 
@@ -68,9 +69,12 @@ def _clusters_effect(
     for max_tests in (0, most_tests // 3, most_tests):
         if most < _NEGLIGIBLE * least:
             return least
-        residuals = search(max_tests).solution.slopes.residuals.astype(float)
+        residuals = (fit := search(max_tests)).solution.slopes.residuals.astype(float)
         together = sum((np.bincount(clusters, residual) ** 2).sum() for residual in residuals)
-        most = min(most, 1 + likeness * (together / max((residuals**2 / copies).sum(), 1) - 1))
+        # An exact fit leaves nothing to add up, but shows a real rule only if it has few cuts.
+        is_small = sum(len(split.cuts) for split in fit.structure) * _CLUSTERS_A_CUT <= n_clusters
+        apart = max((residuals**2 / copies).sum(), 1 if is_small else 1e-300)
+        most = min(most, 1 + likeness * (together / apart - 1))
     return max(most, least)
 
 

@@ -121,6 +121,9 @@ def _drafts(levels: Banded, objective: Objective) -> list[tuple[Test, np.ndarray
         has_own = objective.has_missing_band(*split.place)
         by_level = values[:, 0].item if n_totals == 1 else None
         missing = len(values) - 1 if has_own else usual
+        for column, low, high in () if coding.is_ordered else split.path:
+            if column == split.column:  # the categories that never come here need no mention
+                by_code[:low] = by_code[high:MISSING] = usual
         question, order = coding.question(split.column, by_code, usual, missing, by_level)
         questions[split.place] = question, [0, *split.cuts, MISSING], order
         by_total = np.zeros((n_totals, len(order)))

@@ -18,7 +18,7 @@ from dgp.scorecard.fitting import START_RIDGE
 from dgp.scorecard.newton import Block, Solution, solve
 
 RIDGE = 0.05  # on each step between two bands
-MAX_VOTED = 3  # classes that one test counts for
+MAX_VOTED = MAX_BANDS - 1  # classes that one test counts for, so that each band can have its own winner
 _TOLERANCE = 0.1  # nats
 _ENOUGH_MISSING = 10  # rows, for a band of their own
 _CACHED_BYTES = 32 * 2**20
@@ -85,7 +85,7 @@ class Objective:
     def __post_init__(self) -> None:
         remembered = lru_cache(max(_CACHED_BYTES // (4 * len(self.weights)), 1))
         self.feature, self.asked = remembered(self._feature), remembered(self._asked)
-        self.has_missing_band = lru_cache(2**14)(self._has_missing_band)
+        self.rows_below = lru_cache(2**12)(self._rows_below)
         self.n_codes = np.array([coding.n_codes for coding in self.codings])
         self.prices_on = lru_cache(2**10)(self._prices_on)
         self.optimism_of = lru_cache(2**12)(self._optimism_of)
@@ -138,11 +138,21 @@ class Objective:
     def _optimism_of(self, column: int, cuts: tuple[int, ...]) -> float:
         return self.optimism * self.codings[column].optimism(cuts)
 
-    def _has_missing_band(self, path: Path, column: int) -> bool:
-        is_missing, asked = (
-            rows[: len(self.copies)] for rows in (self.codes[column] == MISSING, self.asked(path))
-        )
-        return bool(self.copies[is_missing & asked].sum() >= _ENOUGH_MISSING and (asked & ~is_missing).any())
+    def _rows_below(self, path: Path, column: int) -> list[float]:
+        """For each code and the one after the last, the real rows on a path that have a lower one."""
+        real = slice(len(self.copies))
+        by_code = np.bincount(self.codes[column, real], self.copies * self.asked(path)[real], N_CODES)
+        return [0, *by_code.cumsum().tolist()]
+
+    def has_missing_band(self, path: Path, column: int) -> bool:
+        present, all_rows = self.rows_below(path, column)[MISSING:]
+        return present > 0 and all_rows - present >= _ENOUGH_MISSING
+
+    def idle_cuts(self, split: Split) -> list[bool]:
+        """Whether each cut borders a band without real rows, which only synthetic ones could have made."""
+        below = self.rows_below(*split.place)
+        is_empty = [below[low] == below[high] for low, high in pairwise([0, *split.cuts, MISSING])]
+        return list(map(any, pairwise(is_empty)))
 
     def share_above(self, path: Path, column: int, cut: int) -> tuple[np.ndarray, np.ndarray, float]:
         """The rows that a step is for, those of them that lie above it, and their share."""
@@ -236,7 +246,7 @@ class Objective:
         """A column with a direction leads to no test, whose points could turn that direction round."""
         asked = [stretch.column for stretch in split.path]
         is_free = not any(self.directions[column] for column in asked)
-        is_whole = split.voted and 0 < len(self.band_starts(split)) < MAX_BANDS and split.column not in asked
+        is_whole = split.voted and 0 < len(self.band_starts(split)) < MAX_BANDS
         is_whole = is_whole and all(
             stretch[1:] not in ((0, MISSING), (0, N_CODES))
             or self.has_missing_band(split.path[:at], stretch.column)

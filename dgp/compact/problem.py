@@ -19,6 +19,7 @@ from dgp.scorecard.card import Steering
 _FILLED_ROWS = (6000, 4000)  # a smaller table is filled up to this: for one total, and for more
 _SOFT = 0.3  # how far a real row's target moves towards the teacher's, if there is no noise
 _CLEAR_LEAD = 6.0  # nats, that a teacher seldom gains on noise
+_SUSPICION = 1.3  # times the prices, where the teacher finds nothing at all
 _PILOT_MARGIN = 1.1  # the pilot is judged on its own rows
 _CHANCE_SHARE = 0.4  # of what chance gains, in the unit of prices; a test and its number make up the rest
 _TAUGHT_UNIT = 0.19  # nats
@@ -90,6 +91,8 @@ def make_problem(
                 prices=brief.prices.in_nats(_TAUGHT_UNIT + resolution),
                 optimism=1 - softness,
             )
+        elif lesson.loss > ignorance - 1:
+            objective = replace(objective, prices=objective.prices.in_nats(_SUSPICION))
     return Problem(objective, objective.fit(first.structure, first.steps), nats)
 
 

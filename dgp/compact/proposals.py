@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from dgp.compact.banding import DISCOUNT, Proposal, Residuals
-from dgp.compact.kernels import MISSING, N_CODES, best_single_cuts
+from dgp.compact.kernels import MAX_BANDS, MISSING, N_CODES, best_single_cuts
 from dgp.compact.objective import RIDGE, Fit, Objective
 from dgp.compact.structure import Path, Split, Stretch, Structure, assemble, children, overlap
 
@@ -13,6 +13,7 @@ _N_PARENTS = 3  # tests whose bands are tried as conditions at one time
 _N_NEW_PARENTS = 2  # and columns that are not asked yet
 _SHORTLIST = 4  # of the candidates with the best single cut, these get their best bands
 WIDEST = 0.85  # of a test's rows, that a condition may hold for
+_FIRST_VOTED = 3  # classes that a new test counts for; more are added one by one
 _MOST_TOTALS = 8  # classes that are scanned at one time
 
 
@@ -47,7 +48,7 @@ class Draft:
         best_single_cuts(sums, n_codes, RIDGE + self.residuals.support, gains.reshape(-1, len(n_codes)))
         return gains
 
-    def reband(self, split: Split) -> None:
+    def reband(self, split: Split, keeps_cuts: bool) -> None:
         """Give a test its best bands, given the others, and perhaps one more class."""
         objective, residuals = self.objective, self.residuals
         heights = np.array(objective.heights(split, self.steps))
@@ -60,7 +61,7 @@ class Draft:
             if gains.max() > DISCOUNT * objective.prices.number * len(heights):
                 wider = split._replace(voted=tuple(sorted([*split.voted, totals[gains.argmax()]])))
         kept = {cut for child in children(self.splits.values(), split) for cut in child.path[-1].cuts}
-        better = residuals.best_bands(wider, kept=kept)
+        better = residuals.best_bands(wider, kept=split.cuts if keeps_cuts else kept)
         self._put(*((better.split, better.heights) if better.gain > -np.inf else (split, heights)))
 
     def add_tests(self, n_tests: int, may_nest: bool) -> None:
@@ -92,19 +93,23 @@ class Draft:
         for parent in self._parents(totals) if may_nest else ():
             scans |= self._under(parent, totals)
         paths, sums = list(scans), np.array(list(scans.values()))
-        # What a column's bands leave on all rows is no reason to ask it again under some condition.
+        # What a column's bands leave on all rows is no reason to ask it again under another column.
         asked = [column for path, column in self.splits if not path]
-        sums.real[1:, :, asked] -= sums.imag[1:, :, asked] * (sums.real[0] / (sums.imag[0] + 1e-9))[:, asked]
+        left = sums.real[0] / (sums.imag[0] + 1e-9)
+        for path, part in zip(paths[1:], sums[1:], strict=True):
+            others = [column for column in asked if column != path[-1].column]
+            part.real[:, others] -= part.imag[:, others] * left[:, others]
         gains = self._gains(sums, objective.n_codes)
+        n_voted = min(_FIRST_VOTED, objective.max_voted)
         prices = DISCOUNT * np.array([self._prices(path) for path in paths])
-        merits = np.sort(gains, axis=1)[:, -objective.max_voted :].sum(axis=1) - prices
+        merits = np.sort(gains, axis=1)[:, -n_voted:].sum(axis=1) - prices
         merits -= objective.usual_optimism  # or a column of many categories would crowd out all others
         n_wanted = _SHORTLIST + max(n_tests, len(objective.lacking(self.splits.values())))
         for at in np.argsort(-merits, axis=None, kind="stable")[:n_wanted].tolist():
             part, column = divmod(at, len(objective.codings))
             if merits[part, column] > -np.inf:
                 by_total = gains[part, :, column]
-                voted = np.argsort(-by_total)[: objective.max_voted]
+                voted = np.argsort(-by_total)[:n_voted]
                 voted = np.sort(voted[by_total[voted] >= min(by_total.max(), objective.prices.number)])
                 split = Split(paths[part], column, (), tuple(totals[place] for place in voted))
                 found = self.residuals.best_bands(split, sums[part, voted, column])
@@ -162,6 +167,8 @@ class Draft:
         found = np.full(len(objective.codings), price)
         for other_path, column in self.splits:
             found[column] += np.inf if other_path == path else prices.turn * overlap(path, other_path)
-        found[[stretch.column for stretch in path]] = np.inf
+        for depth, (column, _, _) in enumerate(path):  # it is asked again only when its bands have run out
+            above = self.splits.get((path[:depth], column))
+            found[column] += 0 if above and len(objective.band_starts(above)) == MAX_BANDS - 1 else np.inf
         found[list(() if path else objective.lacking(self.splits.values()))] = -1e9  # it comes first
         return found

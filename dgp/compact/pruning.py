@@ -10,6 +10,7 @@ from dgp.compact.objective import MAX_VOTED, Fit, Objective
 from dgp.compact.structure import Split, children
 
 _WIDEST = MAX_BANDS * MAX_VOTED  # coefficients of one test
+_CAUTIOUS = 0.25  # of its price, that a part must seem to gain
 
 
 class _Option(NamedTuple):
@@ -24,21 +25,30 @@ class _Option(NamedTuple):
 
 def pruned(objective: Objective, fit: Fit, max_tests: int | None = None, is_thrifty: bool = True) -> Fit:
     """The fit within its constraints and `max_tests`; if `is_thrifty`, also without what does not pay."""
-    pruning = _Pruning(objective, fit, is_thrifty)
-    while pruning.drop_one(objective.max_tests if max_tests is None else max_tests):
+    max_tests = objective.max_tests if max_tests is None else max_tests
+    found = _pruned(objective, fit, max_tests, float(is_thrifty))
+    if is_thrifty and found.cost > fit.cost and len(fit.structure) <= max_tests:
+        # Wald's test undervalues a cut that parts classes cleanly (Hauck and Donner).
+        return min(found, _pruned(objective, fit, max_tests, _CAUTIOUS), key=objective.rank)
+    return found
+
+
+def _pruned(objective: Objective, fit: Fit, max_tests: int, thrift: float) -> Fit:
+    pruning = _Pruning(objective, fit, thrift)
+    while pruning.drop_one(max_tests):
         pass
     if (structure := tuple(pruning.splits.values())) == fit.structure:
         return fit
     fit = objective.fit(structure, dict(zip(fit.steps, pruning.coefficients.tolist(), strict=True)), fit)
     # A refit moves steps.
-    return pruned(objective, fit, max_tests, False) if any(objective.directions) else fit
+    return _pruned(objective, fit, max_tests, 0) if any(objective.directions) else fit
 
 
 class _Pruning:
     """The quadratic model of a fit, which follows each drop exactly."""
 
-    def __init__(self, objective: Objective, fit: Fit, is_thrifty: bool) -> None:
-        self.objective, self.is_thrifty = objective, is_thrifty
+    def __init__(self, objective: Objective, fit: Fit, thrift: float) -> None:
+        self.objective, self.thrift = objective, thrift
         self.places = {key: place for place, key in enumerate(fit.steps)}
         self.splits = {split.place: split for split in fit.structure}
         self.coefficients = fit.solution.coefficients.copy()
@@ -63,8 +73,8 @@ class _Pruning:
             self._room,
             losses,
         )
-        losses -= [option.saving for option in options]
-        if losses.min() >= (0 if self.is_thrifty else -np.inf) and losses.min() > -np.inf:
+        losses -= (self.thrift or 1) * np.array([option.saving for option in options])
+        if losses.min() >= (0 if self.thrift else -np.inf) and losses.min() > -np.inf:
             if len(self.splits) <= max_tests:
                 return False
             losses[[bool(option.voted) for option in options]] = np.inf
@@ -95,6 +105,7 @@ class _Pruning:
         n_turns, under = objective.n_turns(split, heights), children(self.splits.values(), split)
         needed = {cut for child in under for cut in child.path[-1].cuts}
         against = [height[0] * objective.directions[column] < 0 for height in heights]
+        idle = objective.idle_cuts(split)
         for at, cut in enumerate(cuts if len(places) > 1 else ()):
             if cut not in needed:
                 straightened = n_turns and n_turns - objective.n_turns(
@@ -103,7 +114,7 @@ class _Pruning:
                 fewer = cuts[:at] + cuts[at + 1 :]
                 luck = objective.optimism_of(column, cuts) - objective.optimism_of(column, fewer)
                 saving = prices.number * len(voted) + prices.turn * straightened + luck
-                yield _Option(split, fewer, voted, places[at], np.inf if against[at] else saving)
+                yield _Option(split, fewer, voted, places[at], np.inf if against[at] or idle[at] else saving)
         for at in range(len(voted) * (len(voted) > 1)):
             dropped = [by_total[at] for by_total in places]
             yield _Option(split, cuts, voted[:at] + voted[at + 1 :], dropped, prices.number * len(places))
@@ -111,10 +122,6 @@ class _Pruning:
         is_required = column in objective.required and sum(place[1] == column for place in self.splits) == 1
         if is_broken or not (under or is_required):
             saving = objective.price(split, n_turns + split.n_repeats(self.splits.values()))
-            yield _Option(
-                split,
-                (),
-                (),
-                [place for by_total in places for place in by_total],
-                np.inf if is_broken else saving,
-            )
+            must_go = is_broken or (idle == [True] and len(places) == 1)
+            dropped = [place for by_total in places for place in by_total]
+            yield _Option(split, (), (), dropped, np.inf if must_go else saving)

@@ -14,6 +14,7 @@ from dgp.compact.structure import Split, assemble, children
 _ADDED = 3  # tests in a round
 _PILOT_ROUNDS = 3
 _LEAP = 0.1  # of the cost; after conditions that gain so much, the pilot looks for more
+_SETBACK = 0.01  # of the cost; a round that loses so much is tried again with the old cuts kept
 _MOST_ROUNDS = 128
 
 Judge = Callable[[Fit], tuple[float, ...]]  # the unmet constraints, and then objectives; less is better
@@ -23,13 +24,16 @@ def grown(
     objective: Objective, fit: Fit, rng: np.random.Generator, n_tests: int, may_nest: bool = True
 ) -> Fit:
     """One round: new bands for every test, up to so many new tests, and then what does not pay is dropped."""
-    draft = Draft(objective, fit, rng)
-    for place in rng.permutation(len(fit.structure)):
-        draft.reband(fit.structure[place])
-    draft.add_tests(n_tests, may_nest)
-    return pruned(
-        objective, fit if draft.structure == fit.structure else objective.fit(draft.structure, draft.steps)
-    )
+    # Residuals say nothing of classes that are already parted, so new bands may lose the cuts that part them.
+    for keeps_cuts in (False, True):
+        draft = Draft(objective, fit, rng)
+        for place in rng.permutation(len(fit.structure)):
+            draft.reband(fit.structure[place], keeps_cuts)
+        draft.add_tests(n_tests, may_nest)
+        trial = fit if draft.structure == fit.structure else objective.fit(draft.structure, draft.steps)
+        if (trial := pruned(objective, trial)).cost <= (1 + _SETBACK) * fit.cost:
+            break
+    return trial
 
 
 def pilot(objective: Objective, rng: np.random.Generator, start: Fit | None = None) -> Fit:

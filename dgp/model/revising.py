@@ -111,6 +111,8 @@ def refit(
             f"All points were fitted again, to {count(int(labelled.rows.copies.sum()), 'row')}.",
         )
         new = with_all_points(new, values, labelled.rows, target)
+        if not card.tests and new == card and labelled.rows.copies.sum() == record.n_rows:
+            return card, record  # it has no bands to know its own rows by
     else:
         return card, record
     return new, replace(record_of(new, labelled, record), edits=record.edits + edits)

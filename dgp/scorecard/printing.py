@@ -1,6 +1,7 @@
 """A scorecard as a form that is filled in once, from top to bottom."""
 
 import math
+import re
 import textwrap
 from collections.abc import Iterator, Sequence
 from itertools import groupby, zip_longest
@@ -16,7 +17,7 @@ from dgp.scorecard.lookup import Lookup
 from dgp.scorecard.table import Band, bands_of
 
 WIDTH = 100
-_WIDEST_NAME, _NARROWEST_BAND = 24, 26  # characters
+_WIDEST_NAME, _NARROWEST_BAND, _WIDEST_VOTES = 24, 26, 44  # characters
 _LONGEST_LIST = 160  # characters; a longer one is a named group
 _MOST_COLUMNS = 10  # of points; more classes are named beside theirs
 
@@ -154,9 +155,9 @@ def table_lines(sheet: Sheet) -> Iterator[str]:
     is_used = [
         at < sheet.n_points or any(line.cells[at] for line in lines) for at in range(len(sheet.titles))
     ]
+    rows = (cells for line in lines for cells in _wrapped(line.cells))
     widths = [
-        2 + max(map(len, texts))
-        for texts in zip_longest(sheet.titles, sheet.start, *(line.cells for line in lines), fillvalue="")
+        2 + max(map(len, texts)) for texts in zip_longest(sheet.titles, sheet.start, *rows, fillvalue="")
     ]
     margin, names = len(str(len(sheet.tests))) + 2, [name(test[0].band.column) for test in sheet.tests]
     room = WIDTH - margin - sum(width for width, used in zip(widths, is_used, strict=True) if used)
@@ -193,8 +194,16 @@ def table_lines(sheet: Sheet) -> Iterator[str]:
             for text in above:
                 yield left.ljust(margin + name_width) + text
                 left = ""
-            yield row(left.ljust(margin + name_width) + last, line.cells)
+            figures, *more = _wrapped(line.cells)
+            yield row(left.ljust(margin + name_width) + last, figures)
+            yield from (row("", cells) for cells in more)
             left = ""
+
+
+def _wrapped(cells: list[str]) -> list[list[str]]:
+    """A long list of classes' points goes on below the band's other figures."""
+    first, *more = re.findall(rf"(?:.{{1,{_WIDEST_VOTES}}}|.+?)(?:(?<=\d),|$) ?", cells[0]) or [""]
+    return [[first.strip(), *cells[1:]], *([text.strip()] for text in more)]
 
 
 def lookup_lines(lookup: Lookup) -> Iterator[str]:
@@ -206,7 +215,7 @@ def lookup_lines(lookup: Lookup) -> Iterator[str]:
     ]
     margins = [title.ljust(max(map(len, lookup.titles))) for title in lookup.titles]
     sizes = [max(map(len, column)) + 2 for column in columns]
-    room = WIDTH - len(margins[0])
+    room: float = WIDTH - len(margins[0])
     # Even parts, so that the last is not a lone total.
     room = min(room, sum(sizes) / math.ceil(sum(sizes) / max(room, 1)) + max(sizes))
     lines = margins

@@ -66,6 +66,30 @@ def test_two_columns_that_tell_nothing_alone_are_found_among_a_hundred(seed):
     assert fit(rows[:1000], labels[:1000]).score(rows[1000:], labels[1000:]) > 0.83
 
 
+@pytest.mark.parametrize("n_classes", [4, 6, 8, 12, 26])
+@pytest.mark.parametrize("kind", [float, str])
+def test_one_column_can_name_many_classes(n_classes, kind):
+    labels = np.repeat(np.arange(n_classes), 100)
+    fitted = fit(frame := pd.DataFrame({"x": labels.astype(kind)}), labels)
+    assert fitted.score(frame, labels) > 0.95
+    assert max(map(len, str(fitted.model_).splitlines())) <= 100
+
+
+def test_a_faultless_teacher_is_no_fault():
+    labels = np.repeat(np.arange(6), 3)
+    frame = pd.DataFrame({"x": labels.astype(str), "z": np.arange(18) % 2})
+    assert fit(frame, labels).score(frame, labels) > 0.6
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_every_band_holds_real_rows(seed):
+    """Synthetic rows mix two real ones, and so pair a month with a day that it does not have."""
+    days = pd.to_datetime(np.random.default_rng(seed).integers(5000, size=1500), unit="D")
+    frame = pd.DataFrame({"month": days.month, "day": days.dayofyear})
+    card = dgp.CompactGraphRegressor(random_state=0).fit(frame, days.day).model_.to_frame()
+    assert len(card) > 20 and (card.query("test > 0")["rows"] > 0).all()
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_a_rising_risk_never_falls(seed):
     rng = np.random.default_rng(seed)
@@ -189,6 +213,17 @@ def test_a_customers_rows_are_not_learned_by_heart(strength):
         assert not strength or model.importances["trait 0"] > 0.7
         grouped.append(model.n_tests)
     assert min(by_heart) > 5 and sum(grouped) <= (12 if strength else 3)
+
+
+def test_few_customers_are_not_learned_by_heart_either():
+    tables = [visits(30, 12, 0, seed) for seed in range(8)]
+    graph = dgp.CompactGraphClassifier(random_state=0)
+    assert sum(graph.fit(frame, labels, groups=owners).n_tests_ for frame, labels, owners in tables) <= 2
+
+
+def test_noise_of_five_classes_seldom_gets_a_test():
+    rngs = map(np.random.default_rng, range(25, 50))
+    assert sum(fit(rng.normal(size=(600, 10)), rng.integers(5, size=600)).n_tests_ > 0 for rng in rngs) <= 3
 
 
 def test_a_column_that_names_the_groups_is_left_out_and_routing_brings_them():

@@ -7,7 +7,7 @@ from dgp.export.sql.dialects import Dialect
 
 _NAME_BYTES = 63  # PostgreSQL cuts longer names short
 _HIDDEN_COLUMNS = {"oid", "rowid", "_rowid_", "ctid", "xmin", "xmax", "cmin", "cmax", "tableoid"}
-_WIDTH, _FEW_COLUMNS = 120, 6
+_WIDTH, _FEW_COLUMNS = 160, 6
 _LONGEST_CHAIN = 100  # SQLite and DuckDB limit the depth of an expression
 
 
