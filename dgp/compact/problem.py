@@ -25,7 +25,8 @@ _CHANCE_SHARE = 0.4  # of what chance gains, in the unit of prices; a test and i
 _TAUGHT_UNIT = 0.19  # nats
 _RESOLUTION = 4.5e-4  # of the loss that is explained; a smaller gain is not worth reading
 _LIGHT = 0.6  # of a real row's weight; lighter synthetic rows are thinned, to save time
-_SPREAD = 0.5  # the standard deviation over the mean
+# Standard deviations over the mean, from which factors: can be fitted, differ from sums, and come first.
+_LEAST_SPREAD, _SOME_SPREAD, _SPREAD = 0.001, 0.1, 0.5
 _LOSS_ROWS = 2000  # that are held out to choose a loss
 
 
@@ -165,7 +166,10 @@ def with_loss(sample: Coded, blank: Number, family: str, brief: Brief, rng: np.r
                 f"loss={family!r} needs a target that is "
                 + ("above 0." if family == "gamma" else "never negative, nor always 0.")
             )
+        if POWERS[family] and 0 < truth.std() < _LEAST_SPREAD * truth.mean():
+            raise ValueError(f"The target varies too little beside its size for loss={family!r}.")
         return number_target(family, **fields)
+    may_multiply &= bool(blank.exposure or truth.std() > _SOME_SPREAD * truth.mean())
     families = ["poisson", "gamma" if truth.min() > 0 else "tweedie"] * may_multiply
     if not (blank.exposure and may_multiply):
         families.insert(int(truth.std() > _SPREAD * truth.mean()), "squared_error")

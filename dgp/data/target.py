@@ -485,6 +485,11 @@ class Tariff(Number):
 
     combine = np.multiply
 
+    @property
+    def decimals(self) -> int:
+        """Of a factor near 1."""
+        return max(round(-math.log10(self.unit)), 2)
+
     def loss(self, truth: np.ndarray, weights: np.ndarray) -> Loss:
         return Tweedie(truth, weights, POWERS[self.family])
 
@@ -495,7 +500,8 @@ class Tariff(Number):
         return np.log(points)
 
     def show(self, points: Any, sign: str = "") -> str:
-        return f"× {points:,.2f}" if round(points, 2) == points < 100 else f"× {grouped(points)}"
+        is_plain = round(points, self.decimals) == points < 100
+        return f"× {points:,.{self.decimals}f}" if is_plain else f"× {grouped(points)}"
 
 
 def number_target(family: str, **fields: Any) -> Number:

@@ -44,7 +44,7 @@ def choose_point(
 ) -> Scorecard:
     """The card with the largest worth of a point at which rounding costs next to nothing."""
     target = card.target
-    if isinstance(target, Tariff) or getattr(target, "scaling", None):
+    if getattr(target, "scaling", None):
         return card
     flat = [
         (level, weights)
@@ -53,6 +53,10 @@ def choose_point(
         if weights.any()
     ]
     largest = max((np.abs(level).max() for level, _ in flat), default=0) or 1.0
+    if isinstance(target, Tariff):  # two decimals, or two digits of the largest factor's distance from 1
+        return replace(
+            card, target=replace(target, unit=10.0 ** min(math.floor(math.log10(largest)) - 1, -2))
+        )
     if isinstance(target, Classes):
         sizes = [
             significant(size, 3)
@@ -80,7 +84,11 @@ def whole_points(card: Scorecard, levels: np.ndarray, spread: float) -> tuple[tu
     """One test's levels as points, by band and by total."""
     if isinstance(card.target, Tariff):
         return tuple(
-            (round(factor, 2) if 0.1 <= factor < 10 else significant(factor, 2 + (factor > 1)),)
+            (
+                round(factor, card.target.decimals)
+                if 0.1 <= factor < 10
+                else significant(factor, 2 + (factor > 1)),
+            )
             for factor in np.exp(levels[0]).tolist()
         )
     points = (levels.T * spread / card.target.link(1)).round().clip(-MAX_POINTS, MAX_POINTS)
@@ -149,7 +157,8 @@ def with_start(card: Scorecard, cells: Cells, rows: Rows, near: np.ndarray | Non
 def _with_base(card: Scorecard, target: Number, totals: np.ndarray, rows: Rows) -> Scorecard:
     mean = float(np.average(rows.truth, weights=rows.weights))
     if isinstance(target, Tariff):
-        return replace(card, start=(significant(mean / np.average(totals, weights=rows.weights), 3),))
+        digits = 3 + int(np.log10(np.clip(mean / (rows.truth.std() or 1e-300), 1, 1e3)))  # 2,003 is not 2,000
+        return replace(card, start=(significant(mean / np.average(totals, weights=rows.weights), digits),))
     distinct, places = np.unique(totals, return_inverse=True)
     amounts, weights = target.worth(distinct.astype(float)), np.bincount(places, rows.weights)
     start = mean - np.average(amounts, weights=weights)
@@ -228,7 +237,7 @@ def _with_required(card: Scorecard, levels: Levels) -> Scorecard:
         if places and all((card.tables[place] == target.neutral).all() for place in places):
             level = levels.by_test[places[0]]
             if largest := np.abs(level).max():
-                least = 0.01 if isinstance(target, Tariff) else abs(target.link(1))
+                least = target.unit if isinstance(target, Tariff) else abs(target.link(1))
                 tests[places[0]] = replace(
                     tests[places[0]], points=whole_points(card, level * least / largest, 1)
                 )

@@ -167,3 +167,23 @@ def test_real_claims_add_up_on_rows_held_out(shared_data):
         for own in (halves, ~halves)
     )
     assert predicted == pytest.approx(motor["cost"].sum(), rel=0.03)
+
+
+@pytest.mark.parametrize("loss", ["auto", "poisson", "gamma"])
+def test_a_target_that_varies_little_beside_its_size_keeps_its_tests(loss):
+    rng = np.random.default_rng(0)
+    rows = rng.uniform(size=(500, 2))
+    years = 2003 + 20 * rows[:, 0] + rng.normal(size=500)
+    fitted = dgp.CompactGraphRegressor(loss=loss, random_state=0).fit(rows, years)
+    assert fitted.score(rows, years) > 0.93 and ("multiply" in str(fitted.model_)) == (loss != "auto")
+    if loss != "auto":
+        with pytest.raises(ValueError, match="varies too little"):
+            fitted.fit(rows, years + 1e6)
+
+
+@pytest.mark.parametrize("loss", ["squared_error", "poisson"])
+def test_refitting_a_constant_model_on_its_own_rows_changes_nothing(loss):
+    rows, years = np.zeros((60, 1)), 2000.0 + np.arange(60) % 11
+    model = dgp.CompactGraphRegressor(loss=loss, random_state=0).fit(rows, years).model_
+    assert model.predict(rows[:1]) == pytest.approx(years.mean(), abs=0.1)
+    assert model.refit(rows, years).edits == () != model.refit(rows, years + 9).edits
