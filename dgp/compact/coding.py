@@ -116,9 +116,8 @@ class Bins(NamedTuple):
         """The amounts beyond what the mean would give, and the variance of one row; by slot."""
         weight = max(self.weights.sum(), 1e-300)
         means = self.amounts.sum(axis=0) / weight
-        return self.amounts - np.outer(self.weights, means), self.squares.sum(
-            axis=0
-        ) / weight - means**2 + 1e-12
+        variances = np.maximum(self.squares.sum(axis=0) / weight - means**2, 0)  # rounding may go below
+        return self.amounts - np.outer(self.weights, means), variances + 1e-12
 
 
 class Coder:

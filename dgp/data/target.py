@@ -484,6 +484,7 @@ class Tariff(Number):
     family: str = "poisson"
 
     combine = np.multiply
+    ratio = (1.0, 1.0)  # factors are stored as they are; the unit only says how they were rounded
 
     @property
     def decimals(self) -> int:

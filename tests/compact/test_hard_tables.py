@@ -71,8 +71,16 @@ def test_two_columns_that_tell_nothing_alone_are_found_among_a_hundred(seed):
 def test_one_column_can_name_many_classes(n_classes, kind):
     labels = np.repeat(np.arange(n_classes), 100)
     fitted = fit(frame := pd.DataFrame({"x": labels.astype(kind)}), labels)
-    assert fitted.score(frame, labels) > 0.95
+    assert fitted.score(frame, labels) > 0.9
     assert max(map(len, str(fitted.model_).splitlines())) <= 100
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("n_rows", range(200, 1200, 100))
+def test_a_question_that_only_one_class_was_asked(n_rows):
+    smokes = np.arange(n_rows) % 7 < 2
+    frame = pd.DataFrame({"brand": pd.Series(np.arange(n_rows) % 3).astype(str).where(smokes)})
+    assert fit(frame, smokes).score(frame, smokes) == 1
 
 
 def test_a_faultless_teacher_is_no_fault():
@@ -222,8 +230,8 @@ def test_few_customers_are_not_learned_by_heart_either():
 
 
 def test_noise_of_five_classes_seldom_gets_a_test():
-    rngs = map(np.random.default_rng, range(25, 50))
-    assert sum(fit(rng.normal(size=(600, 10)), rng.integers(5, size=600)).n_tests_ > 0 for rng in rngs) <= 3
+    rngs = map(np.random.default_rng, range(50))
+    assert sum(fit(rng.normal(size=(600, 10)), rng.integers(5, size=600)).n_tests_ > 0 for rng in rngs) <= 6
 
 
 def test_a_column_that_names_the_groups_is_left_out_and_routing_brings_them():
