@@ -114,7 +114,9 @@ def _tint(colour: str, strength: float = 0.3) -> str:
 def text(text: str, width: int = WIDTH, max_lines: int | None = LINES) -> str:
     """Wrapped, and escaped for an HTML-like label, in which Graphviz still expands backslash sequences."""
     width = max([width, *(len(word) for word in text.split() if len(word) <= 2 * WIDTH)])
-    lines = textwrap.wrap(text, width, max_lines=max_lines, placeholder=" …", break_on_hyphens=False)
+    words = text.removesuffix(" *")  # a band's mark stays with its last word
+    lines = textwrap.wrap(words, width, max_lines=max_lines, placeholder=" …", break_on_hyphens=False)
+    lines[-1:] = [line + text[len(words) :] for line in lines[-1:]]
     return "<br/>".join(html.escape(line).replace("\\", "\\\\") for line in lines)
 
 

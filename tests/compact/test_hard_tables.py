@@ -72,7 +72,8 @@ def test_one_column_can_name_many_classes(n_classes, kind):
     labels = np.repeat(np.arange(n_classes), 100)
     fitted = fit(frame := pd.DataFrame({"x": labels.astype(kind)}), labels)
     assert fitted.score(frame, labels) > 0.9
-    assert max(map(len, str(fitted.model_).splitlines())) <= 100
+    assert max(map(len, str(model := fitted.model_).splitlines())) <= 100
+    assert (model.edit(model.to_frame()).totals(frame) == model.totals(frame)).all()
 
 
 @pytest.mark.filterwarnings("error")
