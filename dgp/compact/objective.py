@@ -90,6 +90,7 @@ class Objective:
         self.prices_on = lru_cache(2**10)(self._prices_on)
         self.optimism_of = lru_cache(2**12)(self._optimism_of)
         self.max_voted = min(MAX_VOTED, max(self.loss.n_totals - 1, 1))
+        self.may_ask_again = self.loss.n_totals >= MAX_BANDS  # a column, under its own bands
         self._ones = np.ones(len(self.weights), np.float32)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -246,6 +247,7 @@ class Objective:
         """A column with a direction leads to no test, whose points could turn that direction round."""
         asked = [stretch.column for stretch in split.path]
         is_free = not any(self.directions[column] for column in asked)
+        is_free = is_free and (self.may_ask_again or split.column not in asked)
         is_whole = split.voted and 0 < len(self.band_starts(split)) < MAX_BANDS
         is_whole = is_whole and all(
             stretch[1:] not in ((0, MISSING), (0, N_CODES))

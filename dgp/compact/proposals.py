@@ -167,8 +167,9 @@ class Draft:
         found = np.full(len(objective.codings), price)
         for other_path, column in self.splits:
             found[column] += np.inf if other_path == path else prices.turn * overlap(path, other_path)
-        for depth, (column, _, _) in enumerate(path):  # it is asked again only when its bands have run out
+        for depth, (column, _, _) in enumerate(path):
             above = self.splits.get((path[:depth], column))
-            found[column] += 0 if above and len(objective.band_starts(above)) == MAX_BANDS - 1 else np.inf
+            is_full = above and len(objective.band_starts(above)) == MAX_BANDS - 1
+            found[column] += 0 if is_full and objective.may_ask_again else np.inf
         found[list(() if path else objective.lacking(self.splits.values()))] = -1e9  # it comes first
         return found
