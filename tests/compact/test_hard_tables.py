@@ -94,7 +94,7 @@ def test_a_faultless_teacher_is_no_fault():
 def test_every_band_holds_real_rows(seed):
     """Synthetic rows mix two real ones, and so pair a month with a day that it does not have."""
     days = pd.to_datetime(np.random.default_rng(seed).integers(5000, size=1500), unit="D")
-    frame = pd.DataFrame({"month": days.month, "day": days.dayofyear})
+    frame = pd.DataFrame({"month": days.month, "day": days.day_of_year})
     card = dgp.CompactGraphRegressor(random_state=0).fit(frame, days.day).model_.to_frame()
     assert len(card) > 20 and (card.query("test > 0")["rows"] > 0).all()
 
