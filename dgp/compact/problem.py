@@ -27,6 +27,7 @@ _RESOLUTION = 4.5e-4  # of the loss that is explained; a smaller gain is not wor
 _LIGHT = 0.6  # of a real row's weight; lighter synthetic rows are thinned, to save time
 # Standard deviations over the mean, from which factors: can be fitted, differ from sums, and come first.
 _LEAST_SPREAD, _SOME_SPREAD, _SPREAD = 0.001, 0.1, 0.5
+_FAR_CLOSER = 0.8  # of the squared error; the deviance alone is too hard on sums that reach 0
 _LOSS_ROWS = 2000  # that are held out to choose a loss
 
 
@@ -154,8 +155,8 @@ def with_loss(sample: Coded, blank: Number, family: str, brief: Brief, rng: np.r
     """The target with this loss; for "auto", with the one whose pilots have the least held-out deviance.
 
     The deviance is Poisson's, which lies between the others. A loss must beat the one before it by two
-    standard errors. The first is the squared error; or, for a target so spread that sums could fall below 0,
-    Poisson's.
+    standard errors, or have far less squared error. The first is the squared error; or, for a target so
+    spread that sums could fall below 0, Poisson's.
     """
     truth = sample.rows.truth
     fields = {"name": blank.name, "has_floor": blank.has_floor, "exposure": blank.exposure}
@@ -200,5 +201,6 @@ def with_loss(sample: Coded, blank: Number, family: str, brief: Brief, rng: np.r
     for rival in range(1, len(targets)):
         gains = losses[best] - losses[rival]
         of_deviance, of_squares = gains.sum(axis=1) / (gains.std(axis=1) * gains.shape[1] ** 0.5 + 1e-300)
-        best = rival if of_deviance > 2 and of_squares > 0 else best
+        is_far_closer = of_squares > 2 and losses[rival][1].sum() < _FAR_CLOSER * losses[best][1].sum()
+        best = rival if (of_deviance > 2 and of_squares > 0) or is_far_closer else best
     return targets[best]

@@ -187,3 +187,10 @@ def test_refitting_a_constant_model_on_its_own_rows_changes_nothing(loss):
     model = dgp.CompactGraphRegressor(loss=loss, random_state=0).fit(rows, years).model_
     assert model.predict(rows[:1]) == pytest.approx(years.mean(), abs=0.1)
     assert model.refit(rows, years).edits == () != model.refit(rows, years + 9).edits
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_remainder_that_is_often_zero_adds_up_and_does_not_multiply(seed):
+    shares = (100 * np.random.default_rng(seed).dirichlet([0.3] * 8, 4000)).round()
+    fitted = dgp.CompactGraphRegressor(random_state=0).fit(shares[:3000, 1:], shares[:3000, 0])
+    assert fitted.model_.scorer.target.family == "squared_error"
