@@ -246,8 +246,9 @@ class Objective:
     def allows(self, split: Split) -> bool:
         """A column with a direction leads to no test, whose points could turn that direction round."""
         asked = [stretch.column for stretch in split.path]
+        if split.column in asked and not self.may_ask_again:
+            return False
         is_free = not any(self.directions[column] for column in asked)
-        is_free = is_free and (self.may_ask_again or split.column not in asked)
         is_whole = split.voted and 0 < len(self.band_starts(split)) < MAX_BANDS
         is_whole = is_whole and all(
             stretch[1:] not in ((0, MISSING), (0, N_CODES))

@@ -84,6 +84,11 @@ def test_a_question_that_only_one_class_was_asked(n_rows):
     assert fit(frame, smokes).score(frame, smokes) == 1
 
 
+def test_with_one_total_no_column_hangs_under_itself():
+    x = np.random.default_rng(0).uniform(size=(3000, 1))
+    assert dgp.CompactGraphRegressor(random_state=0).fit(x, x[:, 0]).n_tests_ == 1
+
+
 def test_a_faultless_teacher_is_no_fault():
     labels = np.repeat(np.arange(6), 3)
     frame = pd.DataFrame({"x": labels.astype(str), "z": np.arange(18) % 2})
