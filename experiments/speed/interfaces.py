@@ -73,7 +73,8 @@ def _calls(frame: pd.DataFrame, labels: pd.Series, folder: Path) -> Iterator[tup
     yield "refit", partial(model.refit, frame, labels, drop=[model.n_tests])
     yield "edit", partial(model.edit, model.to_frame(), frame, labels)
     yield "evaluate", partial(model.evaluate, frame, labels)
-    yield "to_excel", partial(model.to_excel, folder / "card.xlsx")
+    if not any(column.categories for column in model.columns):  # thousands would not fit in a cell
+        yield "to_excel", partial(model.to_excel, folder / "card.xlsx")
     yield "decide by recall", partial(model.decide, frame, labels, recall={1: 0.9})
     yield "drift", partial(model.drift, frame)
     yield "report", partial(model.report, None, frame, labels)
