@@ -55,12 +55,18 @@ def measure_errors(card: Any, values: Values, rows: Rows, held_out: np.ndarray |
     optimism = ((1 + n_numbers) / (1 - n_numbers)) ** 0.5
     misses = optimism * (truth - (predictions if held_out is None else held_out[kept]))
     is_relative = card.target.combine is np.multiply and predictions.min() > 0
-    residuals = misses / predictions if is_relative else misses
+    units = predictions if is_relative else 1
+    # A truth of 0 is the whole of this card's prediction away, whatever a fold's model made of its row.
+    is_zero = (truth == 0) & card.target.has_floor
+    residuals = np.where(is_zero, -predictions, misses) / units
 
     edges = _ranges(predictions, residuals, weights)
     ranges, tail = np.searchsorted(edges, predictions, "right"), (1 - COVERAGE) / 2
     members = [ranges == place for place in range(len(edges) + 1)]
     ends = [_quantiles(residuals[rows], weights[rows], [tail, 1 - tail], 3) for rows in members]
+    for end, rows in zip(ends, members, strict=True):
+        if np.average(is_zero[rows], weights=weights[rows]) > tail:  # then every interval starts at 0
+            end[0] = -float((predictions / units)[rows].max())
     errors = Errors(
         _quantiles(np.abs(misses), weights, [0.5], 2)[0],
         round(card.target.score(truth - misses, truth, weights), 4),

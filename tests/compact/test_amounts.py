@@ -194,3 +194,15 @@ def test_a_remainder_that_is_often_zero_adds_up_and_does_not_multiply(seed):
     shares = (100 * np.random.default_rng(seed).dirichlet([0.3] * 8, 4000)).round()
     fitted = dgp.CompactGraphRegressor(random_state=0).fit(shares[:3000, 1:], shares[:3000, 0])
     assert fitted.model_.scorer.target.family == "squared_error"
+
+
+@pytest.mark.parametrize("loss", ["squared_error", "poisson"])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_validated_interval_holds_the_zeros_of_rare_claims(loss, seed):
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(rng.integers(6, size=(12_000, 3))).add_prefix("x")
+    costs = (rng.random(12_000) < 0.02 + 0.01 * frame["x0"] + 0.008 * frame["x1"]) * rng.gamma(2, 500, 12_000)
+    fitted = dgp.CompactGraphRegressor(loss=loss, random_state=0).fit(frame, costs)
+    for _ in range(2):
+        assert fitted.n_tests_ and not fitted.model_.predict_interval(frame)[:, 0].any()
+        dgp.validate(fitted, frame, costs, quick=True)
