@@ -16,12 +16,10 @@ from dgp.compact.kernels import (
 )
 from dgp.compact.objective import RIDGE, Fit, Objective
 from dgp.compact.structure import Path, Split
-from dgp.data.losses import SquaredError
 
 # Residuals understate what a change gains once the other tests are refitted. So changes are proposed at this
 # share of their price, and pruning then asks the whole.
 DISCOUNT = 0.5
-_REACH = 4  # the largest step on a log scale, as in LogitBoost
 _SUPPORT = 5  # rows of a band, for a number; fewer would only fit an outlier
 _NEGLIGIBLE = 0.02  # of the mean curvature: a row whose class is beyond doubt
 
@@ -40,11 +38,10 @@ class Residuals:
         self.slopes = np.empty((n_totals, len(objective.weights)), np.complex64)
         self.slopes.real, self.slopes.imag = at.residuals[:n_totals], at.curvatures[:n_totals]
         if not objective.loss.has_free_dispersion:
-            self.slopes.imag = np.maximum(self.slopes.imag, np.abs(self.slopes.real) / _REACH)
+            self.slopes.imag = np.maximum(self.slopes.imag, np.abs(self.slopes.real) / objective.loss.reach)
         curvature = float(at.curvatures[:n_totals].sum())
         self.support = objective.loss.has_free_dispersion * _SUPPORT * curvature / objective.copies.sum()
         self._negligible = _NEGLIGIBLE * curvature / self.slopes.size
-        self._reach = np.inf if isinstance(objective.loss, SquaredError) else _REACH
         self._room = np.empty(len(objective.weights) + 1, np.uint32)
 
     def count(self, split: Split, heights: np.ndarray) -> None:
@@ -103,13 +100,13 @@ class Residuals:
         ):
             merits[n_bands] -= objective.optimism_of(split.column, tuple(starts[n_bands, 1:n_bands].tolist()))
         n_bands = 2 - has_missing + int(merits[2 - has_missing :].argmax())
-        levels = levels.clip(-self._reach, self._reach)
+        levels = levels.clip(-(reach := objective.loss.reach), reach)
         gain, heights = merits[n_bands], levels[n_bands, 1:n_bands] - levels[n_bands, : n_bands - 1]
         if has_missing:
             absent, present = sums[:, MISSING], running[-1].imag
             height = (absent.real - mean * absent.imag) / (absent.imag + RIDGE)
             gain += (absent.imag * present / (absent.imag + present + 1e-9)) @ height**2 / 2
-            heights = np.vstack([heights, height.clip(-self._reach, self._reach)])
+            heights = np.vstack([heights, height.clip(-reach, reach)])
         cuts = tuple(starts[n_bands, 1:n_bands].tolist())
         return Proposal(Split(split.path, split.column, cuts, split.voted), float(gain), heights)
 

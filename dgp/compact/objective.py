@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property, lru_cache
-from itertools import pairwise
-from operator import itemgetter, mul
+from itertools import pairwise, starmap
+from operator import mul
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +12,7 @@ import numpy as np
 from dgp.compact.coding import Coding
 from dgp.compact.kernels import MAX_BANDS, MISSING, N_CODES
 from dgp.compact.structure import Path, Split, Structure, asked_rows, assemble
-from dgp.data.losses import Loss
+from dgp.data.losses import Loss, Terms
 from dgp.data.settings import require_number
 from dgp.scorecard.fitting import START_RIDGE
 from dgp.scorecard.newton import Block, Solution, solve
@@ -183,26 +183,21 @@ class Objective:
     def fit(self, structure: Structure, near: Steps | None = None, larger: Fit | None = None) -> Fit:
         """Fit a structure's steps, starting from those that are `near`. A `larger` fit lends its Hessian."""
         keys = [key for split in structure for by_total in self.keys(split) for key in by_total]
-        keys.sort(key=itemgetter(-1))
-        voted = np.array([key[-1] for key in keys], np.intp)
-        starts = self.loss.starts(voted)
-        features = np.array(
-            [*[self._ones] * len(starts), *(self.feature(*key[:-1]) for key in keys)], np.float32
+        numbers = dict[Any, int]()  # one feature serves all the totals that a step counts for
+        voted, places = (
+            [key[-1] for key in keys],
+            [numbers.setdefault(key[:-1], len(numbers)) for key in keys],
         )
-        ridges, keys = np.repeat([START_RIDGE, RIDGE], [len(starts), len(keys)]), [*starts.tolist(), *keys]
-        hessian = None
+        features = np.array([self._ones, *starmap(self.feature, numbers)], np.float32)
+        starts = self.loss.starts(np.array(voted, int))
+        terms, keys = Terms.of(starts, voted, places), [*starts.tolist(), *keys]
+        ridges, hessian = np.repeat([START_RIDGE, RIDGE], [len(starts), len(voted)]), None
         if larger is not None:
             places = list(map({key: place for place, key in enumerate(larger.steps)}.__getitem__, keys))
             hessian = larger.solution.hessian[places][:, places]
-        solution = solve(
-            self.loss,
-            [Block(features.reshape(len(keys), len(self.weights)), self.response, self.weights)],
-            np.append(starts, voted),
-            ridges,
-            np.array([(near or {}).get(key, 0.0) for key in keys]),
-            _TOLERANCE,
-            hessian,
-        )
+        block = Block(features, self.response, self.weights)
+        first = np.array([(near or {}).get(key, 0.0) for key in keys])
+        solution = solve(self.loss, [block], terms, ridges, first, _TOLERANCE, hessian)
         steps = dict(zip(keys, solution.coefficients.tolist(), strict=True))
         reading = sum(
             self.price(

@@ -84,11 +84,10 @@ class _Pruning:
         return True
 
     def _take(self, option: _Option) -> None:
-        split = option.split
-        for place in option.places:
-            shared = self.covariance[place] / self.covariance[place, place]
-            self.coefficients -= shared * self.coefficients[place]
-            self.covariance -= shared[:, None] * self.covariance[place]
+        split, gone = option.split, self.covariance[option.places]
+        shared = np.linalg.solve(gone[:, option.places], gone)
+        self.coefficients -= self.coefficients[option.places] @ shared
+        self.covariance -= gone.T @ shared
         if option.voted:
             self.splits[split.place] = split._replace(cuts=option.cuts, voted=option.voted)
         else:

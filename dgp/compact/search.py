@@ -52,14 +52,12 @@ def pilot(objective: Objective, rng: np.random.Generator, start: Fit | None = No
 
 
 def improved(objective: Objective, fit: Fit, rng: np.random.Generator, check_time: Callable[[], None]) -> Fit:
-    """The fit after as many rounds as lower its cost by a test's price."""
+    """The fit after as many rounds as lower its cost by a test's price for each total that a test counts for."""
     for _ in range(_MOST_ROUNDS):
         check_time()
         former, fit = fit, _better(objective, fit, grown(objective, fit, rng, _ADDED))
-        if objective.rank(former) <= (
-            len(objective.lacking(fit.structure)),
-            fit.cost + objective.prices.test,
-        ):
+        n_lacking, cost = objective.rank(fit)
+        if objective.rank(former) <= (n_lacking, cost + objective.prices.test * objective.max_voted):
             break
     return _with_conditions_placed(objective, fit)
 

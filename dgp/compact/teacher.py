@@ -22,9 +22,9 @@ from dgp.compact.coding import Coding
 from dgp.compact.forest import Forest
 from dgp.compact.kernels import MISSING, N_CODES
 from dgp.compact.sample import Coded
-from dgp.data.losses import Loss, SquaredError
+from dgp.data.losses import Loss, SquaredError, Terms
 from dgp.scorecard.fitting import START_RIDGE
-from dgp.scorecard.newton import Block, runs_of, scores_of, solve
+from dgp.scorecard.newton import Block, scores_of, solve
 
 TEACHERS = {"blend": ("forest", "linear"), "forest": ("forest",), "linear": ("linear",)}
 _LEAST_TREES, _MOST_TREES, _TREE_ROWS = 20, 100, 1.5e5  # the last is over all trees
@@ -147,16 +147,15 @@ class Classroom:
     def _linear(self, features: np.ndarray, ridges: np.ndarray) -> np.ndarray:
         loss, totals = self.loss, np.arange(self.loss.n_totals)
         starts = loss.starts(totals)
-        owners = np.append(starts, totals.repeat(len(features)))
-        design = np.vstack([np.ones((len(starts), features.shape[1]), np.float32), *[features] * len(totals)])
+        terms = Terms.of(starts, totals.repeat(len(features)), [*range(len(features))] * len(totals))
+        design = np.vstack([np.ones(features.shape[1], np.float32), features])
         ridges = np.append(np.full(len(starts), START_RIDGE), np.tile(ridges, len(totals)))
         scores = np.zeros((loss.n_scores, design.shape[1]), np.float32)
-        coefficients = 0 * ridges
-        hessian = None
+        coefficients, hessian = 0 * ridges, None
         for used, asked, shares in self._splits():
             block = Block(design.take(used, axis=1), self.response[:, used], self.weights[used])
-            coefficients, _, _, hessian, _ = solve(loss, [block], owners, ridges, coefficients, 0.3, hessian)
-            scores[:, asked] += shares * scores_of(loss, design, runs_of(owners), coefficients)[:, asked]
+            coefficients, _, _, hessian, _ = solve(loss, [block], terms, ridges, coefficients, 0.3, hessian)
+            scores[:, asked] += shares * scores_of(loss, design, terms, coefficients)[:, asked]
         return scores
 
     def _estimator(self, estimator: Any) -> np.ndarray:

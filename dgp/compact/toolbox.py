@@ -34,6 +34,7 @@ from dgp.data.rows import ClassWeight
 from dgp.data.settings import require_choice, require_number, require_whole
 from dgp.data.table import Table, make_table
 from dgp.data.target import POWERS, Classes, Number, make_scaling
+from dgp.data.threads import one_blas_thread
 from dgp.data.training import whole_numbers
 from dgp.evolution.batch import BatchFitness, areas_under_curve, in_proportion
 from dgp.evolution.fitness import FitnessChoice, fitness_weights, measure_names, mutation_rates
@@ -179,6 +180,7 @@ class CompactToolbox(Toolbox):
     generations = 1
     layout: Genome
 
+    @one_blas_thread()
     def __init__(
         self,
         table: Table,
@@ -249,6 +251,7 @@ class CompactToolbox(Toolbox):
         """The fit of a card's genes, within the constraints."""
         return self._fit(read(genes, self.layout, self.objective))
 
+    @one_blas_thread()
     def _fit_anew(self, structure: Structure) -> Fit:
         """Always from the same start, so that a card's fitness does not depend on how it was found."""
         fit = self.objective.fit(structure)
@@ -279,6 +282,7 @@ class CompactToolbox(Toolbox):
             population[-1].genes[:] = seed.genes
         return population
 
+    @one_blas_thread()
     def _freeze_anew(self, structure: Structure, on_all_rows: bool) -> Frozen:
         neutral = (self.target.neutral,) * self.objective.loss.n_totals
         blank = Scorecard(
@@ -405,6 +409,7 @@ class CompactToolbox(Toolbox):
                 f"require cannot be met: no test of {unread[0]!r} counts, within the other settings."
             )
 
+    @one_blas_thread()
     def smaller_models(self, individual: Any) -> list[Model]:
         """A model of each smaller size, the smallest first. Each drops the weakest test of the next."""
         fit, models, rng = self._fit(self.structure(individual)), dict[int, Model](), np.random.default_rng(0)

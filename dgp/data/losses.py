@@ -5,16 +5,24 @@ predict: a number, the share of the second of two classes, or the share of each 
 """
 
 from abc import ABC, abstractmethod
-from collections import defaultdict
 from copy import copy
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 _LARGEST_SCORE = 30.0  # its exponential, and the square of that, fit in a float32
 
 
-Runs = list[tuple[int, slice]]  # a score, and some coefficients that add to it
+class Terms(NamedTuple):
+    """For each coefficient: the score that it adds to, and the feature that it multiplies."""
+
+    scores: np.ndarray
+    features: np.ndarray
+
+    @classmethod
+    def of(cls, starts: np.ndarray, scores: Any, features: Any) -> Terms:
+        """The `starts` come first, on a constant feature that stands before these."""
+        return cls(np.array([*starts, *scores], int), np.array([*[-1] * len(starts), *features], int) + 1)
 
 
 class Slopes(NamedTuple):
@@ -32,6 +40,7 @@ class Loss(ABC):
     n_totals = 1  # the scores that tests count for
     n_scores = 1  # with any that only starts count for
     has_free_dispersion = False  # whether the rows' scatter must be measured before the loss is in nats
+    reach = 4.0  # the largest step that its derivatives can be trusted for, as in LogitBoost
     spread = 1.0  # what a score of 1 is, on the link's own scale
 
     def __init__(self, truth: np.ndarray, weights: np.ndarray) -> None:
@@ -66,10 +75,10 @@ class Loss(ABC):
         ones = np.ones(scores.shape[1], np.float32)
         return self.slopes(scores, self.response(ones.astype(np.intp)), ones).mean
 
-    def hessian(self, features: np.ndarray, runs: Runs, at: Slopes, weights: np.ndarray) -> np.ndarray:
-        """The second derivatives by the coefficients of `features`."""
+    def hessian(self, features: np.ndarray, terms: Terms, at: Slopes, weights: np.ndarray) -> np.ndarray:
+        """The second derivatives by the terms' coefficients."""
         scaled = features * np.sqrt(at.curvatures)
-        return scaled @ scaled.T
+        return (scaled @ scaled.T)[terms.features][:, terms.features]
 
 
 class Logistic(Loss):
@@ -118,24 +127,28 @@ class Multinomial(Loss):
     def slopes(self, scores: np.ndarray, response: np.ndarray, weights: np.ndarray) -> Slopes:
         logits = scores + self.offsets
         logits -= logits.max(axis=0)
-        shares = np.exp(np.maximum(logits, -_LARGEST_SCORE))
-        sums = shares.sum(axis=0)
-        shares /= sums
-        losses = weights * (np.log(sums) - np.einsum("kr,kr->r", response, logits))
-        return Slopes(losses, weights * (response - shares), weights * shares * (1 - shares), shares)
+        of_truth = np.einsum("kr,kr->r", response, logits)
+        # In place, since new arrays of this size cost more than the arithmetic.
+        shares = np.exp(np.maximum(logits, -_LARGEST_SCORE, out=logits), out=logits)
+        shares *= 1 / (sums := shares.sum(axis=0))
+        residuals, curvatures = response - shares, 1 - shares
+        residuals *= weights
+        curvatures *= shares
+        curvatures *= weights
+        return Slopes(weights * (np.log(sums) - of_truth), residuals, curvatures, shares)
 
-    def hessian(self, features: np.ndarray, runs: Runs, at: Slopes, weights: np.ndarray) -> np.ndarray:
-        scaled, shares = np.empty_like(features), at.mean * np.sqrt(weights)
-        for owner, run in runs:
-            np.multiply(features[run], shares[owner], out=scaled[run])
-        hessian = -(scaled @ scaled.T)
-        earlier = defaultdict[int, list[slice]](list)
-        for owner, run in runs:
-            np.multiply(features[run], np.sqrt(at.curvatures[owner]), out=scaled[run])
-            earlier[owner].append(run)
-            for other in earlier[owner]:
-                hessian[run, other] = scaled[run] @ scaled[other].T
-                hessian[other, run] = hessian[run, other].T
+    def hessian(self, features: np.ndarray, terms: Terms, at: Slopes, weights: np.ndarray) -> np.ndarray:
+        """Two classes' terms are tied by the product of their shares, and one class's by its curvature."""
+        by_share, blocks = np.empty((len(terms.scores), len(weights)), np.float32), []
+        for score in np.unique(terms.scores).tolist():
+            members = np.flatnonzero(terms.scores == score)
+            scaled = features[terms.features[members]]
+            by_share[members] = scaled * (at.mean[score] * np.sqrt(weights))
+            scaled *= np.sqrt(at.curvatures[score])
+            blocks.append((members, scaled @ scaled.T))
+        hessian = -(by_share @ by_share.T)
+        for members, block in blocks:
+            hessian[members[:, None], members] = block
         return hessian
 
 
@@ -174,9 +187,9 @@ class AdjacentCategories(Multinomial):
     def _above_mean(self, shares: np.ndarray) -> np.ndarray:
         return self.ranks - self.ranks.T @ shares
 
-    def hessian(self, features: np.ndarray, runs: Runs, at: Slopes, weights: np.ndarray) -> np.ndarray:
+    def hessian(self, features: np.ndarray, terms: Terms, at: Slopes, weights: np.ndarray) -> np.ndarray:
         """The starts come first."""
-        steps, weighted = features[len(self.ranks) :], weights * at.mean
+        steps, weighted = features[terms.features[len(self.ranks) :]], weights * at.mean
         of_starts = np.diag(weighted.sum(axis=1)) - weighted @ at.mean.T
         across = (weighted * self._above_mean(at.mean)) @ steps.T
         return np.block([[of_starts, across], [across.T, (steps * at.curvatures[0]) @ steps.T]])
@@ -185,7 +198,7 @@ class AdjacentCategories(Multinomial):
 class SquaredError(Loss):
     """Half the squared error. The response is the target in standard deviations from its mean."""
 
-    has_free_dispersion = True
+    has_free_dispersion, reach = True, np.inf
 
     def __init__(self, truth: np.ndarray, weights: np.ndarray) -> None:
         super().__init__(truth, weights)

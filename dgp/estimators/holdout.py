@@ -18,6 +18,7 @@ from dgp.data.frames import as_frame
 from dgp.data.identifiers import by_row, is_id_name, part_of_groups
 from dgp.data.rows import Rows, check_weights, weigh
 from dgp.data.target import encode_amounts, plain_labels
+from dgp.data.threads import one_blas_thread
 from dgp.data.wording import name
 from dgp.estimators.base import GraphEstimator, as_labels
 from dgp.estimators.baselines import count_tests
@@ -103,6 +104,7 @@ def make_sample(
     ), notes
 
 
+@one_blas_thread()
 def fitted(estimator: Any, sample: Sample) -> Any:
     """A clone that is fitted to the sample."""
     estimator, is_graph = clone(estimator), isinstance(estimator, GraphEstimator)

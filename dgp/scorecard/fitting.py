@@ -1,15 +1,15 @@
 """Fitting a card's levels to all rows. A *level* is a band's points before rounding, on the link's scale."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from operator import itemgetter
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import isotonic_regression
 
-from dgp.data.losses import Loss, Tweedie
+from dgp.data.losses import Loss, Terms, Tweedie
 from dgp.data.rows import Rows
+from dgp.data.threads import one_blas_thread
 from dgp.scorecard.card import Scorecard
 from dgp.scorecard.newton import Block, Solution, solve
 
@@ -28,46 +28,38 @@ class Cells:
     """Rows with their band in each test."""
 
     bands: list[np.ndarray]
-    truth: np.ndarray
-    weights: np.ndarray  # in nats
+    rows: Rows
     loss: Loss
-
-    @classmethod
-    def of(cls, bands: Sequence[np.ndarray], rows: Rows, loss: Loss, nats: float) -> Cells:
-        return cls(list(bands), rows.truth, (rows.weights * nats).astype(np.float32), loss)
-
-    def blocks(self, levels: Levels, free: Sequence[tuple[int, int, int]], n_starts: int) -> Iterator[Block]:
-        """With a feature for each start and each free (test, total, band)."""
-        size = max(_BLOCK_CELLS // (len(free) + n_starts + self.loss.n_scores), 256)
-        tests = [test for test, _, _ in free]
-        wanted = np.array([band for *_, band in free], np.uint16)[:, None]
-        tables = [np.pad(level, ((0, 0), (0, 1))).astype(np.float32) for level in levels.by_test]
-        voted = [np.flatnonzero(table.any(axis=1)).tolist() for table in tables]
-        for first in range(0, len(self.truth), size):
-            part = slice(first, first + size)
-            bands = np.array([band[part] for band in self.bands], np.uint16).reshape(
-                len(self.bands), len(self.truth[part])
-            )
-            scores = np.repeat(levels.starts.astype(np.float32)[:, None], bands.shape[1], axis=1)
-            for table, totals, in_test in zip(tables, voted, bands, strict=True):
-                for total in totals:
-                    scores[total] += table[total].take(in_test)
-            features = np.ones((n_starts + len(free), bands.shape[1]), np.float32)
-            features[n_starts:] = bands[tests] == wanted
-            yield Block(features, self.loss.response(self.truth[part]), self.weights[part], scores)
+    nats: float  # that a weight of 1 is worth
 
 
 @dataclass
 class _Blocks:
-    """Made anew for each pass over the rows."""
+    """The rows at some levels, made anew for each pass. The features are a constant, and these bands."""
 
     cells: Cells
-    arguments: tuple
+    levels: Levels
+    features: list[tuple[int, int]]  # a test and one of its bands
 
     def __iter__(self) -> Iterator[Block]:
-        return self.cells.blocks(*self.arguments)
+        loss, rows = self.cells.loss, self.cells.rows
+        size = max(_BLOCK_CELLS // (len(self.features) + 2 * loss.n_scores), 256)
+        tables = [np.pad(level, ((0, 0), (0, 1))).astype(np.float32) for level in self.levels.by_test]
+        voted = [np.flatnonzero(table.any(axis=1)).tolist() for table in tables]
+        for first in range(0, len(rows.truth), size):
+            part = rows.take(slice(first, first + size))
+            bands = [band[first : first + size] for band in self.cells.bands]
+            scores = np.repeat(self.levels.starts.astype(np.float32)[:, None], len(part.truth), axis=1)
+            for table, totals, in_test in zip(tables, voted, bands, strict=True):
+                scores[totals] += table[totals].take(in_test, axis=1)
+            features = np.ones((1 + len(self.features), len(part.truth)), np.float32)
+            for feature, (test, band) in zip(features[1:], self.features, strict=True):
+                feature[:] = bands[test] == band
+            weights = (part.weights * self.cells.nats).astype(np.float32)
+            yield Block(features, loss.response(part.truth), weights, scores)
 
 
+@one_blas_thread()
 def fit_levels(
     cells: Cells, levels: Levels, ridges: Sequence[np.ndarray], start_ridge: float = START_RIDGE
 ) -> tuple[Levels, list[np.ndarray]]:
@@ -75,31 +67,20 @@ def fit_levels(
 
     Also returns each free level's curvature: the inverse of its variance, were all others known.
     """
-    free = [
-        (test, *place)
-        for test, ridge in enumerate(ridges)
-        for place in np.argwhere(np.isfinite(ridge)).tolist()
-    ]
-    free.sort(key=itemgetter(1))
+    loss, numbers = cells.loss, dict[tuple[int, int], int]()
+    free = [(test, *at) for test, ridge in enumerate(ridges) for at in np.argwhere(ridge < np.inf).tolist()]
+    totals = [total for _, total, _ in free]
     voted = [total for level in levels.by_test for total in np.flatnonzero(level.any(axis=1))]
-    owners = np.array([total for _, total, _ in free], np.intp)
-    starts = cells.loss.starts(np.append(owners, voted).astype(np.intp))
-    pulls = np.array(
-        [*[start_ridge] * len(starts), *(ridges[test][total, band] for test, total, band in free)]
+    starts = loss.starts(np.array(totals + voted, int))
+    terms = Terms.of(
+        starts, totals, [numbers.setdefault((test, band), len(numbers)) for test, _, band in free]
     )
-    found = solve(
-        cells.loss,
-        _Blocks(cells, (levels, free, len(starts))),
-        np.append(starts, owners),
-        pulls,
-        0 * pulls,
-        _TOLERANCE,
-    )
-    if isinstance(cells.loss, Tweedie) and cells.loss.power != 1 and free and start_ridge == START_RIDGE:
-        blocks = _Blocks(replace(cells, loss=cells.loss.with_power(1)), (levels, free, len(starts)))
+    pulls = np.array([start_ridge] * len(starts) + [ridges[test][total, band] for test, total, band in free])
+    blocks = _Blocks(cells, levels, list(numbers))
+    found = solve(loss, blocks, terms, pulls, 0 * pulls, _TOLERANCE)
+    if isinstance(loss, Tweedie) and loss.power != 1 and free and start_ridge == START_RIDGE:
         found = _balanced(
-            found,
-            solve(blocks.cells.loss, blocks, np.append(starts, owners), 0 * pulls, found.coefficients, None),
+            found, solve(loss.with_power(1), blocks, terms, 0 * pulls, found.coefficients, None)
         )
     fitted = Levels(levels.starts.astype(float), [level.astype(float) for level in levels.by_test])
     fitted.starts[starts] += found.coefficients[: len(starts)]

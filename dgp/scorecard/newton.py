@@ -1,13 +1,12 @@
 """Newton's method for the coefficients of a penalised generalised linear model."""
 
 from collections.abc import Iterable
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg.lapack import dposv
 
-from dgp.data.losses import Loss, Runs, Slopes
+from dgp.data.losses import Loss, Slopes, Terms
 
 _MOST_STEPS = 60
 _STEPS_A_HESSIAN = 4  # it costs far more than a gradient, so BFGS updates stand in between
@@ -17,10 +16,10 @@ _ROUNDING = 1e-5  # of float32 sums, which must not make features that say the s
 class Block(NamedTuple):
     """Some rows. A large table comes as many blocks, so that its features never exist all at once."""
 
-    features: np.ndarray  # (coefficients, rows)
+    features: np.ndarray  # (features, rows)
     response: np.ndarray
     weights: np.ndarray
-    offsets: np.ndarray | float = 0.0  # scores that are held as they are
+    offsets: np.ndarray | None = None  # scores that are held as they are
 
 
 class Solution(NamedTuple):
@@ -31,25 +30,17 @@ class Solution(NamedTuple):
     slopes: Slopes  # of the last block
 
 
-def runs_of(owners: np.ndarray) -> Runs:
-    """Each stretch of coefficients that add to one score. The fewer there are, the quicker a fit is."""
-    ends = [0, *(np.flatnonzero(np.diff(owners)) + 1).tolist(), len(owners)] if len(owners) else []
-    return [(int(owners[start]), slice(start, stop)) for start, stop in pairwise(ends)]
-
-
-def scores_of(loss: Loss, features: np.ndarray, runs: Runs, coefficients: np.ndarray) -> np.ndarray:
-    """Each feature times its coefficient, added to its owner's score."""
-    scores = np.zeros((loss.n_scores, features.shape[1]), np.float32)
-    coefficients = coefficients.astype(np.float32)
-    for owner, run in runs:
-        scores[owner] += coefficients[run].dot(features[run])
-    return scores
+def scores_of(loss: Loss, features: np.ndarray, terms: Terms, coefficients: np.ndarray) -> np.ndarray:
+    """Each term's feature times its coefficient, added to its score."""
+    matrix = np.zeros((loss.n_scores, len(features)), np.float32)
+    matrix[terms] = coefficients
+    return matrix @ features
 
 
 def solve(
     loss: Loss,
     blocks: Iterable[Block],
-    owners: np.ndarray,
+    terms: Terms,
     ridges: np.ndarray,
     start: np.ndarray,
     tolerance: float | None,
@@ -61,20 +52,19 @@ def solve(
 
     `blocks` is gone through several times. A `hessian` of a similar problem spares computing the first.
     """
-    places, runs = np.arange(len(owners)), runs_of(owners)
 
     def measure(coefficients: np.ndarray, known: np.ndarray | None) -> Solution:
         descent, summed = -ridges * coefficients, np.diag(ridges) if known is None else known
         value = -descent @ coefficients / 2
         for features, response, weights, offsets in blocks:
-            at = loss.slopes(scores_of(loss, features, runs, coefficients) + offsets, response, weights)
+            scores = scores_of(loss, features, terms, coefficients)
+            at = loss.slopes(scores if offsets is None else scores + offsets, response, weights)
             value += at.losses.sum(dtype=float)
-            for owner, run in runs:
-                descent[run] += features[run].dot(at.residuals[owner])
+            descent += (at.residuals @ features.T)[terms]
             if known is None:
-                summed += loss.hessian(features, runs, at, weights)
+                summed += loss.hessian(features, terms, at, weights)
         if known is None:
-            summed[places, places] *= 1 + _ROUNDING
+            summed.flat[:: len(summed) + 1] *= 1 + _ROUNDING
         return Solution(coefficients, float(value), descent, summed, at)
 
     best, damping = measure(start, hessian), 1.0
@@ -82,6 +72,7 @@ def solve(
         step = damping * _newton_step(best)
         if not abs(step @ best.descent) / 2 > (tolerance or 0):
             break
+        step *= min(1, damping * loss.reach / np.abs(step).max())
         is_due = number % _STEPS_A_HESSIAN == 0
         trial = measure(best.coefficients + step, None if is_due else best.hessian)
         if not trial.loss < best.loss:

@@ -127,15 +127,14 @@ def merged(card: Scorecard) -> Iterator[Test]:
             )
 
 
-def with_start(card: Scorecard, cells: Cells, rows: Rows, near: np.ndarray | None = None) -> Scorecard:
+def with_start(card: Scorecard, cells: Cells, near: np.ndarray) -> Scorecard:
     """The card with the start at which its predictions add up to the rows' truth."""
     target, blank = card.target, replace(card, start=(card.target.neutral,) * len(card.start))
     if isinstance(target, Number):
-        return _with_base(blank, target, blank.add_up(cells.bands, len(rows.truth))[0], rows)
+        return _with_base(blank, target, blank.add_up(cells.bands, len(cells.rows.truth))[0], cells.rows)
     assert isinstance(target, Classes)
-    rounded = levels_of(card, cells.loss)
-    start = rounded if near is None else Levels(near, rounded.by_test)
-    starts = fit_levels(cells, start, [np.full(level.shape, np.inf) for level in rounded.by_test])[0].starts
+    rounded = levels_of(card, cells.loss)._replace(starts=near)
+    starts = fit_levels(cells, rounded, [np.full(level.shape, np.inf) for level in rounded.by_test])[0].starts
     points = cells.loss.class_logits(starts) / target.scale
     if target.ranks is None:
         whole, thousandths = np.divmod((1000 * (points - points.min())).round().astype(int), 1000)
@@ -199,7 +198,7 @@ def with_points(
 
     The given `levels` are the prior. A band keeps to them unless its own rows say otherwise.
     """
-    cells = Cells.of(find_bands(card), rows, loss, nats)
+    cells = Cells(find_bands(card), rows, loss, nats)
     ridges = [
         np.where(level.any(axis=1, keepdims=True), np.full(level.shape, PRIOR), np.inf)
         for level in levels.by_test
@@ -223,7 +222,7 @@ def with_points(
         card, tests=tuple(merged(_with_required(replace(card, tests=tuple(tests)), levels)))
     ).compacted()
     cells.bands = find_bands(card)
-    card = with_start(card, cells, rows, levels.starts).tallied(cells.bands, rows)
+    card = with_start(card, cells, levels.starts).tallied(cells.bands, rows)
     return card, card.add_up(cells.bands, len(rows.truth))
 
 

@@ -99,7 +99,7 @@ def with_blanks_filled(
     """These points are fitted, while all others are held."""
     target, bands = card.target, [test.bands(values) for test in card.tests]
     loss = target.loss(rows.truth, rows.weights)
-    cells, levels = Cells.of(bands, rows, loss, _nats(card, bands, rows, loss)), levels_of(card, loss)
+    cells, levels = Cells(bands, rows, loss, _nats(card, bands, rows, loss)), levels_of(card, loss)
     if not fits_start:
         levels = levels._replace(starts=loss.link(target.response(loss, np.array([card.start]).T))[:, 0])
     ridges = [np.where(blank, _FREE, np.inf) for blank in blanks]
@@ -116,4 +116,4 @@ def with_blanks_filled(
         )
         tests.append(replace(test, points=tuple(map(tuple, points.tolist()))))
     card = replace(card, tests=tuple(tests))
-    return (with_start(card, cells, rows, levels.starts) if fits_start else card).tallied(bands, rows)
+    return (with_start(card, cells, levels.starts) if fits_start else card).tallied(bands, rows)

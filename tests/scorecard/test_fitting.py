@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from sklearn.linear_model import LinearRegression, LogisticRegression, TweedieRegressor
 
-from dgp.data.losses import AdjacentCategories, Logistic, Multinomial, SquaredError, Tweedie
-from dgp.scorecard.newton import Block, runs_of, scores_of, solve
+from dgp.data.losses import AdjacentCategories, Logistic, Multinomial, SquaredError, Terms, Tweedie
+from dgp.scorecard.newton import Block, scores_of, solve
 
 RNG = np.random.default_rng(0)
 STEPS, WEIGHTS = (
@@ -22,8 +22,9 @@ def fitted_means(loss, truth, features, owners):
         Block(features[:, part], loss.response(truth[part]), WEIGHTS[part])
         for part in (slice(700), slice(700, None))
     ]
-    found = solve(loss, blocks, np.array(owners), np.full(len(owners), 1e-4), np.zeros(len(owners)), 1e-5)
-    return loss.amounts(scores_of(loss, features, runs_of(np.array(owners)), found.coefficients))
+    terms = Terms(np.array(owners), np.arange(len(owners)))
+    found = solve(loss, blocks, terms, np.full(len(owners), 1e-4), np.zeros(len(owners)), 1e-5)
+    return loss.amounts(scores_of(loss, features, terms, found.coefficients))
 
 
 @pytest.mark.parametrize("power", [0, 1, 1.5, 2])
