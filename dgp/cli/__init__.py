@@ -1,5 +1,6 @@
 """The command line. Nothing heavy is imported until a command runs, so that `--help` is instant."""
 
+import atexit
 import errno
 import gc
 import os
@@ -39,6 +40,7 @@ def _rare_collections() -> Iterator[None]:
     """Importing and compiling make many lasting objects, in which Python keeps looking for garbage."""
     usual = gc.get_threshold()
     gc.set_threshold(100_000)
+    atexit.register(gc.freeze)  # or it would look once more on the way out, for up to a second
     try:
         yield
     finally:

@@ -52,7 +52,7 @@ def pilot(objective: Objective, rng: np.random.Generator, start: Fit | None = No
 
 
 def improved(objective: Objective, fit: Fit, rng: np.random.Generator, check_time: Callable[[], None]) -> Fit:
-    """The fit after as many rounds as lower its cost by a test's price for each total that a test counts for."""
+    """The fit after as many rounds as gain a test's price, once for each total that a test counts for."""
     for _ in range(_MOST_ROUNDS):
         check_time()
         former, fit = fit, _better(objective, fit, grown(objective, fit, rng, _ADDED))

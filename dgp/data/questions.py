@@ -58,13 +58,15 @@ class Question:
             by_category = entries[self._category_branches]
             later, missing = len(by_category) - 3, len(by_category) - 2
             return by_category.take(np.fmin(np.minimum(values, later), missing).astype(np.intp))
-        found, rises = np.full(len(values), entries[0]), entries[1:] - entries[:-1]  # a fall wraps round
-        for cut, rise in zip(self.cuts, rises, strict=False):
-            if rise:
-                is_above = (values > cut).view(np.uint8)
-                found += is_above if rise == 1 else is_above * rise
-        if entries[self.missing] != entries[0]:
-            found += np.isnan(values) * (entries[[self.missing]] - entries[0])
+        # A missing value meets no comparison. So all start in its branch, and move out from there.
+        home = self.missing % self.n_present
+        found = np.full(len(values), entries[home])
+        for branch, (cut, rise) in enumerate(zip(self.cuts, entries[1:] - entries[:-1], strict=False)):
+            if rise:  # a fall has wrapped round
+                is_beyond, move = (values > cut, np.add) if branch >= home else (values <= cut, np.subtract)
+                move(found, is_beyond.view(np.uint8) if rise == 1 else is_beyond.view(np.uint8) * rise, found)
+        if entries[self.missing] != entries[home]:
+            found += np.isnan(values).view(np.uint8) * (entries[[self.missing]] - entries[home])
         return found
 
     def takes(self, branch: int, values: np.ndarray) -> np.ndarray:

@@ -119,13 +119,15 @@ class Scorer(ABC):
             return outcome(
                 np.array([self.row_totals(self.encode_row(cells)) for cells in self.cells(rows)]).T
             )
-        parts = []
+        found, first = np.empty(0), 0
         for chunk, size in chunks(*self.encode(rows, is_checked=False)):
             for column, values in zip(self.columns, chunk, strict=True):
                 if column.kind == "number" and np.isinf(values).any():  # here, while they are in the cache
                     raise column.refuse_infinity()
-            parts.append(outcome(self.chunk_totals(chunk, size)))
-        return np.concatenate(parts, axis=-1)
+            part = outcome(self.chunk_totals(chunk, size))
+            found = found if first else np.empty((*part.shape[:-1], len(rows)), part.dtype)
+            found[..., first : (first := first + size)] = part
+        return found
 
     def encode(self, rows: Any, is_checked: bool = True) -> tuple[Values, int]:
         """The encoded columns that it reads, and the number of rows."""

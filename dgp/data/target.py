@@ -19,6 +19,7 @@ import numpy as np
 from dgp.data.columns import UNSEEN, Column, as_text, class_places
 from dgp.data.extras import pd
 from dgp.data.losses import AdjacentCategories, Logistic, Loss, Multinomial, SquaredError, Tweedie
+from dgp.data.questions import Question
 from dgp.data.settings import require_choice
 from dgp.data.wording import grouped, name, number, percent, rounded
 
@@ -307,11 +308,13 @@ class Classes(Target):
         return found
 
     def outcomes(self, totals: np.ndarray) -> np.ndarray:
+        if self.ranks:
+            leasts, labels = zip(*self.cutoffs, strict=True)
+            return Question(0, tuple(least - 1 for least in leasts[1:])).outcomes(totals[0], labels)
         first, *others = self.preference
-        points = self.class_points(totals)
-        best, winners = points[first] + self.bonus[first], np.full(totals.shape[1], first, np.int16)
+        best, winners = totals[first] + self.bonus[first], np.full(totals.shape[1], first, np.int16)
         for label in others:
-            merit = points[label] + self.bonus[label]
+            merit = totals[label] + self.bonus[label]
             winners += (merit > best) * (label - winners)
             best = np.maximum(best, merit)
         return winners

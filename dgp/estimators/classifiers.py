@@ -28,8 +28,8 @@ class GraphClassifier(ClassifierMixin, GraphEstimator):
 
     def predict(self, X: Any) -> np.ndarray:
         """Each row's label."""
-        rows = self._checked(X)
-        return self.classes_.take(self.model_.scorer.apply(rows, self.model_.scorer.target.outcomes))
+        rows, scorer = self._checked(X), self.model_.scorer
+        return scorer.apply(rows, lambda totals: self.classes_.take(scorer.target.outcomes(totals)))
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Each row's probability of each class in `classes_`."""

@@ -268,14 +268,16 @@ def _overlap(sample: Sample, given: Sample) -> Iterator[str]:
 
 def _leaks(sample: Sample, splits: Sequence[Split], read: dict[str, pd.Series]) -> Iterator[str]:
     rng, n_classes = np.random.default_rng(0), len(sample.classes)
-    splits = [(rng.permutation(training)[:_LEAK_ROWS], test) for training, test in splits]
+    splits = [
+        (rng.permutation(rows)[:_LEAK_ROWS], rng.permutation(test)[:_LEAK_ROWS]) for rows, test in splits
+    ]
     tree = baselines.small_tree(max(32, 2 * n_classes), is_numeric=not n_classes)
     tree[-1].set_params(random_state=0)
     if not n_classes:  # or a few very large amounts would be all that counts
         sample = sample._replace(truth=rankdata(sample.truth))
     for column in list(read)[: _SUSPECTS * (len(sample.frame) >= _FEW_ROWS)]:
         outcomes = held_out(tree, sample._replace(columns=[read[column].name], costs=None), splits)[0]
-        if figures(outcomes).get("balanced" if n_classes else "r2", 0) >= _GIVES_AWAY:
+        if (outcomes.balanced_accuracy if n_classes else figures(outcomes).get("r2", 0)) >= _GIVES_AWAY:
             yield (
                 f"{name(column)} alone gives away the target, so it is a likely leak. "
                 "Leave it out unless it is known before the target is."

@@ -162,15 +162,21 @@ class Scorecard(Scorer):
         if len(self.start) > 1 or self.target.combine is not np.add:
             return self.add_up([test.bands(values) for test in self.tests], n_rows)
         # Comparisons give whole points as quickly as they give bands, and then nothing need be looked up.
-        totals = np.full(n_rows, self.start[0], np.int32)
+        # Sums count from the least there is, so that most fit in a byte; what is negative wraps round.
+        least, kind = self._reach
+        excess = np.full(n_rows, np.int64(-least).astype(kind))
         for test, table in zip(self.tests, self.tables, strict=True):
-            least = min(table.min(), 0)
-            points = test.question.outcomes(values[test.question.column], (table[0, :-1] - least).tolist())
-            points = points + least if least else points
+            points = test.question.outcomes(values[test.question.column], table[0, :-1].astype(kind).tolist())
             for condition in test.conditions:
-                points *= condition.holds(values[condition.question.column])
-            totals += points
-        return totals[None]
+                points *= condition.holds(values[condition.question.column]).view(np.uint8)
+            excess += points
+        return np.add(excess, self.start[0] + least, dtype=np.int32, casting="unsafe")[None]
+
+    @cached_property
+    def _reach(self) -> tuple[int, np.dtype]:
+        """The least sum of the tests' points, and the smallest type that holds any sum's excess over it."""
+        least, most = (sum(int(end(table)) for table in self.tables) for end in (np.min, np.max))
+        return least, np.min_scalar_type(most - least)
 
     def row_totals(self, row: Sequence[float]) -> list[Any]:
         counted = [test.points[band] for test in self.tests if (band := test.band(row)) is not None]

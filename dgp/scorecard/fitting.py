@@ -51,7 +51,8 @@ class _Blocks:
             bands = [band[first : first + size] for band in self.cells.bands]
             scores = np.repeat(self.levels.starts.astype(np.float32)[:, None], len(part.truth), axis=1)
             for table, totals, in_test in zip(tables, voted, bands, strict=True):
-                scores[totals] += table[totals].take(in_test, axis=1)
+                for total in totals:
+                    scores[total] += table[total].take(in_test)
             features = np.ones((1 + len(self.features), len(part.truth)), np.float32)
             for feature, (test, band) in zip(features[1:], self.features, strict=True):
                 feature[:] = bands[test] == band

@@ -45,6 +45,10 @@ class Outcomes(NamedTuple):
             if (members := self.truth == place).any() and place >= 0
         }
 
+    @property
+    def balanced_accuracy(self) -> float:
+        return float(np.mean([*self.recalls().values()] or 0))
+
 
 def figures(
     outcomes: Outcomes, costs: np.ndarray | None = None, power: float = 0, event: int | None = None
@@ -68,7 +72,7 @@ def figures(
     found |= {
         "accuracy": outcomes.mean(is_right),
         "error": _standard_error(outcomes, is_right),
-        "balanced": float(np.mean([*outcomes.recalls().values()] or 0)),
+        "balanced": outcomes.balanced_accuracy,
         "log_loss": outcomes.mean(-np.log(of_truth.clip(_LEAST_CHANCE))),
         "calibration": float(abs(bands[:, 0] - bands[:, 1]) @ bands[:, 2]),
     }
