@@ -10,7 +10,6 @@ from dgp.compact.objective import MAX_VOTED, Fit, Objective
 from dgp.compact.structure import Split, children
 
 _WIDEST = MAX_BANDS * MAX_VOTED  # coefficients of one test
-_CAUTIOUS = 0.25  # of its price, that a part must seem to gain
 
 
 class _Option(NamedTuple):
@@ -26,29 +25,21 @@ class _Option(NamedTuple):
 def pruned(objective: Objective, fit: Fit, max_tests: int | None = None, is_thrifty: bool = True) -> Fit:
     """The fit within its constraints and `max_tests`; if `is_thrifty`, also without what does not pay."""
     max_tests = objective.max_tests if max_tests is None else max_tests
-    found = _pruned(objective, fit, max_tests, float(is_thrifty))
-    if is_thrifty and found.cost > fit.cost and len(fit.structure) <= max_tests:
-        # Wald's test undervalues a cut that parts classes cleanly (Hauck and Donner).
-        return min(found, _pruned(objective, fit, max_tests, _CAUTIOUS), key=objective.rank)
-    return found
-
-
-def _pruned(objective: Objective, fit: Fit, max_tests: int, thrift: float) -> Fit:
-    pruning = _Pruning(objective, fit, thrift)
+    pruning = _Pruning(objective, fit, is_thrifty)
     while pruning.drop_one(max_tests):
         pass
     if (structure := tuple(pruning.splits.values())) == fit.structure:
         return fit
     fit = objective.fit(structure, dict(zip(fit.steps, pruning.coefficients.tolist(), strict=True)), fit)
     # A refit moves steps.
-    return _pruned(objective, fit, max_tests, 0) if any(objective.directions) else fit
+    return pruned(objective, fit, max_tests, is_thrifty=False) if any(objective.directions) else fit
 
 
 class _Pruning:
     """The quadratic model of a fit, which follows each drop exactly."""
 
-    def __init__(self, objective: Objective, fit: Fit, thrift: float) -> None:
-        self.objective, self.thrift = objective, thrift
+    def __init__(self, objective: Objective, fit: Fit, is_thrifty: bool) -> None:
+        self.objective, self.is_thrifty = objective, is_thrifty
         self.places = {key: place for place, key in enumerate(fit.steps)}
         self.splits = {split.place: split for split in fit.structure}
         self.coefficients = fit.solution.coefficients.copy()
@@ -65,16 +56,10 @@ class _Pruning:
         known = [self._known[place] for place in self.splits]
         if not (options := [option for choices, _ in known for option in choices]):
             return False
-        losses = np.empty(len(options))
-        wald(
-            self.coefficients,
-            self.covariance,
-            np.concatenate([group for _, group in known]),
-            self._room,
-            losses,
-        )
-        losses -= (self.thrift or 1) * np.array([option.saving for option in options])
-        if losses.min() >= (0 if self.thrift else -np.inf) and losses.min() > -np.inf:
+        losses, groups = np.empty(len(options)), np.concatenate([group for _, group in known])
+        wald(self.objective.loss.stretched(self.coefficients), self.covariance, groups, self._room, losses)
+        losses -= np.array([option.saving for option in options])
+        if losses.min() >= (0 if self.is_thrifty else -np.inf) and losses.min() > -np.inf:
             if len(self.splits) <= max_tests:
                 return False
             losses[[bool(option.voted) for option in options]] = np.inf

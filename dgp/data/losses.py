@@ -66,6 +66,14 @@ class Loss(ABC):
         """What these scores predict, in the target's own units."""
         return self.mean(scores)
 
+    def stretched(self, steps: np.ndarray) -> np.ndarray:
+        """Steps whose squares tell what undoing these would cost, going by the curvature at the fit.
+
+        That curvature falls exponentially with a step's size, so Wald's test by itself would drop the very
+        cuts that part classes cleanly (Hauck and Donner).
+        """
+        return 2 * np.sinh(steps.clip(-_LARGEST_SCORE, _LARGEST_SCORE) / 2)
+
     def class_logits(self, starts: np.ndarray) -> np.ndarray:
         """Each class's log odds, up to a constant, for a row whose only scores are these."""
         raise NotImplementedError
@@ -213,6 +221,9 @@ class SquaredError(Loss):
 
     def amounts(self, scores: np.ndarray) -> np.ndarray:
         return self.average + self.spread * scores
+
+    def stretched(self, steps: np.ndarray) -> np.ndarray:
+        return steps
 
     def slopes(self, scores: np.ndarray, response: np.ndarray, weights: np.ndarray) -> Slopes:
         errors = response - scores

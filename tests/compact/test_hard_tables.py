@@ -71,7 +71,7 @@ def test_two_columns_that_tell_nothing_alone_are_found_among_a_hundred(seed):
 def test_one_column_can_name_many_classes(n_classes, kind):
     labels = np.repeat(np.arange(n_classes), 100)
     fitted = fit(frame := pd.DataFrame({"x": labels.astype(kind)}), labels)
-    assert fitted.score(frame, labels) > 0.9
+    assert fitted.score(frame, labels) == 1
     assert max(map(len, str(model := fitted.model_).splitlines())) <= 100
     assert (model.edit(model.to_frame()).totals(frame) == model.totals(frame)).all()
 
