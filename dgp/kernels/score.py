@@ -94,7 +94,7 @@ def _count_classes(shape: Shape, sample: Sample, block: int, walk: Walk, counts:
         cast = 0
         for entry in range(walk.extent[N_TERMINALS]):
             node = walk.terminals[entry, 0]
-            rows = load(walk.voted, entry) & members
+            rows = load(walk.reached, node) & members
             count = total(weigh(rows, copies))
             counts[np.uint64(node - shape.n_tests), np.uint64(label)] += count
             cast += count
@@ -133,8 +133,9 @@ def _vote(
     for index in range(len(votes)):
         store(votes, index, fill(0))
     for entry in range(walk.extent[N_TERMINALS]):
-        label = details.terminal_classes[np.uint64(walk.terminals[entry, 0] - shape.n_tests)]
-        carry, first = load(visits, entry), max(label, 0) * stride  # one without a class has no rows
+        terminal = np.uint64(walk.terminals[entry, 0] - shape.n_tests)
+        label = details.terminal_classes[terminal]
+        carry, first = load(visits, terminal), max(label, 0) * stride  # one without a class has no rows
         for plane in range(first, first + n_planes):
             digits = load(votes, plane)
             store(votes, plane, digits ^ carry)
@@ -316,14 +317,13 @@ def score_graphs(
             _count_classes(shape, sample, block, walk, details.counts)
             if work & STRUCTURE:
                 _mark_links(genes, shape, answers.sets[block], walk, used)
-            if work & VOTE and block < n_blocks - 1:
-                for entry in range(n_terminals):
-                    store(visits, block * n_terminals + entry, load(walk.voted, entry))
+            for terminal in range(n_terminals if work & VOTE and block < n_blocks - 1 else 0):
+                store(visits, block * n_terminals + terminal, load(walk.reached, shape.n_tests + terminal))
         if work & VOTE:
             _choose_classes(sample, details)
             _clear(details.confusion)
             for block in range(n_blocks):
-                seen = visits[block * n_terminals :] if block < n_blocks - 1 else walk.voted
+                seen = visits[block * n_terminals :] if block < n_blocks - 1 else walk.reached[shape.n_tests :]
                 _vote(shape, sample, block, walk, seen, votes, details)
                 for plane in range(n_classes * stride if work & PLANES else 0):
                     store(hits, (graph * n_blocks + block) * n_classes * stride + plane, load(votes, plane))

@@ -2,10 +2,10 @@
 
 Each node has one block: the rows that have *reached* it so far. One sweep lets the restarting rows fall
 through the roots to the first that they have not reached, passes all rows on through the tests, each before
-those that it leads to, and then through the terminals. A test passes on its old rows too, which changes
+those that it leads to, and then through the terminals. A node passes on its old rows too, which changes
 nothing, so it needs no memory of them. A row that comes to a node for the second time thus arrives nowhere
-new, and restarts. A row meets at most one terminal in a sweep, so its votes are counted down once a sweep, in
-bit planes. Sweeps repeat until no row is left.
+new, and restarts. A row meets at most one new terminal in a sweep, which flips the parity of those that it
+has reached. Its votes are then counted down, in bit planes. Sweeps repeat until no row is left.
 
 A link that closes a cycle of tests leads to a *relay*, which hands its rows on for the next sweep.
 
@@ -44,7 +44,6 @@ class Walk(NamedTuple):
     """The state of one graph's walk. Nodes are listed when rows may first come to them."""
 
     reached: np.ndarray  # (nodes + tests, WORDS) the nodes, and then each test's relay
-    voted: np.ndarray  # (terminals, WORDS) the rows that have voted at each listed terminal
     left_by: np.ndarray  # (terminals + roots, WORDS) rows that went on from a terminal or started at a root
     votes_left: np.ndarray  # (32, WORDS) bit planes
     tests: np.ndarray  # (tests, 4) node, first set, last set + 1 and first link's gene; filled from the end
@@ -65,7 +64,6 @@ def new_walk(shape: Shape) -> Walk:
     n_nodes = shape.n_tests + shape.n_terminals
     return Walk(
         new_blocks(n_nodes + shape.n_tests),
-        new_blocks(shape.n_terminals),
         new_blocks(shape.n_terminals + shape.n_roots),
         new_blocks(32),
         np.empty((shape.n_tests, 4), np.uint32),
@@ -156,8 +154,6 @@ def walk_block(
         store(reached, node, nobody)
     for entry in range(extent[N_RELAYS]):
         store(reached, n_nodes + walk.relays[entry], nobody)
-    for entry in range(shape.n_terminals):
-        store(walk.voted, entry, nobody)
     if track_links:
         for way in range(len(walk.left_by)):
             store(walk.left_by, way, nobody)
@@ -167,7 +163,7 @@ def walk_block(
         store(walk.votes_left, plane, fill(-(later_votes >> plane & 1)))
 
     restarting = walking = load(answers.rows, block)
-    n_sweeps = 0
+    n_sweeps, were_odd = 0, nobody
     while has_rows(walking):
         n_sweeps += 1
         for entry in range(np.uint64(extent[N_FOLLOWED]), np.uint64(extent[N_TERMINALS])):
@@ -196,15 +192,13 @@ def walk_block(
                 index, link = np.uint32(index + 1), np.uint32(link + 1)
             _add_rows(reached, links[link], rest)
 
-        has_more_votes = voted = moving = nobody
+        has_more_votes = are_odd = moving = nobody
         for plane in range(n_planes):
-            has_more_votes |= load(walk.votes_left, plane)
+            has_more_votes |= load(walk.votes_left, plane) & walking
         for entry in range(np.uint64(extent[N_TERMINALS])):
             node, following = terminals[entry, 0], terminals[entry, 1]
-            voting = load(reached, node) ^ load(walk.voted, entry)
-            store(walk.voted, entry, load(reached, node))
-            voted |= voting
-            going_on, before = voting & has_more_votes, load(reached, following)
+            are_odd ^= load(reached, node)
+            going_on, before = load(reached, node) & has_more_votes, load(reached, following)
             moving |= going_on & ~before
             store(reached, following, before | going_on)
             if track_links:
@@ -214,6 +208,7 @@ def walk_block(
             moving |= relayed & ~load(reached, walk.relays[entry])
             _add_rows(reached, walk.relays[entry], relayed)
 
+        voted, were_odd = are_odd ^ were_odd, are_odd
         walking &= ~voted | has_more_votes
         restarting = walking & ~moving
         for plane in range(n_planes):  # subtract one, with `voted` as the borrow

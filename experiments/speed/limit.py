@@ -1,6 +1,6 @@
 """How far the walk is from what the processor can do.
 
-Moving a block of rows through a test or a terminal takes two stores of 64 bytes.
+Moving a block of rows through a test takes two stores of 64 bytes, and through a terminal one.
 No sweep is faster than its stores, so the limit is a graph's stores at the processor's best store rate.
 """
 
@@ -31,8 +31,8 @@ def _walk_all(population: np.ndarray, shape: Any, answers: Any) -> int:
     for genes in population:
         forget_graph(shape, walk)
         sweeps = walk_block(genes, shape, answers, 0, walk, False)
-        stores += 2 * sweeps * (shape.n_tests - walk.extent[FIRST_TEST] + walk.extent[N_TERMINALS])
-        stores += len(walk.marks) + len(walk.voted)
+        stores += sweeps * (2 * (shape.n_tests - walk.extent[FIRST_TEST]) + walk.extent[N_TERMINALS])
+        stores += len(walk.marks)
     return stores
 
 
