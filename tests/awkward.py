@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from dgp.data.columns import Column
+from dgp.data.columns import Column, derived
 from dgp.data.questions import Question
 from dgp.data.rows import weigh
 from dgp.data.target import Decision, Number
@@ -66,7 +66,7 @@ def awkward_model(seed, is_numeric=False, names=TEXTS):
 def calendar_model():
     """A card whose total spells a date's weekday, month and third of the day; rows; and their totals."""
     day = Column("day", "date")
-    columns = tuple(map(day.derived, ("weekday", "month", "hour")))
+    columns = tuple(derived(part, [day]) for part in ("weekday", "month", "hour"))
     questions = [
         Question(at, groups=tuple((own,) for own in range(n)), unlisted=0) for at, n in enumerate((7, 12))
     ]

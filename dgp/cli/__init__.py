@@ -67,11 +67,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if isinstance(error, OSError) and error.errno in (errno.EPIPE, errno.EINVAL) and not error.filename:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             return 141
-        cause = (
-            f"{error.filename}: {error.strerror}."
-            if isinstance(error, OSError) and error.filename
-            else str(error)
-        )
+        file = getattr(error, "filename", None)
+        cause = f"{file}: {error.strerror}." if isinstance(error, OSError) and file else str(error)
         tell(f"dgp {options.command}: {' '.join(cause.splitlines()) or 'There is not enough memory.'}")
         return 1
     return 0

@@ -20,6 +20,22 @@ LANGUAGES = {
     ".xlsx": "xlsx",
 }
 
+_TEXT, _MODEL = "write here, not to standard output", "save the model"
+_PICTURE = "draw it too, as .svg, .png or .pdf"
+_COMMANDS = {  # each one's module, its purpose, and what -o does
+    "fit": ("learning", "learn a model; print its card and its accuracy on unseen rows", _MODEL),
+    "evaluate": ("learning", "cross-validate beside a linear model, a tree and a forest", _TEXT),
+    "predict": ("using", "add a prediction to each row of a file, as CSV", _TEXT),
+    "show": ("showing", "print a model's card or rules", f"{_PICTURE}, or write its table as .csv"),
+    "refit": ("checking", "fit a scorecard's points to new rows, or drop a test or move a threshold", _MODEL),
+    "edit": ("checking", "make a model from its card, as changed in a spreadsheet", _MODEL),
+    "check": ("checking", "judge a model on new rows; without labels, only their drift", _TEXT),
+    "decide": ("checking", "change a model's cut-off, without fitting again", _MODEL),
+    "explain": ("using", "print how one row gets its prediction", _PICTURE),
+    "export": ("showing", "write a model as SQL, Python, JavaScript, DOT or a workbook that scores", _TEXT),
+    "report": ("checking", "make one HTML page with the card, its figures and a form to try a row", _TEXT),
+}
+
 
 class _Parser(ArgumentParser):
     def error(self, message: str) -> NoReturn:
@@ -92,14 +108,9 @@ def _add_reading(command: ArgumentParser) -> None:
 
 
 def _add_deciding(add: Callable[..., Any]) -> None:
-    add(
-        "--costs",
-        type=_numbered,
-        action="append",
-        metavar="LABEL=COST",
-        help="of missing such a row; default: 1",
-    )
-    add("--recall", type=_numbered, action="append", metavar="LABEL=SHARE", help="to find, as present=0.9")
+    many = partial(add, type=_numbered, action="append")
+    many("--costs", metavar="LABEL=COST", help="of missing such a row; default: 1")
+    many("--recall", metavar="LABEL=SHARE", help="to find, as present=0.9")
 
 
 def _add_steering(command: ArgumentParser) -> None:
@@ -112,12 +123,7 @@ def _add_steering(command: ArgumentParser) -> None:
         metavar="COLUMN=1|-1",
         help="as it rises, the chance of the label that sorts last never falls, or never rises",
     )
-    many(
-        "--order",
-        type=_listing,
-        metavar="COLUMN=LOW,…,HIGH",
-        help="the order of a column's categories, or of the target's",
-    )
+    many("--order", type=_listing, metavar="COLUMN=LOW,…,HIGH", help="of its categories, or of the target's")
     many("--require", metavar="COLUMN", help="the model must read it")
     many("--cuts", type=_listing, metavar="COLUMN=A,B,…", help="its only thresholds")
     add("--scaling", **_SCALING)
@@ -145,11 +151,7 @@ def _add_learning(command: ArgumentParser) -> None:
     add("--seed", type=int, default=0, metavar="N", help="default: 0")
 
     add = command.add_argument_group("testing on unseen rows").add_argument
-    add(
-        "--group",
-        metavar="COLUMN",
-        help="whose row each is, for the fit and its folds; default: a repeated ID",
-    )
+    add("--group", metavar="COLUMN", help="whose row each is, for the fit too; default: a repeated ID")
     add("--time", metavar="COLUMN", help="also test on the latest rows; default: a date that the model reads")
     add("--test", type=Path, metavar="FILE", help="also test on these labelled rows")
     _add_steering(command)
@@ -161,6 +163,37 @@ def _add_learning(command: ArgumentParser) -> None:
     add("--islands", type=int, default=1, metavar="N", help="populations side by side")
     add("--migrate-every", type=int, metavar="N", help="generations between migrations; default: none")
     add("--scheduler", metavar="ADDRESS", help="a Dask cluster for the islands and folds")
+
+
+def _add_using(add: dict[str, Callable[..., Any]]) -> None:
+    """The further arguments of each command."""
+    add["evaluate"]("--folds", type=int, default=5, metavar="N", help="default: 5")
+    for name in ("predict", "check", "explain"):
+        add[name]("file", type=Path)
+    add["predict"]("--probabilities", action="store_true", help="add each class's probability")
+    for name in ("predict", "export"):
+        add[name]("--reasons", type=int, default=0, metavar="N", help="add each row's main reasons")
+        add[name]("--reasons-for", metavar="LABEL", help="default: the rarer or costlier class")
+    add["refit"]("file", type=Path, help="labelled rows")
+    repeated = partial(add["refit"], action="append", default=[], help="may be repeated")
+    repeated("--drop", type=int, metavar="TEST")
+    repeated("--move", type=_pair, metavar="TEST=THRESHOLD")
+    add["refit"]("--all-points", action="store_true", help="after --drop or --move, fit the other tests too")
+    add["refit"]("--scaling", **_SCALING)
+    add["edit"]("card", type=Path, help="from `dgp show -o card.csv` or `dgp export -o card.xlsx`")
+    add["edit"]("file", type=Path, nargs="?", help="labelled rows, to fit blank points and count the bands")
+    add["check"]("--time", metavar="COLUMN", help="a date; gives a row for each month")
+    add["decide"]("file", type=Path, nargs="?", help="labelled rows, for --recall")
+    _add_deciding(add["decide"])
+    add["decide"]("--cutoff", type=int, metavar="TOTAL", help="the least that predicts the points' class")
+    add["explain"]("--row", type=int, default=1, metavar="N", help="from 1, below the header; default: 1")
+    add["export"]("--to", choices=LANGUAGES.values(), help="default: by the output's ending")
+    add["export"]("--dialect", help="sqlite, duckdb, postgres, mysql, tsql, snowflake, bigquery or spark")
+    add["export"]("--table", default="data", help="that the SQL reads; default: data")
+    add["report"]("file", type=Path, nargs="?", help="new rows, for their drift and, if labelled, accuracy")
+    add["report"]("--title", help="what is predicted, in your own words")
+    for name in ("report", "refit", "decide", "edit", "check"):
+        add[name]("--target", metavar="COLUMN", help="the class column's name; default: as in training")
 
 
 def make_parser() -> ArgumentParser:
@@ -180,91 +213,10 @@ def make_parser() -> ArgumentParser:
         made.add_argument("-o", "--output", type=Path, metavar="FILE", help=output)
         return made
 
-    instead, picture = "write here, not to standard output", "draw it too, as .svg, .png or .pdf"
-    fit = command(
-        "fit", "learning", "learn a model; print its card and its accuracy on unseen rows", "save the model"
-    )
-    evaluate = command(
-        "evaluate", "learning", "cross-validate beside a linear model, a tree and a forest", instead
-    )
-    predict = command("predict", "using", "add a prediction to each row of a file, as CSV", instead)
-    command("show", "showing", "print a model's card or rules", f"{picture}, or write its table as .csv")
-    refit = command(
-        "refit",
-        "checking",
-        "fit a scorecard's points to new rows, or drop a test or move a threshold",
-        "save the new model",
-    )
-    edit = command(
-        "edit", "checking", "make a model from its card, as changed in a spreadsheet", "save the new model"
-    )
-    check = command(
-        "check", "checking", "judge a model on new rows; without labels, only their drift", instead
-    )
-    decide = command(
-        "decide", "checking", "change a model's cut-off, without fitting again", "save the new model"
-    )
-    explain = command("explain", "using", "print how one row gets its prediction", picture)
-    export = command(
-        "export",
-        "showing",
-        "write a model as SQL, Python, JavaScript, DOT or a workbook that scores",
-        instead,
-    )
-    report = command(
-        "report", "checking", "make one HTML page with the card, its figures and a form to try a row", instead
-    )
-
-    for learning in (fit, evaluate):
-        _add_learning(learning)
-    evaluate.add_argument("--folds", type=int, default=5, metavar="N", help="default: 5")
-    predict.add_argument("file", type=Path)
-    predict.add_argument("--probabilities", action="store_true", help="add each class's probability")
-    for giving in (predict, export):
-        giving.add_argument("--reasons", type=int, default=0, metavar="N", help="add each row's main reasons")
-        giving.add_argument("--reasons-for", metavar="LABEL", help="default: the rarer or costlier class")
-    refit.add_argument("file", type=Path, help="labelled rows")
-    refit.add_argument(
-        "--drop", type=int, action="append", default=[], metavar="TEST", help="may be repeated"
-    )
-    refit.add_argument(
-        "--move", type=_pair, action="append", default=[], metavar="TEST=THRESHOLD", help="may be repeated"
-    )
-    refit.add_argument(
-        "--all-points", action="store_true", help="after --drop or --move, fit the other tests too"
-    )
-    refit.add_argument("--scaling", **_SCALING)
-    edit.add_argument("card", type=Path, help="from `dgp show -o card.csv` or `dgp export -o card.xlsx`")
-    edit.add_argument(
-        "file", type=Path, nargs="?", help="labelled rows, to fit blank points and count the bands' rows"
-    )
-    check.add_argument("file", type=Path)
-    check.add_argument("--time", metavar="COLUMN", help="a date; gives a row for each month")
-    decide.add_argument("file", type=Path, nargs="?", help="labelled rows, for --recall")
-    _add_deciding(decide.add_argument)
-    decide.add_argument(
-        "--cutoff", type=int, metavar="TOTAL", help="the least that predicts the points' class"
-    )
-    explain.add_argument("file", type=Path)
-    explain.add_argument(
-        "--row", type=int, default=1, metavar="N", help="counted from 1 below the header; default: 1"
-    )
-    export.add_argument("--to", choices=LANGUAGES.values(), help="default: by the output's ending")
-    export.add_argument(
-        "--dialect", help="of the SQL: sqlite, duckdb, postgres, mysql, tsql, snowflake, bigquery or spark"
-    )
-    export.add_argument("--table", default="data", help="that the SQL reads; default: data")
-    report.add_argument(
-        "file",
-        type=Path,
-        nargs="?",
-        help="new rows, to show their drift and, if they have labels, the accuracy on them",
-    )
-    report.add_argument("--title", help="what is predicted, in your own words")
-    for labelled in (report, refit, decide, edit, check):
-        labelled.add_argument(
-            "--target", metavar="COLUMN", help="the class column's name; default: as in training"
-        )
-    for reading in (fit, evaluate, predict, explain, report, refit, decide, edit, check):
-        _add_reading(reading)
+    made = {name: command(name, *parts) for name, parts in _COMMANDS.items()}
+    for name in ("fit", "evaluate"):
+        _add_learning(made[name])
+    _add_using({name: parser.add_argument for name, parser in made.items()})
+    for name in made.keys() - {"show", "export"}:
+        _add_reading(made[name])
     return parser

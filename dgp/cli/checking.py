@@ -36,13 +36,9 @@ def refit(options: Namespace) -> None:
     model = load(options.model)
     if not all(test.isdecimal() for test, _ in options.move):
         raise ValueError("--move takes a test's number and its new threshold, as 3=140.")
-    changes = {"drop": options.drop, "move": {int(test): threshold for test, threshold in options.move}}
-    deliver(
-        model.refit(
-            *_labelled(model, options), **changes, scaling=options.scaling, all_points=options.all_points
-        ),
-        options,
-    )
+    changes = {name: getattr(options, name) for name in ("drop", "scaling", "all_points")}
+    move = {int(test): threshold for test, threshold in options.move}
+    deliver(model.refit(*_labelled(model, options), move=move, **changes), options)
 
 
 def edit(options: Namespace) -> None:
@@ -82,21 +78,10 @@ def _labelled(model: Model, options: Namespace, more: Sequence[Column] = ()) -> 
     target = options.target or model.scorer.target.name
     if target is None:
         raise ValueError("The model does not know its class column's name; give --target.")
-    wanted = {getattr(model.scorer.target, "exposure", None), model.record.weight} - {
-        column.name for column in model.columns
-    }
-    columns = [
-        *model.columns,
-        *more,
-        *(Column(name, "number") for name in wanted if name and _has_column(model, options, name)),
-    ]
-    frame, labels = labelled_rows(
-        options,
-        options.file,
-        columns,
-        target,
-        getattr(model.scorer.target, "labels", ()),
-        model.scorer.inputs,
-    )
+    wanted = {getattr(model.scorer.target, "exposure", None), model.record.weight}
+    wanted -= {column.name for column in model.columns}
+    weights = [Column(name, "number") for name in wanted if name and _has_column(model, options, name)]
+    columns, classes = [*model.columns, *more, *weights], getattr(model.scorer.target, "labels", ())
+    frame, labels = labelled_rows(options, options.file, columns, target, classes, model.scorer.inputs)
     frame.attrs["source"] = options.file.name
     return frame, labels

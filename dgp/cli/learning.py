@@ -25,6 +25,9 @@ from dgp.estimators.regressor import CompactGraphRegressor
 from dgp.estimators.validating import TooFewRows, validate
 from dgp.evolution.cluster import on_cluster
 
+# Flags that name a column, and why that is then left out.
+_ROLES = {"group": "the groups", "weight": "the weights", "exposure": "the exposure", "time": None}
+
 
 class _Budget:
     """Shares a command's time limit among its fits."""
@@ -44,10 +47,8 @@ def fit(options: Namespace) -> None:
         tell("Fitting on all rows; Ctrl-C keeps the best model so far.")
         try:
             graph.set_params(time_limit=budget.share(2))
-            given = {name: testing[name] for name in ("groups", "exposure") if name in testing}
-            graph.fit(
-                problem.features, problem.labels.set_axis(problem.rows), testing["sample_weight"], **given
-            )
+            given = {name: testing[name] for name in testing.keys() - {"time", "test"}}
+            graph.fit(problem.features, problem.labels.set_axis(problem.rows), **given)
             graph.set_params(time_limit=budget.share(1))
             found = str(validate(graph, problem.features, problem.labels, quick=True, **testing))
         except TooFewRows as error:
@@ -73,9 +74,8 @@ def _testing(options: Namespace, problem: Problem) -> dict[str, Any]:
     """The keywords for `validate`, checked before any fit."""
 
     def cells(name: str | None) -> pd.Series | None:
-        return (
-            None if name is None else (problem.features if name in problem.features else problem.unused)[name]
-        )
+        table = problem.features if name in problem.features else problem.unused
+        return None if name is None else table[name]
 
     ids = [problem.unused[name] for name, reason in problem.left_out.items() if reason == REPEATED_ID]
     groups = cells(options.group) if options.group else most_alike(ids, problem.features, problem.labels)
@@ -83,9 +83,8 @@ def _testing(options: Namespace, problem: Problem) -> dict[str, Any]:
     if times is not None and times.dtype.kind not in "Mfiu":
         raise ValueError(f"--time needs dates or numbers, but {options.time!r} holds neither.")
     for flag in ("weight", "exposure"):
-        if (given := cells(getattr(options, flag))) is not None and (
-            given.dtype.kind not in "fiu" or given.isna().any()
-        ):
+        given = cells(getattr(options, flag))
+        if given is not None and (given.dtype.kind not in "fiu" or given.isna().any()):
             raise ValueError(f"--{flag} needs a number in every row, but {given.name!r} has none in some.")
     exposure = {"exposure": cells(options.exposure)} if options.exposure else {}
     test = options.test and _test_rows(options, problem)
@@ -114,21 +113,16 @@ def _graph(options: Namespace, problem: Problem) -> Any:
     graph = makers.get(options.method, DecisionGraphClassifier)()
     names = ("max_tests", "max_depth", "generations", "checkpoint", "islands", "migrate_every")
     given = {name: getattr(options, name) for name in (*names, "require", "exclude", "scaling", "loss")}
-    given |= {
-        name: getattr(options, name) and dict(getattr(options, name))
-        for name in ("monotonic_cst", "cuts", "costs", "recall")
-    }
+    for name in ("monotonic_cst", "cuts", "costs", "recall"):
+        given[name] = getattr(options, name) and dict(getattr(options, name))
     given = {name: value for name, value in given.items() if value is not None}
     given |= {"class_weight": "balanced"} if options.balanced else {}
     for name in given.keys() - graph.get_params().keys():
-        use = (
-            "classes" if problem.is_numeric else "a numeric target" if name == "loss" else "--method compact"
-        )
+        use = "a numeric target" if name == "loss" else "--method compact"
         flag = {"monotonic_cst": "monotonic", "class_weight": "balanced"}.get(name, name.replace("_", "-"))
-        raise ValueError(f"--{flag} is for {use}.")
-    return graph.set_params(
-        random_state=options.seed, n_jobs=options.jobs, verbose=sys.stderr.isatty(), **given
-    )
+        raise ValueError(f"--{flag} is for {'classes' if problem.is_numeric else use}.")
+    given |= {"random_state": options.seed, "n_jobs": options.jobs, "verbose": sys.stderr.isatty()}
+    return graph.set_params(**given)
 
 
 def _ordered(cells: pd.Series, levels: list[str]) -> pd.Series:
@@ -140,15 +134,12 @@ def _ordered(cells: pd.Series, levels: list[str]) -> pd.Series:
 
 def _with_grades(problem: Problem, options: Namespace) -> Problem:
     labels, notes = problem.labels, [note for note in problem.notes if "taken as classes" not in note]
-    if not are_grades(problem.features, labels, problem.unused.get(options.group)):
-        return replace(
-            problem,
-            notes=(*notes, f"The values of {labels.name!r} are taken as codes: an order fits them badly."),
-        )
-    notes.append(f"The values of {labels.name!r} are taken as ordered grades; see --task.")
-    return replace(
-        problem, labels=labels.astype(pd.CategoricalDtype(sorted(labels.unique()), True)), notes=tuple(notes)
-    )
+    taken_as = "codes: an order fits them badly"
+    if are_grades(problem.features, labels, problem.unused.get(options.group)):
+        taken_as = "ordered grades; see --task"
+        labels = labels.astype(pd.CategoricalDtype(sorted(labels.unique()), ordered=True))
+    notes.append(f"The values of {labels.name!r} are taken as {taken_as}.")
+    return replace(problem, labels=labels, notes=tuple(notes))
 
 
 def _read(options: Namespace) -> Problem:
@@ -158,31 +149,23 @@ def _read(options: Namespace) -> Problem:
     else:
         reading = reading_options(options)
         unread = set(options.exclude or ()) - {options.time, options.weight, options.exposure}
-        table = read_table(
-            options.file, **reading | {"types": dict.fromkeys(unread, "text") | reading["types"]}
-        )
+        reading["types"] = dict.fromkeys(unread, "text") | reading["types"]
+        table = read_table(options.file, **reading)
     roles: dict[str, str] = {}
     target = target_name(list(table), options.target)
-    for flag, role in (
-        ("group", "the groups"),
-        ("weight", "the weights"),
-        ("exposure", "the exposure"),
-        ("time", None),
-    ):
+    for flag, role in _ROLES.items():
         if (given := getattr(options, flag)) is not None:
             if (place := name_matcher(list(table))(given)) is None or table.columns[place] == target:
                 raise ValueError(f"--{flag} names {given!r}, which is not a column beside the target.")
             setattr(options, flag, table.columns[place])
             roles |= {table.columns[place]: role} if role else {}
     keep = [*(options.require or ()), *(options.exclude or ())]
-    orders = {
-        target if name_matcher([target])(name) == 0 else name: levels for name, levels in options.order or ()
-    }
+    is_target = name_matcher([target])
+    orders = {target if is_target(name) == 0 else name: levels for name, levels in options.order or ()}
     if (options.exposure or options.loss) and (options.task == "classes" or target in orders):
         raise ValueError("--exposure and --loss are for a numeric target.")
-    task = options.task or (
-        "number" if options.exposure or options.loss else "classes" if target in orders else None
-    )
+    implied = "number" if options.exposure or options.loss else "classes" if target in orders else None
+    task = options.task or implied
     problem = make_problem(table, options.target, keep, task, roles)
     for name in orders.keys() - {target}:
         if name not in problem.features:

@@ -43,11 +43,8 @@ def export(options: Namespace) -> None:
     )
     with results(options) as out:
         out.write(source)
-    spelled = [
-        column.name
-        for column in model.columns
-        if column.reading.unit or column.reading.dates or column.reading.decimal == ","
-    ]
+    readings = {column.name: column.reading for column in model.columns}
+    spelled = [name for name, how in readings.items() if how.unit or how.dates or how.decimal == ","]
     if spelled and language != "dot":
         tell(
             "The export takes plain numbers, such as 1234.5, and ISO dates, such as 2024-01-31. "

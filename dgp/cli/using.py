@@ -3,6 +3,7 @@
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,13 +22,8 @@ _NOT_CSV = (".xlsx", ".xls", ".parquet", ".gz", ".arff", ".tsv")
 
 
 def chunks_of(model: Model, options: Namespace, more: Sequence[Column] = ()) -> Iterator[Chunk]:
-    return read_chunks(
-        options.file,
-        [*model.columns, *more],
-        fitted_on=model.scorer.inputs,
-        target=model.scorer.target.name,
-        **reading_options(options),
-    )
+    trained: dict[str, Any] = {"fitted_on": model.scorer.inputs, "target": model.scorer.target.name}
+    return read_chunks(options.file, [*model.columns, *more], **trained | reading_options(options))
 
 
 def predict(options: Namespace) -> None:
@@ -49,10 +45,8 @@ def predict(options: Namespace) -> None:
             added |= {_free("low", chunk.cells): low, _free("high", chunk.cells): high}
         if options.probabilities:
             shares = model.predict_proba(chunk.features).round(6)
-            added |= {
-                f"probability_{model.classes[at]}": shares[:, at]
-                for at in model.scorer.target.of_classes("").order
-            }
+            for at in model.scorer.target.of_classes("probabilities").order:
+                added[f"probability_{model.classes[at]}"] = shares[:, at]
         if isinstance(model.scorer, Scorecard) and isinstance(model.scorer.target, Classes):
             totals = model.scorer.shown(model.scorer.apply(chunk.features, np.asarray))
             added |= {_free(name, chunk.cells): points for name, points in totals.items()}
@@ -68,18 +62,16 @@ def predict(options: Namespace) -> None:
         closing[:] = [*chunk.notes, *(f"The file's {old!r} is now {new!r}." for old, new in clashes.items())]
         closing.extend([reasons.attrs["meaning"]] if options.reasons else [])
         closing.append(f"Predicted {chunk.cells.index.stop:,} rows.")
-        return pd.concat(
-            [chunk.cells.rename(columns=clashes), pd.DataFrame(added, chunk.cells.index)], axis=1
-        )
+        answers = pd.DataFrame(added, chunk.cells.index)
+        return pd.concat([chunk.cells.rename(columns=clashes), answers], axis=1)
 
     with results(options) as out:
         write_csv(map(answered, chunks_of(model, options)), out)
         where = ", ".join(f"{count:,} in {name}" for name, count in unseen.most_common() if count)
         tell(*closing, f"Values unseen in training: {where or 0}.")
-        for name, moved in (
-            drift.table().drop(index=TOTAL, errors="ignore").query("has_moved").iterrows() if drift else ()
-        ):
-            tell(f"Warning: {name} has moved far from training (PSI {moved.psi:.2f}): {moved.how}.")
+        for name, shift in drift.table().iterrows() if drift else ():
+            if shift.has_moved and name != TOTAL:
+                tell(f"Warning: {name} has moved far from training (PSI {shift.psi:.2f}): {shift.how}.")
 
 
 def _free(name: str, cells: pd.DataFrame) -> str:

@@ -59,11 +59,8 @@ class Residuals:
         self, bands: np.ndarray, n_bands: int, totals: Sequence[int], column: int | None = None
     ) -> np.ndarray:
         """The sums of each code as (bands, totals, columns, codes), for one column or all."""
-        cells = (
-            self.objective.cells
-            if column is None
-            else self.objective.codes[column, :, None].astype(np.uint16)
-        )
+        objective = self.objective
+        cells = objective.cells if column is None else objective.codes[column, :, None].astype(np.uint16)
         slopes = self.slopes if len(totals) == len(self.slopes) else self.slopes[list(totals)]
         sums = np.zeros((len(totals), n_bands, cells.shape[1] * N_CODES), np.complex64)
         fill_histograms(cells, bands, slopes, self._negligible, self._room, sums)
@@ -95,9 +92,7 @@ class Residuals:
         prices = objective.prices_on(split.path)
         number, turn = prices.number * len(sums), prices.turn * coding.is_ordered
         merits = gains[-1] - DISCOUNT * (number * np.arange(has_missing - 1, MAX_BANDS) + turn * turns)
-        for n_bands in (
-            np.flatnonzero(np.isfinite(merits)).tolist() if coding.sorted_counts is not None else ()
-        ):
+        for n_bands in np.flatnonzero(np.isfinite(merits) & (coding.sorted_counts is not None)).tolist():
             merits[n_bands] -= objective.optimism_of(split.column, tuple(starts[n_bands, 1:n_bands].tolist()))
         n_bands = 2 - has_missing + int(merits[2 - has_missing :].argmax())
         levels = levels.clip(-(reach := objective.loss.reach), reach)

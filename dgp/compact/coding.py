@@ -8,6 +8,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -84,9 +85,8 @@ class Coding:
             keys = by_code[: self.n_codes].tolist()
             return band_by(place, self.column, np.append(self.cuts, [np.inf, np.nan]), [*keys, missing])
         keys = by_code[self.categories].tolist()
-        return band_by(
-            place, self.column, np.empty(0), [*keys, unknown, missing], order=order or by_code.tolist().index
-        )
+        order = order or by_code.tolist().index
+        return band_by(place, self.column, np.empty(0), [*keys, unknown, missing], order=order)
 
     def finest_question(self, place: int) -> Question:
         """With a branch for each code."""
@@ -137,10 +137,8 @@ class Coder:
             self.slots = np.zeros(len(centred), np.uint8)
             self.kurtosis = np.average(np.square(self.amounts**2), weights=self.weights, keepdims=True) - 3
         self.n_slots = len(self.kurtosis)
-        is_large = len(self.weights) > _BINS
-        self.probe = (
-            np.random.default_rng(0).integers(len(self.weights), size=_BINS) if is_large else slice(None)
-        )
+        drawn = np.random.default_rng(0).integers(len(self.weights), size=_BINS)
+        self.probe = drawn if len(self.weights) > _BINS else slice(None)
 
     def code(self, column: Column, values: np.ndarray, edges: tuple[float, ...] | None = None) -> Coding:
         """A column's coding. `edges` are the user's own cuts."""
@@ -156,12 +154,9 @@ class Coder:
             cuts = _given_cuts(column, values, edges)
             digits = np.zeros(len(cuts))
         codes = np.searchsorted(cuts, bins.lows)
-        medians = np.maximum(
-            _medians(bins, codes, len(cuts) + 1), np.nextafter(np.append(-np.inf, cuts), np.inf)
-        )
-        return Coding(
-            column, np.minimum(medians, np.append(cuts, np.inf)), cuts, digits, rare=_rare_codes(bins, codes)
-        )
+        leasts, greatests = np.nextafter(np.append(-np.inf, cuts), np.inf), np.append(cuts, np.inf)
+        medians = _medians(bins, codes, len(cuts) + 1).clip(leasts, greatests)
+        return Coding(column, medians, cuts, digits, rare=_rare_codes(bins, codes))
 
     def association(self, column: Column, values: np.ndarray) -> float:
         """How much a column tells by itself, in standard deviations above chance."""
@@ -176,9 +171,8 @@ class Coder:
         sums = np.zeros((n_bins, 3 + 2 * self.n_slots))
         sums[:, 0], sums[:, 1] = np.inf, -np.inf
         sum_bins(values, bins, self.slots, self.amounts, self.weights, sums)
-        return Bins(
-            sums[:, 0], sums[:, 1], sums[:, 2].round(9), sums[:, 3::2].round(9), sums[:, 4::2].round(9)
-        )
+        summed = sums[:, 2:].round(9)
+        return Bins(sums[:, 0], sums[:, 1], summed[:, 0], summed[:, 1::2], summed[:, 2::2])
 
     def _number_bins(self, values: np.ndarray) -> Bins:
         """The bins that hold any row. In a small table each is one value."""
@@ -205,11 +199,8 @@ class Coder:
     def _code_categories(self, column: Column, values: np.ndarray) -> Coding:
         bins = self._category_bins(column, values)
         seen, none = np.flatnonzero(bins.weights[:-1]), np.empty(0)
-        if len(seen) < 2 or (
-            not column.ordered
-            and len(seen) > _FEW_CATEGORIES
-            and self._heterogeneity(bins.take(seen)) < _DIFFER
-        ):
+        must_differ = not column.ordered and len(seen) > _FEW_CATEGORIES
+        if len(seen) < 2 or (must_differ and self._heterogeneity(bins.take(seen)) < _DIFFER):
             return Coding(column, np.zeros(1), none, none, np.zeros(len(column.categories), np.uint8))
         is_free = not column.ordered and len(seen) > 2
         order = seen[_by_effect(bins.take(seen))] if is_free else seen
@@ -223,10 +214,8 @@ class Coder:
         if column.ordered:  # a level that training lacks goes with the one below it
             categories = np.maximum.accumulate(categories)
         counts = np.array([0, *starts, len(order)]) if is_free else None
-        medians = _medians(bins, codes, len(starts) + 1)
-        return Coding(
-            column, medians, none, np.zeros(len(starts)), categories, counts, _rare_codes(bins, codes)
-        )
+        medians, rare = _medians(bins, codes, len(starts) + 1), _rare_codes(bins, codes)
+        return Coding(column, medians, none, np.zeros(len(starts)), categories, counts, rare)
 
 
 def _bins(values: np.ndarray, edges: np.ndarray, absent: int) -> np.ndarray:
@@ -262,15 +251,11 @@ def _changes(bins: Bins) -> np.ndarray:
         np.cumsum(np.column_stack([bins.weights, amounts, squares]), axis=0, out=running[1:])
         waiting = [(0, len(amounts))]
         for start, stop in waiting:
-            if (
-                len(waiting) < _QUANTILES
-                and (surprise := best_window(running, start, stop, window)) > _CHANGE
-            ):
+            surprise = best_window(running, start, stop, window) if len(waiting) < _QUANTILES else 0
+            if surprise > _CHANGE:
                 low, high = window.tolist()
                 found |= {end: max(surprise, found.get(end, 0)) for end in (low, high) if start < end < stop}
-                waiting += [
-                    part for part in ((start, low), (low, high), (high, stop)) if part[1] > part[0] + 1
-                ]
+                waiting += [part for part in pairwise((start, low, high, stop)) if part[1] > part[0] + 1]
     return np.array(sorted(found, key=found.__getitem__, reverse=True)[: MISSING - _QUANTILES - 1], np.intp)
 
 

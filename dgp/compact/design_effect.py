@@ -33,9 +33,7 @@ def dispersion(sample: Coded, objective: Objective, fit: Fit) -> float:
     of_weights = (weights**2 / sample.rows.copies) @ squares / (weights @ squares)
     if not objective.loss.has_free_dispersion:
         return float(of_weights)
-    variance = np.average(
-        (objective.response - np.average(objective.response[0], weights=weights))[0] ** 2, weights=weights
-    )
+    variance = float(np.cov(objective.response[0], aweights=weights, ddof=0))
     noise = weights @ squares / (weights @ (at.curvatures[0] / objective.weights))
     return float(of_weights * max(noise, _LEAST_NOISE * min(variance, 1), 1e-12))
 

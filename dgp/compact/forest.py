@@ -25,25 +25,18 @@ class Forest:
 
     def grow(self, codes: np.ndarray, rows: np.ndarray, asked: np.ndarray, answers: np.ndarray) -> np.ndarray:
         """Add a tree's mean response to the asked rows' `answers`. Returns `rows` in its leaves' order."""
-        rows = rows.astype(np.uint32)
-        grow_tree(
-            codes,
-            rows,
-            asked.astype(np.uint32),
-            self.slots,
-            self.amounts,
-            self.weights,
+        rows, labelled = rows.astype(np.uint32), (self.slots, self.amounts, self.weights)
+        n_tries, least_rows = (
             math.ceil(_TRIES * len(codes) ** 0.5),
             max(2, len(self.weights) // _ROWS_A_SPLIT),
-            self.stream,
-            np.empty((_DEEPEST, 4), np.int64),
-            np.empty((2, self.n_slots)),
-            answers,
+        )
+        room = np.empty((_DEEPEST, 4), np.int64), np.empty((2, self.n_slots))
+        grow_tree(
+            codes, rows, asked.astype(np.uint32), *labelled, n_tries, least_rows, self.stream, *room, answers
         )
         return rows
 
     def order(self, codes: np.ndarray) -> np.ndarray:
         """The rows, such that those which are alike in what tells stand near each other."""
-        return self.grow(
-            codes, np.arange(len(self.weights)), np.empty(0), np.empty((0, self.n_slots), np.float32)
-        )
+        no_answers = np.empty((0, self.n_slots), np.float32)
+        return self.grow(codes, np.arange(len(self.weights)), np.empty(0), no_answers)

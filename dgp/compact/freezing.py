@@ -1,7 +1,6 @@
 """From the search's fit to a scorecard whose bands, points and figures are those of all rows."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +11,7 @@ from dgp.compact.objective import Fit, Objective
 from dgp.compact.pruning import pruned
 from dgp.compact.sample import Coded
 from dgp.compact.shifting import Banded, banded, flip_losses, shifted, with_cuts_shifted
-from dgp.compact.structure import Split, asked_rows
-from dgp.data.frames import Values
+from dgp.compact.structure import Split, asked_rows, family
 from dgp.data.losses import Loss
 from dgp.data.questions import Question
 from dgp.scorecard.card import Condition, Scorecard, Test
@@ -28,7 +26,6 @@ _BLOCK_ROWS = 2**15
 class Frozen(NamedTuple):
     card: Scorecard
     totals: np.ndarray  # of the rows that it was fitted to
-    values: Callable[[np.ndarray | slice], Values]  # some of those, encoded as the card reads them
 
 
 def freeze(
@@ -43,10 +40,8 @@ def freeze(
     else:
         levels = _sharpened(levels, objective.loss, coded, nats)
     codings, places = coded.codings, {coding.column.name: place for place, coding in enumerate(coded.codings)}
-    drafts = _drafts(levels, objective)
-    card = replace(
-        blank, columns=tuple(coding.column for coding in codings), tests=tuple(test for test, _ in drafts)
-    )
+    tests, by_test = _drafts(levels, objective)
+    card = blank.with_tests(tests, columns=tuple(coding.column for coding in codings))
 
     def bands(card: Scorecard) -> list[np.ndarray]:
         """Questions are put to each code's stand-in, which is far quicker than to each row."""
@@ -58,18 +53,10 @@ def freeze(
         found = [by_row(test.question, test.question.branches) for test in card.tests]
         for test, band in zip(card.tests, found, strict=True):
             for condition in test.conditions:
-                np.maximum(
-                    band, (1 - by_row(condition.question, condition.holds)) * np.uint8(test.n_bands), out=band
-                )
+                np.maximum(band, (1 - by_row(condition.question, condition.holds)) * test.n_bands, out=band)
         return found
 
-    card, totals = with_points(
-        card, Levels(levels.starts, [level for _, level in drafts]), bands, coded.rows, objective.loss, nats
-    )
-    read = [places[column.name] for column in card.columns]
-    return Frozen(
-        card, totals, lambda rows: [codings[place].values.take(coded.codes[place, rows]) for place in read]
-    )
+    return Frozen(*with_points(card, Levels(levels.starts, by_test), bands, coded.rows, objective.loss, nats))
 
 
 def _sharpened(levels: Banded, loss: Loss, coded: Coded, nats: float) -> Banded:
@@ -106,16 +93,14 @@ def _placed_by_all_rows(levels: Banded, objective: Objective, coded: Coded) -> B
     return shifted(levels, places, losses, prices)
 
 
-def _drafts(levels: Banded, objective: Objective) -> list[tuple[Test, np.ndarray]]:
+def _drafts(levels: Banded, objective: Objective) -> tuple[list[Test], list[np.ndarray]]:
     """Tests without points, and their levels. The weightiest come first, each with those under it."""
-    n_totals, questions, found = objective.loss.n_totals, {}, {}
+    n_totals, questions, tests, tables, sizes = objective.loss.n_totals, {}, {}, {}, {}
     for split, values in zip(levels.splits, levels.values, strict=True):
         coding, asked = objective.codings[split.column], asked_rows(split.path, objective.codes)
-        by_code = np.repeat(np.arange(len(values)), np.diff([0, *split.cuts, MISSING, N_CODES]))
-        weights = (
-            np.bincount(by_code[objective.codes[split.column, asked]], objective.weights[asked], len(values))
-            + 1e-9
-        )
+        by_code = np.repeat(np.arange(len(values)), np.diff(split.band_edges))
+        bands = by_code[objective.codes[split.column, asked]]
+        weights = np.bincount(bands, objective.weights[asked], len(values)) + 1e-9
         distances = ((values - np.average(values[:-1], 0, weights[:-1])) ** 2).sum(axis=1)
         usual = int(np.argmin(distances[:-1].round(9) - 1e-12 * weights[:-1]))  # of equals, the larger
         has_own = objective.has_missing_band(*split.place)
@@ -125,36 +110,25 @@ def _drafts(levels: Banded, objective: Objective) -> list[tuple[Test, np.ndarray
             if column == split.column:  # the categories that never come here need no mention
                 by_code[:low] = by_code[high:MISSING] = usual
         question, order = coding.question(split.column, by_code, usual, missing, by_level)
-        questions[split.place] = question, [0, *split.cuts, MISSING], order
+        questions[split.place] = question, np.take(split.band_edges, order).tolist()
         by_total = np.zeros((n_totals, len(order)))
         by_total[list(split.voted)] = values[order].T
         conditions = tuple(
             _condition(*questions[split.path[:depth], column], low, high)
             for depth, (column, low, high) in enumerate(split.path)
         )
-        found[split] = (
-            Test(question, ((0,) * n_totals,) * len(order), conditions),
-            by_total,
-            distances @ weights,
-        )
+        tests[split] = Test(question, ((0,) * n_totals,) * len(order), conditions)
+        tables[split], sizes[split] = by_total, distances @ weights
 
-    def rank(split: Split) -> list[float]:
-        line = [head for head in levels.splits if head == split or split.is_under(head)]
+    def rank(split: Split) -> list[tuple[float, int]]:
+        heads = sorted(head for head in levels.splits if head == split or split.is_under(head))
         return [
-            key
-            for head in sorted(line)
-            for key in (
-                -sum(found[member][2] for member in found if member == head or member.is_under(head)),
-                levels.splits.index(head),
-            )
+            (-sum(sizes[one] for one in family(sizes, head)), levels.splits.index(head)) for head in heads
         ]
 
-    return [found[split][:2] for split in sorted(found, key=rank)]
+    ranked = sorted(levels.splits, key=rank)
+    return [tests[split] for split in ranked], [tables[split] for split in ranked]
 
 
-def _condition(
-    question: Question, starts: Sequence[int], order: Sequence[int], low: int, high: int
-) -> Condition:
-    return Condition(
-        question, tuple(branch for branch, band in enumerate(order) if low <= starts[band] < high)
-    )
+def _condition(question: Question, branch_starts: Sequence[int], low: int, high: int) -> Condition:
+    return Condition(question, tuple(at for at, start in enumerate(branch_starts) if low <= start < high))

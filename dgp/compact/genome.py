@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from dgp.compact.kernels import MAX_BANDS, MISSING, N_CODES
+from dgp.compact.kernels import MAX_BANDS, N_CODES
 from dgp.compact.objective import Objective
 from dgp.compact.structure import Split, Stretch, Structure, assemble
 from dgp.data.wording import name
@@ -22,6 +22,8 @@ class CompactGraph(Individual):
     The properties are views of `genes`, with a row for each test: write to them to change the card. A test
     is left out if it has only one band, or hangs under no usable test, or breaks a constraint.
     """
+
+    layout: Genome
 
     @property
     def roots(self) -> np.ndarray:
@@ -51,12 +53,12 @@ class CompactGraph(Individual):
     @property
     def n_tests(self) -> int:
         """The usable tests."""
-        return len(self.layout.decode(self.genes))  # type: ignore[attr-defined]
+        return len(self.layout.decode(self.genes))
 
     @property
     def active(self) -> np.ndarray:
         """For each test, whether it is on the card and hangs under a usable test or under none."""
-        return np.isin(np.arange(len(self.roots)), list(self.layout.usable(self.genes)))  # type: ignore[attr-defined]
+        return np.isin(np.arange(len(self.roots)), list(self.layout.usable(self.genes)))
 
     def subgraph(self, test: int) -> list[int]:
         """A test, and all that hang under it."""
@@ -67,17 +69,15 @@ class CompactGraph(Individual):
 
     def __str__(self) -> str:
         def said(column: int, cuts: Any) -> str:
-            coding = self.layout.codings[column]  # type: ignore[attr-defined]
+            coding = self.layout.codings[column]
             question = coding.question(column, np.searchsorted(cuts, np.arange(N_CODES), "right"), 0, 0)[0]
             return f"{name(coding.column.name)}: {' | '.join(labels(coding.column, question))}"
 
         lines = []
-        for place, split in self.layout.usable(self.genes).items():  # type: ignore[attr-defined]
+        for place, split in self.layout.usable(self.genes).items():
             parent, first, last = self.connections[place].tolist()
-            lines.append(
-                f"{place}  {said(split.column, split.cuts)}"
-                + f"  (under bands {first} to {last} of {parent - 1})" * bool(parent)
-            )
+            where = f"  (under bands {first} to {last} of {parent - 1})" if parent else ""
+            lines.append(f"{place}  {said(split.column, split.cuts)}{where}")
         return "\n".join(lines) or "no tests"
 
     @property
@@ -106,12 +106,8 @@ class Genome(Layout):
         for test, split in zip(genes, structure, strict=False):
             test[[_ROOT, _COLUMN]], test[_CUTS : _CUTS + len(split.cuts)] = (1, split.column), split.cuts
             if split.parent:
-                starts = _band_starts(structure[places[split.parent]])
-                test[_PARENT:_CUTS] = (
-                    1 + places[split.parent],
-                    starts.index(split.path[-1].low),
-                    starts.index(split.path[-1].high) - 1,
-                )
+                edges, (_, low, high) = structure[places[split.parent]].band_edges, split.path[-1]
+                test[_PARENT:_CUTS] = 1 + places[split.parent], edges.index(low), edges.index(high) - 1
             if len(test) > _CLASSES:
                 test[_CLASSES : _CLASSES + len(split.voted)] = np.add(split.voted, 1)
         return genes.ravel()
@@ -133,14 +129,10 @@ class Genome(Layout):
                 continue
             path: tuple[Stretch, ...] = ()
             if parent:
-                starts = _band_starts(above := splits[parent])
+                starts = (above := splits[parent]).band_edges
                 low, high = sorted(min(band, len(starts) - 2) for band in (first, last))
                 path = (*above.path, Stretch(above.column, starts[low], starts[high + 1]))
             cuts = sorted({cut for cut in test[_CUTS:_CLASSES] if 0 < cut < self.n_codes[column]})
             voted = sorted({label - 1 for label in test[_CLASSES:] if label}) if len(test) > _CLASSES else [0]
             splits[place] = Split(path, column, tuple(cuts), tuple(voted))
         return splits
-
-
-def _band_starts(split: Split) -> list[int]:
-    return [0, *split.cuts, MISSING, N_CODES]

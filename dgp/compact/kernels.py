@@ -39,11 +39,8 @@ def sum_bins(
 ) -> None:
     """Each bin's `sums`: least and greatest value, weight, and by slot the amounts and their squares."""
     for row in range(len(values)):
-        place, slot, weighted = (
-            np.uint64(bins[row]),
-            np.uint64(3 + 2 * slots[row]),
-            weights[row] * amounts[row],
-        )
+        place, slot = np.uint64(bins[row]), np.uint64(3 + 2 * slots[row])
+        weighted = weights[row] * amounts[row]
         sums[place, 0] = min(sums[place, 0], values[row])
         sums[place, 1] = max(sums[place, 1], values[row])
         sums[place, 2] += weights[row]
@@ -168,9 +165,8 @@ def trace_partitions(
                 summed = running[stop, total] - running[start, total]
                 level[band, total] = summed.real / (summed.imag + ridge)
                 if band + 2 < n_bands:
-                    bend += (level[band + 2, total] - level[band + 1, total]) * (
-                        level[band + 1, total] - level[band, total]
-                    )
+                    rise = level[band + 1, total] - level[band, total]
+                    bend += rise * (level[band + 2, total] - level[band + 1, total])
             starts[n_bands, band], stop = start, start
             turns[n_bands] += bend < 0
 

@@ -131,9 +131,8 @@ class Objective:
         if self.scatter is None:
             return self.prices
         features = [self.feature(path, column, cut) for cut in cuts] or [self.asked(path)]
-        squares, curvatures = (
-            np.square(features, dtype=np.float32)[:, : self.scatter.shape[1]] @ self.scatter.T
-        ).T
+        on_real_rows = np.square(features, dtype=np.float32)[:, : self.scatter.shape[1]]
+        squares, curvatures = self.scatter @ on_real_rows.T
         return self.prices.in_nats(max(float(np.mean(squares / (curvatures + 1e-30))), 1))
 
     def _optimism_of(self, column: int, cuts: tuple[int, ...]) -> float:
@@ -199,33 +198,24 @@ class Objective:
         first = np.array([(near or {}).get(key, 0.0) for key in keys])
         solution = solve(self.loss, [block], terms, ridges, first, _TOLERANCE, hessian)
         steps = dict(zip(keys, solution.coefficients.tolist(), strict=True))
-        reading = sum(
-            self.price(
-                split, self.n_turns(split, self.heights(split, steps)) + split.n_repeats(structure[:place])
-            )
-            for place, split in enumerate(structure)
-        )
+        reading = 0.0
+        for place, split in enumerate(structure):
+            n_turns = self.n_turns(split, self.heights(split, steps))
+            reading += self.price(split, n_turns + split.n_repeats(structure[:place]))
         return Fit(structure, steps, solution, solution.loss + reading)
 
     def price(self, split: Split, n_turns: int) -> float:
         """What a reader pays for a test, and what its sorted categories gain by chance."""
         prices, n_numbers = self.prices_on(*split[:3]), len(self.band_starts(split)) * len(split.voted)
-        reading = (
-            prices.test
-            + prices.number * n_numbers
-            + prices.condition * len(split.path)
-            + prices.turn * n_turns
-        )
-        return reading + self.optimism_of(split.column, split.cuts)
+        reading = prices.test + prices.number * n_numbers + prices.condition * len(split.path)
+        return reading + prices.turn * n_turns + self.optimism_of(split.column, split.cuts)
 
     def n_turns(self, split: Split, heights: Sequence[Sequence[float]]) -> int:
         """How often the points change direction along the column."""
         if not self.codings[split.column].is_ordered:
             return 0
-        bends = [
-            sum(map(mul, one, other, strict=True)) < 0 for one, other in pairwise(heights[: len(split.cuts)])
-        ]
-        return bends.count(True)
+        neighbours = pairwise(heights[: len(split.cuts)])
+        return sum(sum(map(mul, one, other, strict=True)) < 0 for one, other in neighbours)
 
     def lacking(self, structure: Iterable[Split]) -> frozenset[int]:
         """The required columns that no test reads."""

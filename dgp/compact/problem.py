@@ -77,9 +77,8 @@ def make_problem(
         if lesson.loss < min(_PILOT_MARGIN * first.cost, ignorance - _CLEAR_LEAD):
             noise = max(lesson.loss / ignorance, 1e-6)  # a faultless teacher's loss rounds to 0
             softness = _SOFT + (1 - _SOFT) * noise
-            lesson.response[:, :n_real] = (
-                softness * lesson.response[:, :n_real] + (1 - softness) * real.response
-            )
+            of_real = lesson.response[:, :n_real]
+            of_real[:] = softness * of_real + (1 - softness) * real.response
             # Synthetic rows are there to average noise away, so they weigh less where there is less of it.
             stride = max(int(_LIGHT / noise), 1)
             kept = np.append(np.arange(n_real), np.arange(n_real, lesson.codes.shape[1], stride))
@@ -126,16 +125,12 @@ def _on_real_rows(
     )
 
     def rescaled(fit: Fit, effect: float) -> Objective:
-        return replace(
-            objective, weights=(rows.weights / effect / dispersion(sample, objective, fit)).astype(np.float32)
-        )
+        weights = rows.weights / effect / dispersion(sample, objective, fit)
+        return replace(objective, weights=weights.astype(np.float32))
 
     def search(max_tests: int) -> Fit:
-        return (
-            pilot(replace(objective, max_tests=max_tests, required=frozenset()), rng)
-            if max_tests
-            else objective.fit(())
-        )
+        limited = replace(objective, max_tests=max_tests, required=frozenset())
+        return pilot(limited, rng) if max_tests else objective.fit(())
 
     objective = rescaled(objective.fit(()), 1)
     if not is_quick and (effect := design_effect(sample, objective, search)) > 1:
@@ -163,10 +158,8 @@ def with_loss(sample: Coded, blank: Number, family: str, brief: Brief, rng: np.r
     may_multiply = bool(truth.min() >= 0 and truth.max() > 0)
     if family != "auto":
         if POWERS[family] and not (truth.min() > 0 if family == "gamma" else may_multiply):
-            raise ValueError(
-                f"loss={family!r} needs a target that is "
-                + ("above 0." if family == "gamma" else "never negative, nor always 0.")
-            )
+            wanted = "above 0" if family == "gamma" else "never negative, nor always 0"
+            raise ValueError(f"loss={family!r} needs a target that is {wanted}.")
         if POWERS[family] and 0 < truth.std() < _LEAST_SPREAD * truth.mean():
             raise ValueError(f"The target varies too little beside its size for loss={family!r}.")
         return number_target(family, **fields)
@@ -177,8 +170,9 @@ def with_loss(sample: Coded, blank: Number, family: str, brief: Brief, rng: np.r
     targets = [number_target(choice, is_automatic=may_multiply, **fields) for choice in families]
     folds = (rng.permutation(len(truth)) % 4)[find_clusters(sample)]
     splits = [(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in range(4)]
-    splits = [split for split in splits if len(split[1]) and truth[split[0]].any()][
-        : -(-4 * _LOSS_ROWS // len(truth))
+    n_splits = math.ceil(4 * _LOSS_ROWS / len(truth))
+    splits = [(learned, tested) for learned, tested in splits if len(tested) and truth[learned].any()][
+        :n_splits
     ]
     if len(targets) == 1 or not splits:
         return targets[0]
@@ -189,14 +183,11 @@ def with_loss(sample: Coded, blank: Number, family: str, brief: Brief, rng: np.r
         amounts = objective.loss.amounts(banded(objective, fit).scores(held_out.codes))
         scores = judge.link(np.maximum(amounts / judge.average, 1e-3))
         truth, weights, *_ = held_out.rows
-        return np.array(
-            [judge.slopes(scores, judge.response(truth), weights).losses, weights * (amounts[0] - truth) ** 2]
-        )
+        squares = weights * (amounts[0] - truth) ** 2
+        return np.array([judge.slopes(scores, judge.response(truth), weights).losses, squares])
 
-    losses = [
-        np.hstack([deviances(target, sample.take(a), sample.take(b)) for a, b in splits])
-        for target in targets
-    ]
+    pairs = [list(map(sample.take, split)) for split in splits]
+    losses = [np.hstack([deviances(target, *pair) for pair in pairs]) for target in targets]
     best = 0
     for rival in range(1, len(targets)):
         gains = losses[best] - losses[rival]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from dgp.compact.banding import DISCOUNT, Proposal, Residuals
-from dgp.compact.kernels import MAX_BANDS, MISSING, N_CODES, best_single_cuts
+from dgp.compact.kernels import MAX_BANDS, best_single_cuts
 from dgp.compact.objective import RIDGE, Fit, Objective
 from dgp.compact.structure import Path, Split, Stretch, Structure, assemble, children, overlap
 
@@ -68,9 +68,7 @@ class Draft:
         """Add the tests that promise most, each on another column."""
         objective, used = self.objective, set[int]()
         lacking = objective.lacking(self.splits.values())
-        for split, gain, heights in sorted(
-            self._shortlist(n_tests, may_nest), key=lambda proposal: -proposal.gain
-        ):
+        for split, gain, heights in sorted(self._shortlist(n_tests, may_nest), key=lambda found: -found.gain):
             if split.column in used or len(used) >= max(n_tests, len(lacking)) or gain <= 0:
                 continue
             if used:  # the tests just added may have taken what it promised
@@ -87,9 +85,8 @@ class Draft:
 
     def _shortlist(self, n_tests: int, may_nest: bool) -> Iterator[Proposal]:
         objective, totals = self.objective, self._some_totals()
-        scans: dict[Path, np.ndarray] = {
-            (): self.residuals.histograms(self.residuals.on_path(()), 1, totals)[0]
-        }
+        scans = dict[Path, np.ndarray]()
+        scans[()] = self.residuals.histograms(self.residuals.on_path(()), 1, totals)[0]
         for parent in self._parents(totals) if may_nest else ():
             scans |= self._under(parent, totals)
         paths, sums = list(scans), np.array(list(scans.values()))
@@ -119,17 +116,11 @@ class Draft:
     def _parents(self, totals: list[int]) -> Iterator[Split]:
         """Some tests to hang another under, and some unasked columns: alone, one may tell nothing."""
         objective = self.objective
-        open_tests = [
-            split
-            for split in self.splits.values()
-            if len(split.path) + 1 < objective.max_depth and not objective.directions[split.column]
-        ]
+        shallow = (split for split in self.splits.values() if len(split.path) + 1 < objective.max_depth)
+        open_tests = [split for split in shallow if not objective.directions[split.column]]
         yield from (open_tests[at] for at in self.rng.permutation(len(open_tests))[:_N_PARENTS])
-        unasked = [
-            column
-            for column, n_codes in enumerate(objective.n_codes.tolist())
-            if n_codes > 1 and ((), column) not in self.splits and not objective.directions[column]
-        ]
+        varied = np.flatnonzero((objective.n_codes > 1) & np.equal(objective.directions, 0)).tolist()
+        unasked = [column for column in varied if ((), column) not in self.splits]
         if unasked and objective.max_depth > 1:
             best = np.argsort(-self._interactions(unasked, totals), kind="stable")[:_N_NEW_PARENTS]
             for column in np.take(unasked, best).tolist():
@@ -146,7 +137,7 @@ class Draft:
 
     def _under(self, parent: Split, totals: list[int]) -> dict[Path, np.ndarray]:
         """The histograms of each band of a test, and of all bands below or above each of its cuts."""
-        starts, n_bands = [0, *parent.cuts, MISSING, N_CODES], len(parent.cuts) + 1
+        starts, n_bands = parent.band_edges, len(parent.cuts) + 1
         by_code = np.repeat(np.arange(n_bands + 1, dtype=np.uint8), np.diff(starts))
         bands = by_code.take(self.objective.codes[parent.column]) | self.residuals.on_path(parent.path)
         sums = self.residuals.histograms(bands, n_bands + 1, totals)

@@ -56,8 +56,8 @@ class _Pruning:
         known = [self._known[place] for place in self.splits]
         if not (options := [option for choices, _ in known for option in choices]):
             return False
-        losses, groups = np.empty(len(options)), np.concatenate([group for _, group in known])
-        wald(self.objective.loss.stretched(self.coefficients), self.covariance, groups, self._room, losses)
+        losses, members = np.empty(len(options)), np.concatenate([group for _, group in known])
+        wald(self.objective.loss.stretched(self.coefficients), self.covariance, members, self._room, losses)
         losses -= np.array([option.saving for option in options])
         if losses.min() >= (0 if self.is_thrifty else -np.inf) and losses.min() > -np.inf:
             if len(self.splits) <= max_tests:
@@ -92,9 +92,8 @@ class _Pruning:
         idle = objective.idle_cuts(split)
         for at, cut in enumerate(cuts if len(places) > 1 else ()):
             if cut not in needed:
-                straightened = n_turns and n_turns - objective.n_turns(
-                    split, heights[:at] + heights[at + 1 :]
-                )
+                others = heights[:at] + heights[at + 1 :]
+                straightened = n_turns and n_turns - objective.n_turns(split, others)
                 fewer = cuts[:at] + cuts[at + 1 :]
                 luck = objective.optimism_of(column, cuts) - objective.optimism_of(column, fewer)
                 saving = prices.number * len(voted) + prices.turn * straightened + luck

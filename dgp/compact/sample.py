@@ -1,15 +1,17 @@
 """The coded table, and the distinct rows of it that the search learns from."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from itertools import permutations
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from dgp.compact.coding import Coder, Coding
 from dgp.compact.steering import warn_of_trend, with_order
-from dgp.data.columns import Column, infer_column
-from dgp.data.derived import PARTS, varied_parts
+from dgp.data.columns import Column, derived, infer_column
+from dgp.data.derived import DERIVATIONS
+from dgp.data.frames import Values
 from dgp.data.identifiers import names_owners
 from dgp.data.levels import with_levels
 from dgp.data.rows import Rows
@@ -32,11 +34,16 @@ class Coded(NamedTuple):
     n_inputs: int  # the columns that these were chosen from
     share: float = 1.0  # of the table's information, that these rows hold
 
+    def values(self, columns: Sequence[Column], rows: Any = slice(None)) -> Values:
+        """Encoded values that answer every question on these columns as the real ones do."""
+        places = {coding.column.name: place for place, coding in enumerate(self.codings)}
+        read = (places[column.name] for column in columns)
+        return [self.codings[place].values.take(self.codes[place, rows]) for place in read]
+
     def take(self, places: np.ndarray) -> Coded:
         groups = None if self.groups is None else self.groups[places]
-        return self._replace(
-            codes=self.codes.take(places, axis=1), rows=self.rows.take(places), groups=groups
-        )
+        codes, rows = self.codes.take(places, axis=1), self.rows.take(places)
+        return self._replace(codes=codes, rows=rows, groups=groups)
 
 
 def code_table(table: Table, steering: Steering, max_columns: int = MAX_COLUMNS) -> Coded:
@@ -47,35 +54,37 @@ def code_table(table: Table, steering: Steering, max_columns: int = MAX_COLUMNS)
             np.inf if column.name in steering.require else coder.association(column, table.values(place))
             for place, column in enumerate(table.columns)
         ]
-        places = np.sort(
-            np.argsort(np.negative(merits), kind="stable")[: max(max_columns, len(steering.require))]
-        )
+        n_kept = max(max_columns, len(steering.require))
+        places = np.sort(np.argsort(np.negative(merits), kind="stable")[:n_kept])
     codings, codes = [], []
-    for place in places.tolist():
-        for column, values in _offered(table, place, steering):
-            codings.append(coder.code(column, values, given.get(column.name)))
-            codes.append(codings[-1].encode(values))
-            warn_of_trend(column.name, codes[-1], table.rows, steering, table.target)
-    return Coded(
-        tuple(codings),
-        np.array(codes),
-        table.rows,
-        table.groups,
-        len(table.columns) + len(codes) - len(places),
-    )
+    for column, values in _offered(table, places.tolist(), steering):
+        codings.append(coder.code(column, values, given.get(column.name)))
+        codes.append(codings[-1].encode(values))
+        warn_of_trend(column.name, codes[-1], table.rows, steering, table.target)
+    n_inputs = len(table.columns) + len(codes) - len(places)
+    return Coded(tuple(codings), np.array(codes), table.rows, table.groups, n_inputs)
 
 
-def _offered(table: Table, place: int, steering: Steering) -> Iterator[tuple[Column, np.ndarray]]:
-    """What the search may ask of an input, with its values: the input itself and, of dates, their parts."""
-    column, cells = table.columns[place], table.cells[place]
-    is_free = column.name not in dict(steering.monotonic) | dict(steering.cuts)
-    if is_free and column.kind == "number" and names_owners(column.name, cells):
-        column = replace(infer_column(column.name, cells.astype("category")), reading=column.reading)
-    column = with_order(with_levels(column, cells), steering, table.target)
-    yield column, (values := np.require(column.encode_finite(cells), None, ["C", "W"]))
-    for part in varied_parts(values) if is_free and column.kind == "date" else ():
-        if (derived := column.derived(part)).name not in table.inputs:
-            yield derived, PARTS[part].of_seconds(values)
+def _offered(table: Table, places: list[int], steering: Steering) -> Iterator[tuple[Column, np.ndarray]]:
+    """What the search may ask, with its values: these inputs, and what is derived from unsteered ones."""
+    steered, free = dict(steering.monotonic) | dict(steering.cuts), []
+    for place in places:
+        column, cells = table.columns[place], table.cells[place]
+        if column.name not in steered and column.kind == "number" and names_owners(column.name, cells):
+            column = replace(infer_column(column.name, cells.astype("category")), reading=column.reading)
+        elif column.name not in steered:
+            free.append(place)
+        column = with_order(with_levels(column, cells), steering, table.target)
+        yield column, np.require(column.encode_finite(cells), None, ["C", "W"])
+    for key, derivation in DERIVATIONS.items():
+        fitting = [place for place in free if table.columns[place].kind == derivation.input_kind]
+        for chosen in permutations(fitting, derivation.n_inputs):
+            column, given = (
+                derived(key, [table.columns[at] for at in chosen]),
+                list(map(table.values, chosen)),
+            )
+            if column.name not in table.inputs and derivation.is_useful(*given):
+                yield column, derivation.compute(*given)
 
 
 def draw_sample(coded: Coded, target: Target, max_rows: int) -> Coded:
@@ -107,14 +116,11 @@ def draw_sample(coded: Coded, target: Target, max_rows: int) -> Coded:
         share = (residuals**2).sum() / ((residuals**2 / chances).sum() or 1)
         coded = coded._replace(rows=coded.rows._replace(weights=scaled), share=float(share))
     order = np.lexsort((coded.rows.truth, keys := signatures(coded.codes)))
-    is_new = (np.diff(keys[order], prepend=~keys[order[0]]) != 0) | (
-        np.diff(coded.rows.truth[order], prepend=0) != 0
-    )
-    starts = np.flatnonzero(is_new)
+    keys, truth = keys[order], coded.rows.truth[order]
+    starts = np.flatnonzero(np.append(True, (keys[1:] != keys[:-1]) | (truth[1:] != truth[:-1])))
     weights, copies, masses = (np.add.reduceat(part[order], starts) for part in coded.rows[1:])
     distinct = coded.take(order[starts])
     # Rounding hides the order of summing.
-    return distinct._replace(
-        rows=Rows(distinct.rows.truth, weights.round(9).clip(1e-9), copies, masses),
-        groups=None if coded.groups is None else np.maximum.reduceat(coded.groups[order], starts),
-    )
+    rows = Rows(distinct.rows.truth, weights.round(9).clip(1e-9), copies, masses)
+    groups = None if coded.groups is None else np.maximum.reduceat(coded.groups[order], starts)
+    return distinct._replace(rows=rows, groups=groups)

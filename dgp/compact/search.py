@@ -9,7 +9,7 @@ from dgp.compact.objective import Fit, Objective
 from dgp.compact.proposals import WIDEST, Draft
 from dgp.compact.pruning import pruned
 from dgp.compact.shifting import with_cuts_shifted
-from dgp.compact.structure import Split, assemble, children
+from dgp.compact.structure import Split, assemble
 
 _ADDED = 3  # tests in a round
 _PILOT_ROUNDS = 3
@@ -90,11 +90,9 @@ def _better(objective: Objective, fit: Fit, trial: Fit) -> Fit:
 
 def _with_conditions_placed(objective: Objective, fit: Fit) -> Fit:
     """New bands leave alone the cuts that tests hang under, so those are moved here."""
-    places = [
-        place
-        for place, split in enumerate(fit.structure)
-        if split.cuts and objective.n_codes[split.column] > 2 and children(fit.structure, split)
-    ]
+    parents = {split.parent for split in fit.structure}
+    movable = (split for split in fit.structure if split.cuts and objective.n_codes[split.column] > 2)
+    places = [fit.structure.index(split) for split in movable if split.place in parents]
     if not places:
         return fit
     fit = _better(objective, fit, with_cuts_shifted(objective, fit, places))

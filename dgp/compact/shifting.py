@@ -66,9 +66,8 @@ def flip_losses(
             if member == place or other.is_under(split):
                 levels.add(changed, member, codes, -1)
                 levels.add(changed, member, flipped)
-        by_test += np.bincount(
-            codes[split.column], loss.slopes(changed, response, weights).losses - losses, N_CODES
-        )
+        rises = loss.slopes(changed, response, weights).losses - losses
+        by_test += np.bincount(codes[split.column], rises, N_CODES)
     return found
 
 
@@ -98,12 +97,9 @@ def shifted(
 def with_cuts_shifted(objective: Objective, fit: Fit, places: Sequence[int], digit_price: float = 0) -> Fit:
     """The fit with these tests' cuts at their best places, where each digit that a cut takes has a price."""
     levels = banded(objective, fit)
-    losses = flip_losses(
-        levels, places, objective.loss, objective.codes, objective.response, objective.weights
-    )
-    splits = shifted(
-        levels, places, losses, lambda column, _: digit_price * objective.codings[column].digits
-    ).splits
+    rows = objective.codes, objective.response, objective.weights
+    losses, codings = flip_losses(levels, places, objective.loss, *rows), objective.codings
+    splits = shifted(levels, places, losses, lambda column, _: digit_price * codings[column].digits).splits
     if splits == list(fit.structure) or not all(map(objective.allows, splits)):
         return fit
     steps = dict(fit.steps)

@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Mapping
 from dataclasses import replace
-from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
@@ -11,9 +10,11 @@ import pandas as pd
 
 from dgp.compact.kernels import MISSING
 from dgp.data.columns import Column, infer_column
+from dgp.data.cuts import encode_cuts
 from dgp.data.frames import column_names
 from dgp.data.rows import Rows
 from dgp.data.target import Classes, Target
+from dgp.data.wording import hint
 from dgp.scorecard.card import Steering
 
 _MOST_CUTS = 64
@@ -29,8 +30,7 @@ def make_steering(frame: pd.DataFrame, monotonic_cst: Any, require: Any, exclude
             return str(column)
         if isinstance(column, int | np.integer) and 0 <= column < len(names):
             return names[column]
-        hint = "".join(f" Did you mean {near!r}?" for near in get_close_matches(str(column), names, 1))
-        raise ValueError(f"{setting} names {column!r}, which is not a column.{hint}")
+        raise ValueError(f"{setting} names {column!r}, which is not a column.{hint(str(column), names)}")
 
     def listed(columns: Any, setting: str) -> tuple[str, ...]:
         columns = [] if columns is None else columns if pd.api.types.is_list_like(columns) else [columns]
@@ -47,14 +47,12 @@ def make_steering(frame: pd.DataFrame, monotonic_cst: Any, require: Any, exclude
     if not isinstance(cuts, Mapping | None):
         raise ValueError(f"cuts must be a dict from column to thresholds; got {cuts!r}.")
     given = {find(column, "cuts"): edges for column, edges in (cuts or {}).items()}
+    columns = {name: infer_column(name, frame.iloc[:, names.index(name)]) for name in given}
     steering = Steering(
         tuple((name, 1 if sign > 0 else -1) for name, sign in directions.items() if sign),
         listed(require, "require"),
         listed(exclude, "exclude"),
-        tuple(
-            (name, _edges(infer_column(name, frame.iloc[:, names.index(name)]), edges))
-            for name, edges in given.items()
-        ),
+        tuple((name, encode_cuts(columns[name], edges, _MOST_CUTS)) for name, edges in given.items()),
     )
     for name in steering.require:
         if name in steering.exclude:
@@ -62,20 +60,6 @@ def make_steering(frame: pd.DataFrame, monotonic_cst: Any, require: Any, exclude
     if len(steering.exclude) == len(names) > 0:
         raise ValueError("exclude leaves no column to learn from.")
     return steering
-
-
-def _edges(column: Column, edges: Any) -> tuple[float, ...]:
-    if column.kind == "category":
-        raise ValueError(f"cuts are for numbers and dates, but {column.name!r} holds categories.")
-    try:
-        encoded = sorted(
-            {column.encode_cell(edge) for edge in (edges if pd.api.types.is_list_like(edges) else [edges])}
-        )
-    except ValueError as error:
-        raise ValueError(f"cuts: {error}") from None
-    if not 0 < len(encoded) <= _MOST_CUTS or not np.isfinite(encoded).all():
-        raise ValueError(f"cuts must give {column.name!r} from 1 to {_MOST_CUTS} finite thresholds.")
-    return tuple(encoded)
 
 
 def warn_of_trend(name: str, codes: np.ndarray, rows: Rows, steering: Steering, target: Target) -> None:
@@ -87,11 +71,9 @@ def warn_of_trend(name: str, codes: np.ndarray, rows: Rows, steering: Steering, 
     truth = np.take(ranks, rows.truth) if ranks else rows.truth
     (spread, shared), (_, other) = np.cov(codes[known], truth[known], aweights=rows.weights[known], ddof=0)
     if direction * shared * known.sum() ** 0.5 < -_CLEAR * (spread * other) ** 0.5:
-        subject = (
-            f"the chance of {target.labels[target.order[-1]]!r}"
-            if isinstance(target, Classes)
-            else repr(target.name or "the target")
-        )
+        subject = repr(target.name or "the target")
+        if isinstance(target, Classes):
+            subject = f"the chance of {target.labels[target.order[-1]]!r}"
         rises, falls = ("rise", "falls") if direction > 0 else ("fall", "rises")
         warnings.warn(
             f"monotonic_cst lets {subject} only {rises} with {name!r}, but in these rows it clearly {falls}, "

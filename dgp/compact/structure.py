@@ -42,6 +42,11 @@ class Split(NamedTuple):
         return (self.path[:-1], self.path[-1].column) if self.path else None
 
     @property
+    def band_edges(self) -> list[int]:
+        """The code at which each band starts, missing values last; and where that ends."""
+        return [0, *self.cuts, MISSING, N_CODES]
+
+    @property
     def root(self) -> int:
         """The column at the top of its path."""
         return self.path[0].column if self.path else self.column
@@ -56,10 +61,8 @@ class Split(NamedTuple):
 
     def n_repeats(self, others: Iterable[Split]) -> int:
         """How many other tests ask its column of some of the same rows."""
-        path, column = self.path, self.column
-        return sum(
-            overlap(path, other.path) for other in others if other.column == column and other.path != path
-        )
+        rivals = (other.path for other in others if other.column == self.column)
+        return sum(overlap(self.path, path) for path in rivals if path != self.path)
 
 
 Structure = tuple[Split, ...]  # sorted, with at most one test in each place
@@ -69,9 +72,8 @@ def assemble(splits: Iterable[Split]) -> Structure:
     """The last test in each place, and only those that hang under whole bands or under none."""
     kept: dict[Place, Split] = {}
     for split in sorted({split.place: split for split in splits}.values()):
-        if split.parent is None or (
-            split.parent in kept and split.path[-1].cuts <= set(kept[split.parent].cuts)
-        ):
+        parent = split.parent and kept.get(split.parent)
+        if not split.path or (parent and split.path[-1].cuts <= set(parent.cuts)):
             kept[split.place] = split
     return tuple(kept.values())
 
@@ -95,12 +97,7 @@ def asked_rows(path: Path, codes: np.ndarray) -> np.ndarray:
 
 def children(structure: Iterable[Split], split: Split) -> list[Split]:
     """The tests that hang under a test's bands."""
-    path, column = split.path, split.column
-    return [
-        other
-        for other in structure
-        if other.path and other.path[-1].column == column and other.path[:-1] == path
-    ]
+    return [other for other in structure if other.path and other.parent == split.place]
 
 
 def family(structure: Iterable[Split], head: Split) -> list[Split]:

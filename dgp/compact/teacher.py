@@ -65,10 +65,8 @@ class Classroom:
         self.average = (self.response @ self.weights / self.weights.sum())[:, None]
         self.folds = (self.rng.permutation(self.n_real) % _FOLDS)[self.clusters]
         self.forest = Forest(truth, self.weights, loss, self.rng)
-        sources = np.searchsorted(
-            self.weights.cumsum(dtype=float),
-            np.linspace(0, self.weights.sum(dtype=float), 2 * n_synthetic + 1)[1::2],
-        )
+        running = self.weights.cumsum(dtype=float)
+        sources = np.searchsorted(running, np.linspace(0, running[-1], 2 * n_synthetic + 1)[1::2])
         is_tiny = np.zeros(self.n_real, bool)
         if not loss.has_free_dispersion:
             is_tiny = np.bincount(truth, self.sample.rows.copies)[truth] <= _TINY_CLASS
@@ -81,9 +79,8 @@ class Classroom:
             members = [self._estimator(teacher)]
         scores, stacked_loss = self._stack(np.array(members or [self._forest()], np.float32))
         origins = np.append(np.arange(self.n_real), sources)
-        return Lesson(
-            self.codes, np.where(is_tiny[origins], self.response[:, origins], loss.mean(scores)), stacked_loss
-        )
+        response = np.where(is_tiny[origins], self.response[:, origins], loss.mean(scores))
+        return Lesson(self.codes, response, stacked_loss)
 
     def _synthetic_rows(self, sources: np.ndarray, is_kept: np.ndarray) -> np.ndarray:
         codes, others = self.sample.codes, sources.copy()
@@ -95,9 +92,8 @@ class Classroom:
         return np.where(is_borrowed, codes.take(others, axis=1), codes.take(sources, axis=1))
 
     def _scores(self, mean: np.ndarray) -> np.ndarray:
-        return self.loss.link(
-            mean if isinstance(self.loss, SquaredError) else (1 - _DOUBT) * mean + _DOUBT * self.average
-        )
+        doubt = 0 if isinstance(self.loss, SquaredError) else _DOUBT
+        return self.loss.link((1 - doubt) * mean + doubt * self.average)
 
     def _forest(self) -> np.ndarray:
         n_rows = self.codes.shape[1]
@@ -122,27 +118,22 @@ class Classroom:
 
     def _features(self) -> tuple[np.ndarray, np.ndarray]:
         """All rows' linear features (features, rows), and which of them are bends."""
-        found = [
-            (np.asarray(table, np.float32).take(codes), is_bend)
-            for coding, codes in zip(self.sample.codings, self.codes, strict=True)
+        features, are_bends = [], []
+        for coding, codes in zip(self.sample.codings, self.codes, strict=True):
             for table, is_bend in _feature_tables(
                 coding, np.bincount(codes[: self.n_real], self.weights, N_CODES)
-            )
-        ]
-        return np.reshape([feature for feature, _ in found], (-1, self.codes.shape[1])), np.array(
-            [is_bend for _, is_bend in found], bool
-        )
+            ):
+                features.append(np.asarray(table, np.float32).take(codes))
+                are_bends.append(is_bend)
+        return np.reshape(features, (-1, self.codes.shape[1])), np.array(are_bends, bool)
 
     def _linear_models(self) -> list[np.ndarray]:
         """One that is straight in each column; for one total, also one that bends smoothly."""
         features, is_bend = self._features()
         designs = [(features[~is_bend], np.full(np.count_nonzero(~is_bend), _LINEAR_RIDGE))]
         designs += [(features, np.take(_SMOOTH_RIDGES, is_bend))] * (self.loss.n_totals == 1)
-        return [
-            self._linear(*design)
-            for design in designs
-            if len(design[0]) * self.loss.n_totals <= _MOST_COEFFICIENTS
-        ]
+        most = _MOST_COEFFICIENTS / self.loss.n_totals
+        return [self._linear(chosen, ridges) for chosen, ridges in designs if len(chosen) <= most]
 
     def _linear(self, features: np.ndarray, ridges: np.ndarray) -> np.ndarray:
         loss, totals = self.loss, np.arange(self.loss.n_totals)
@@ -175,11 +166,8 @@ class Classroom:
                 mean[:, asked] += shares * self.average
                 continue
             member = clone(estimator)
-            unseeded = [
-                key
-                for key, seed in member.get_params().items()
-                if key.endswith("random_state") and seed is None
-            ]
+            unset = (key for key, setting in member.get_params().items() if setting is None)
+            unseeded = [key for key in unset if key.endswith("random_state")]
             member.set_params(**dict.fromkeys(unseeded, int(self.rng.integers(2**31))))
             weights = self.sample.rows.weights[used]
             keywords = {"sample_weight": weights} if has_fit_parameter(member, "sample_weight") else {}
@@ -197,9 +185,8 @@ class Classroom:
         held_out = np.ascontiguousarray(members[:, :, : self.n_real])
 
         def loss_and_slope(blend: np.ndarray) -> tuple[float, np.ndarray]:
-            at = self.loss.slopes(
-                np.tensordot(blend.astype(np.float32), held_out, 1), self.response, self.weights
-            )
+            scores = np.tensordot(blend.astype(np.float32), held_out, 1)
+            at = self.loss.slopes(scores, self.response, self.weights)
             return at.losses.sum(dtype=float), -np.tensordot(held_out, at.residuals, 2).astype(float)
 
         start, bounds = np.full(len(members), 1 / len(members)), [(0, 4)] * len(members)
@@ -224,10 +211,7 @@ def _feature_tables(coding: Coding, sizes: np.ndarray) -> Iterator[tuple[np.ndar
 
     values = centred(coding.medians / np.abs(coding.medians).max() if len(coding.cuts) else codes[:n_codes])
     # It is scaled to spread as an even yes/no column does.
-    yield (
-        values / (2 * (shares @ values[:n_codes] ** 2) ** 0.5 or 1),
-        False,
-    )
+    yield values / (2 * (shares @ values[:n_codes] ** 2) ** 0.5 or 1), False
     ranks = shares.cumsum() - shares / 2
     knots = np.unique(np.interp(np.linspace(0, 1, _PIECES + 1), ranks, codes[:n_codes]).round().astype(int))
     for low, high in zip(ranks[knots[:-1]], ranks[knots[1:]], strict=True) if n_codes > 2 else ():

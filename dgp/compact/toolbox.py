@@ -2,9 +2,9 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -129,17 +129,8 @@ def make_compact_toolbox(
     steering = make_steering(frame := as_frame(frame), monotonic_cst, require, exclude, cuts)
     if len(steering.require) > max_tests:
         raise ValueError(f"require names {len(steering.require)} columns, but max_tests is {max_tests}.")
-    table = make_table(
-        frame,
-        labels,
-        sample_weight,
-        class_weight,
-        steering.exclude,
-        steering.require,
-        task == "number",
-        groups,
-        exposure,
-    )
+    named = steering.exclude, steering.require
+    table = make_table(frame, labels, sample_weight, class_weight, *named, task == "number", groups, exposure)
     return CompactToolbox(
         _with_totals(table, scaling),
         Brief(steering, prices or Prices(), teacher, int(max_tests), int(max_depth)),
@@ -209,10 +200,9 @@ class CompactToolbox(Toolbox):
         self.layout = Genome(self.objective, getattr(self.target, "labels", ()))
         self._pilot = first.structure
         self._remember()
+        fitness = settings["fitness"]
         self.equip(
-            evaluate=fitness
-            if isinstance(fitness := settings["fitness"], BatchFitness)
-            else CardFitness(self, fitness),
+            evaluate=fitness if isinstance(fitness, BatchFitness) else CardFitness(self, fitness),
             mate=TestExchange(self.layout, self.stream, self.objective, settings["crossover_rate"]),
             mutate=Mutation(self.layout, self.stream, self),
             improve=Improvement(self),
@@ -235,13 +225,8 @@ class CompactToolbox(Toolbox):
 
     def data(self) -> tuple[Any, ...]:
         objective = self.objective  # a hurried teacher makes another run
-        return (
-            repr((self.columns, self.target)),
-            self.layout.key,
-            objective.codes,
-            objective.response,
-            objective.weights,
-        )
+        words = repr((self.columns, self.target))
+        return words, self.layout.key, objective.codes, objective.response, objective.weights
 
     def structure(self, individual: Any) -> Structure:
         """An individual's usable tests."""
@@ -259,10 +244,8 @@ class CompactToolbox(Toolbox):
 
     def _individual(self) -> CompactGraph:
         rng = generator(self.stream)
-        splits = [
-            random_test(self.objective, rng)
-            for _ in range(rng.integers(1, min(self.objective.max_tests, 4) + 1))
-        ]
+        n_tests = rng.integers(1, min(self.objective.max_tests, 4) + 1)
+        splits = [random_test(self.objective, rng) for _ in range(n_tests)]
         return self._holder(self.layout.encode(self.objective.allowed(splits)))
 
     def _holder(self, genes: np.ndarray) -> CompactGraph:
@@ -284,44 +267,34 @@ class CompactToolbox(Toolbox):
 
     @one_blas_thread()
     def _freeze_anew(self, structure: Structure, on_all_rows: bool) -> Frozen:
-        neutral = (self.target.neutral,) * self.objective.loss.n_totals
+        neutral, steering = (
+            (self.target.neutral,) * self.objective.loss.n_totals,
+            self.settings["brief"].steering,
+        )
         blank = Scorecard(
-            inputs=self.inputs,
-            columns=(),
-            target=self.target,
-            start=neutral,
-            tests=(),
-            steering=self.settings["brief"].steering,
+            inputs=self.inputs, columns=(), target=self.target, start=neutral, steering=steering
         )
-        return freeze(
-            blank,
-            self.objective,
-            self._fit(structure),
-            self.coded if on_all_rows else self.sample,
-            self._nats,
-            on_all_rows,
-        )
+        coded = self.coded if on_all_rows else self.sample
+        return freeze(blank, self.objective, self._fit(structure), coded, self._nats, on_all_rows)
 
     def _on_sample(self, individual: Any) -> Frozen:
         return self._frozen(self.structure(individual), False)
 
     def measures(self, fit: Fit, fitness: FitnessChoice) -> list[float]:
         """The measures that a choice of fitness names, on the search's rows."""
-        found = {
-            "cost": fit.cost / float(self.objective.weights.sum())
-            + len(self.objective.lacking(fit.structure)) * 1e6
-        }
-        names = measure_names(fitness)
+        n_lacking, cost = self.objective.rank(fit)
+        found, names = (
+            {"cost": cost / float(self.objective.weights.sum()) + n_lacking * 1e6},
+            measure_names(fitness),
+        )
         if names != ["cost"]:
             found |= self._figures(self._frozen(fit.structure, False))
-        return (
-            [sum(found[name] * fitness[name] for name in names)]
-            if isinstance(fitness, Mapping)
-            else [found[name] for name in names]
-        )
+        if isinstance(fitness, Mapping):
+            return [sum(found[name] * fitness[name] for name in names)]
+        return [found[name] for name in names]
 
     def _figures(self, frozen: Frozen) -> dict[str, float]:
-        (card, totals, values), rows = frozen, self.sample.rows
+        (card, totals), rows = frozen, self.sample.rows
         outcomes = card.target.outcomes(totals)
         found = {
             card.target.score_name: card.target.score(outcomes, rows.truth, rows.weights),
@@ -330,7 +303,8 @@ class CompactToolbox(Toolbox):
         if not isinstance(card.target, Classes):
             return found
         labels, sizes = card.target.labels, np.bincount(rows.truth, rows.weights)
-        leaves = model_leaves(card, values(slice(None)), rows.truth, whole_numbers(rows.weights), len(labels))
+        values = self.sample.values(card.columns)
+        leaves = model_leaves(card, values, rows.truth, whole_numbers(rows.weights), len(labels))
         recalls = (
             np.bincount(rows.truth, rows.weights * (outcomes == rows.truth))[sizes > 0] / sizes[sizes > 0]
         )
@@ -345,42 +319,29 @@ class CompactToolbox(Toolbox):
 
     def _totals(self, genes: np.ndarray, rows: Any) -> Iterator[tuple[Scorecard, np.ndarray]]:
         """Each card, and its totals for some of the table's rows."""
-        places = {column.name: place for place, column in enumerate(self.columns)}
         for row in genes:
             card = self._frozen(read(row, self.layout, self.objective), False).card
-            values = [
-                self.coded.codings[at].values.take(self.coded.codes[at, rows])
-                for at in (places[column.name] for column in card.columns)
-            ]
-            yield card, card.totals(values, len(self.coded.rows.truth[rows]))
+            yield card, card.totals(self.coded.values(card.columns, rows), len(self.coded.rows.truth[rows]))
 
     def _training_votes(self, genes: np.ndarray, rows: Any = slice(None)) -> np.ndarray:
         return np.array([_votes(*scored).T for scored in self._totals(genes, rows)])
 
     def _training_hits(self, genes: np.ndarray) -> np.ndarray:
-        return np.array(
-            [
-                self._are_right(card.target.outcomes(totals), self.coded.rows.truth)
-                for card, totals in self._totals(genes, slice(None))
-            ]
-        )
+        return self._hits(self._totals(genes, slice(None)), self.coded.rows.truth)
 
     def sample_votes(self) -> tuple[np.ndarray, np.ndarray, Callable[[np.ndarray], np.ndarray]]:
         members = in_proportion(self.coded.rows.weights, _MAX_ROWS)
         return (
             self.positions[members],
             self.coded.rows.truth[members],
-            lambda genes: self._training_votes(genes, members),
+            partial(self._training_votes, rows=members),
         )
 
     def sample_hits(self, individuals: Sequence[Any]) -> np.ndarray:
-        frozen = map(self._on_sample, individuals)
-        return np.array(
-            [
-                self._are_right(card.target.outcomes(totals), self.sample.rows.truth)
-                for card, totals, _ in frozen
-            ]
-        )
+        return self._hits(map(self._on_sample, individuals), self.sample.rows.truth)
+
+    def _hits(self, scored: Iterable[tuple[Scorecard, np.ndarray]], truth: np.ndarray) -> np.ndarray:
+        return np.array([self._are_right(card.target.outcomes(totals), truth) for card, totals in scored])
 
     def sample_copies(self) -> np.ndarray:
         return whole_numbers(self.sample.rows.weights)
@@ -397,17 +358,16 @@ class CompactToolbox(Toolbox):
         return self._on_sample(individual).card
 
     def _recorded(self, individual: Any) -> tuple[Scorecard, Record]:
-        card, totals, values = self._frozen(self.structure(individual), self.is_sampled)
-        rows = (self.coded if self.is_sampled else self.sample).rows
-        return card, make_record(card, totals, rows, values)
+        card, totals = self._frozen(self.structure(individual), self.is_sampled)
+        coded = self.coded if self.is_sampled else self.sample
+        return card, make_record(card, totals, coded.rows, partial(coded.values, card.columns))
 
     def check(self, model: Model) -> None:
-        if unread := [
-            name for name in self.settings["brief"].steering.require if name not in model.importances
-        ]:
-            raise ValueError(
-                f"require cannot be met: no test of {unread[0]!r} counts, within the other settings."
-            )
+        for name in self.settings["brief"].steering.require:
+            if name not in model.importances:
+                raise ValueError(
+                    f"require cannot be met: no test of {name!r} counts, within the other settings."
+                )
 
     @one_blas_thread()
     def smaller_models(self, individual: Any) -> list[Model]:

@@ -89,20 +89,14 @@ class ConnectionMutation(_TestMutation):
             return splits
         split, paths = splits[place], list[tuple[Stretch, ...]]([()])
         for parent in splits:
-            stretches = (
+            halves = (
                 Stretch(parent.column, *ends) for cut in parent.cuts for ends in ((0, cut), (cut, MISSING))
             )
-            paths += [(*parent.path, stretch) for stretch in stretches if parent not in family(splits, split)]
-        options = [
-            moved
-            for path in paths
-            if path != split.path and self.objective.allows(moved := split._replace(path=path))
-        ]
-        return [
-            *splits[:place],
-            options[rng.integers(len(options))] if options else split,
-            *splits[place + 1 :],
-        ]
+            paths += [(*parent.path, half) for half in halves if parent not in family(splits, split)]
+        elsewhere = (split._replace(path=path) for path in paths if path != split.path)
+        options = list(filter(self.objective.allows, elsewhere))
+        moved = options[rng.integers(len(options))] if options else split
+        return [*splits[:place], moved, *splits[place + 1 :]]
 
 
 class RootMutation(_TestMutation):

@@ -1,6 +1,7 @@
 """The structure that comes nearest to a scorecard that was found on other rows."""
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,7 @@ def translate(source: Any, layout: Genome, objective: Objective) -> Structure:
         labels = getattr(source.scorer.target, "labels", ())
         tests = source.scorer.tests
     elif isinstance(source, CompactGraph):
-        columns, labels, tests = source.layout.columns, source.layout.labels, _tests(source)  # type: ignore[attr-defined]
+        columns, labels, tests = source.layout.columns, source.layout.labels, _tests(source)
     else:
         raise ValueError("Only a scorecard can seed a compact toolbox.")
     places = {(column.name, column.kind): place for place, column in enumerate(layout.columns)}
@@ -50,38 +51,24 @@ def translate(source: Any, layout: Genome, objective: Objective) -> Structure:
         except KeyError:
             continue
         cuts = np.flatnonzero(np.diff(taken))[: MAX_BANDS - 1] + 1
-        named = [
-            label
-            for label, has_points in zip(labels, np.any(test.points, axis=0), strict=False)
-            if has_points
-        ]
-        voted = (
-            [at for at, label in enumerate(layout.labels) if label in named]
-            if objective.loss.n_totals > 1
-            else [0]
-        )
-        splits.append(Split(path, place, tuple(cuts.tolist()), tuple(voted[: objective.max_voted])))
+        named = list(compress(labels, np.any(test.points, axis=0)))
+        voted = [at for at, label in enumerate(layout.labels) if label in named]
+        kept = voted[: objective.max_voted] if objective.loss.n_totals > 1 else [0]
+        splits.append(Split(path, place, tuple(cuts.tolist()), tuple(kept)))
     return objective.allowed(splits)
 
 
 def _tests(graph: Any) -> Sequence[Test]:
     """An individual's tests, whose points only tell which classes they count for."""
-    codings, tests = graph.layout.codings, []
+    codings, codes, tests = graph.layout.codings, np.arange(N_CODES), []
     for path, column, cuts, voted in graph.layout.decode(graph.genes):
         conditions = []
-        for asked, low, high in path:
-            question, order = codings[asked].question(
-                asked, (low <= np.arange(N_CODES)) & (np.arange(N_CODES) < high), False, high == N_CODES
+        for at, low, high in path:
+            question, order = codings[at].question(
+                at, (low <= codes) & (codes < high), False, high == N_CODES
             )
             conditions.append(Condition(question, tuple(np.flatnonzero(order).tolist())))
-        question, _ = codings[column].question(
-            column, np.searchsorted(cuts, np.arange(N_CODES), "right"), 0, 0
-        )
-        tests.append(
-            Test(
-                question,
-                (tuple(int(at in voted) for at in range(len(graph.layout.labels))),),
-                tuple(conditions),
-            )
-        )
+        question, _ = codings[column].question(column, np.searchsorted(cuts, codes, "right"), 0, 0)
+        points = tuple(int(at in voted) for at in range(len(graph.layout.labels)))
+        tests.append(Test(question, (points,), tuple(conditions)))
     return tests

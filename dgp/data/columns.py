@@ -3,16 +3,16 @@
 import datetime
 import math
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cached_property
 from numbers import Real
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import numpy as np
 
-from dgp.data.derived import PARTS
+from dgp.data.derived import DERIVATIONS
 from dgp.data.extras import pd
 from dgp.data.reading import KEYS, MISSING, Reading, category_keys
 from dgp.data.words import tidy
@@ -41,34 +41,21 @@ class Column:
     ordered: bool = field(default=False, repr=False)  # whether the categories rise from first to last
     words: tuple[str, ...] = field(default=(), repr=False)  # the user's own for False and True
     reading: Reading = field(default=Reading(), repr=False)
-    # A column of dates, and one of its `PARTS`.
-    derivation: tuple[str, str] | None = field(default=None, repr=False)
-
-    @cached_property
-    def source(self) -> Column:
-        """The input that it is read from, which is itself unless it is derived."""
-        return Column(self.derivation[0], "date", reading=self.reading) if self.derivation else self
-
-    def derived(self, part: str) -> Column:
-        """One of the `PARTS` of these dates."""
-        categories = PARTS[part].categories
-        return Column(
-            f"{part} of {self.name}",
-            "category" if categories else "number",
-            categories,
-            reading=self.reading,
-            derivation=(self.name, part),
-        )
+    derivation: str | None = field(default=None, repr=False)  # one of `DERIVATIONS`
+    inputs: tuple[Column, ...] = field(default=(), repr=False)  # that it is derived from
 
     @property
-    def named(self) -> Column:
-        """The column whose cells are its own values, as a card names them."""
-        return replace(self, derivation=None, reading=Reading()) if self.derivation else self
+    def sources(self) -> tuple[Column, ...]:
+        """The inputs that it is read from: itself, unless it is derived."""
+        return self.inputs or (self,)
+
+    def read(self, by_name: Mapping[str, Any]) -> Any:
+        """Its values, from the encoded values of its sources."""
+        given = [by_name[source.name] for source in self.sources]
+        return DERIVATIONS[self.derivation].compute(*given) if self.derivation else given[0]
 
     def encode(self, cells: pd.Series | np.ndarray) -> np.ndarray:
         """Encode a column of cells, without a copy where they are floats already."""
-        if self.derivation:
-            return PARTS[self.derivation[1]].of_seconds(self.source.encode(cells))
         if self.kind == "number" and cells.dtype.kind in "fiub":
             if isinstance(cells, pd.Series) and not isinstance(cells.dtype, np.dtype):
                 cells = cells.to_numpy(np.float64, na_value=np.nan)
@@ -89,8 +76,6 @@ class Column:
 
     def encode_cell(self, cell: Any) -> float:
         """Encode one cell."""
-        if self.derivation:
-            return float(PARTS[self.derivation[1]].of_seconds(np.float64(self.source.encode_cell(cell))))
         if cell is None or cell is pd.NA or cell is pd.NaT or (not isinstance(cell, str) and cell != cell):
             return math.nan
         if self.kind == "category":
@@ -119,7 +104,7 @@ class Column:
         """Values that another column of the same kind has encoded, as this one would have."""
         if self.kind != "category":
             return values
-        codes = np.array([*map(self.named.encode_cell, other.categories), math.nan])
+        codes = np.array([*map(self.encode_cell, other.categories), math.nan])
         return codes[np.nan_to_num(values, nan=-1).astype(np.intp)]
 
     def refuse_infinity(self) -> ValueError:
@@ -144,6 +129,26 @@ class Column:
             if table and (place := table.get(key(text))) is not None:
                 return math.nan if place == MISSING else place
         return UNSEEN
+
+
+def derived(derivation: str, inputs: Sequence[Column]) -> Column:
+    """One of the `DERIVATIONS` of these inputs."""
+    title, *_, categories = DERIVATIONS[derivation]
+    name, kind = title.format(*(column.name for column in inputs)), "category" if categories else "number"
+    return Column(name, cast(Kind, kind), categories, derivation=derivation, inputs=tuple(inputs))
+
+
+def derived_by_name(name: str) -> Column | None:
+    """The derived column that has this name, if there is one."""
+    for key, derivation in DERIVATIONS.items():
+        if found := re.fullmatch("(.+)".join(map(re.escape, derivation.title.split("{}"))), name):
+            return derived(key, [Column(source, derivation.input_kind) for source in found.groups()])
+    return None
+
+
+def sources_of(columns: Iterable[Column]) -> tuple[Column, ...]:
+    """The inputs that these columns are read from, each once."""
+    return tuple({source.name: source for column in columns for source in column.sources}.values())
 
 
 def as_text(cell: Any) -> str:

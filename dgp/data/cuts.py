@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from dgp.data.columns import Column
 from dgp.data.mdl import mdl_gaps, midpoint
@@ -19,12 +20,9 @@ def entropy_cuts(column: Column, values: np.ndarray, rows: Rows) -> list[float]:
     if column.kind == "date":
         return _round_cuts(column, gaps)
     tidy = [float(f"{midpoint(*gap):.14g}") for gap in gaps]
-    return [
-        cut
-        if low < cut < high and survives_float32(cut, low, high)
-        else _round_cuts(column, [(low, high)])[0]
-        for cut, (low, high) in zip(tidy, gaps, strict=True)
-    ]
+    lows, highs = np.reshape(gaps, (-1, 2)).T
+    are_fit = (lows < tidy) & survives_float32(np.array(tidy), lows, highs) & (tidy < highs)
+    return np.where(are_fit, tidy, _round_cuts(column, gaps)).tolist()
 
 
 def quantile_cuts(column: Column, values: np.ndarray, rows: Rows, n_bins: int) -> list[float]:
@@ -33,6 +31,19 @@ def quantile_cuts(column: Column, values: np.ndarray, rows: Rows, n_bins: int) -
     distinct, places = np.unique(values[present], return_inverse=True)
     below = quantile_gaps(np.bincount(places, rows.weights[present]), n_bins)
     return _round_cuts(column, list(zip(distinct[below].tolist(), distinct[below + 1].tolist(), strict=True)))
+
+
+def encode_cuts(column: Column, given: Any, most: int) -> tuple[float, ...]:
+    """The user's own thresholds for a column, checked and sorted."""
+    if column.kind == "category":
+        raise ValueError(f"cuts are for numbers and dates, but {column.name!r} holds categories.")
+    try:
+        encoded = sorted(set(map(column.encode_cell, given if pd.api.types.is_list_like(given) else [given])))
+    except ValueError as error:
+        raise ValueError(f"cuts: {error}") from None
+    if not 0 < len(encoded) <= most or not np.isfinite(encoded).all():
+        raise ValueError(f"cuts must give {column.name!r} from 1 to {most} finite thresholds.")
+    return tuple(encoded)
 
 
 def quantile_gaps(masses: np.ndarray, n_bins: int) -> np.ndarray:
@@ -151,8 +162,7 @@ def round_moments(lows: np.ndarray, highs: np.ndarray) -> tuple[np.ndarray, np.n
     digits = np.full(len(cuts), 3.0)
     for unit, n_digits in (("M", 2), ("Y", 1)):
         low, high = (
-            side.astype("datetime64[s]").astype(f"datetime64[{unit}]").view(np.int64)
-            for side in (lows, highs)
+            np.array([lows, highs]).astype("datetime64[s]").astype(f"datetime64[{unit}]").view(np.int64)
         )
         start = ((low + high + 1) // 2).view(f"datetime64[{unit}]").astype("datetime64[s]").astype(float)
         cuts[high > low], digits[high > low] = start[high > low] - 1, n_digits

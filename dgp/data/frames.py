@@ -20,13 +20,8 @@ def as_frame(rows: Any) -> pd.DataFrame:
     if hasattr(rows, "with_columns") and hasattr(rows, "to_pandas"):
         # Every Enum of Polars would count as ordered, and Arrow has no integers so long.
         plain = {"Enum": str, "Int128": float, "UInt128": float}
-        return rows.cast(
-            {
-                name: plain[title]
-                for name, kind in rows.schema.items()
-                if (title := type(kind).__name__) in plain
-            }
-        ).to_pandas()
+        titles = {name: type(kind).__name__ for name, kind in rows.schema.items()}
+        return rows.cast({name: plain[title] for name, title in titles.items() if title in plain}).to_pandas()
     if hasattr(rows, "to_pandas"):  # Arrow
         return rows.to_pandas()
     if hasattr(rows, "collect"):
@@ -36,9 +31,8 @@ def as_frame(rows: Any) -> pd.DataFrame:
     if isinstance(rows, Mapping):
         if not rows:
             return pd.DataFrame(index=[0])
-        return pd.DataFrame(
-            rows if all(pd.api.types.is_list_like(cells) for cells in rows.values()) else [rows]
-        )
+        are_columns = all(map(pd.api.types.is_list_like, rows.values()))
+        return pd.DataFrame(rows if are_columns else [rows])
     if isinstance(rows, list | tuple) and all(pd.api.types.is_list_like(row) for row in rows):
         if len({len(row) for row in rows if not isinstance(row, Mapping)}) > 1:
             raise ValueError("The rows differ in length.")
@@ -84,6 +78,11 @@ def locate(wanted: Sequence[str], frame: pd.DataFrame, trained_on: tuple[str, ..
     elif lacking:
         raise ValueError(f"The model reads columns that the table lacks: {', '.join(map(repr, lacking))}.")
     return [given.index(name) for name in wanted]
+
+
+def take(values: Values, rows: Any) -> Values:
+    """Some of the encoded rows."""
+    return [column[rows] for column in values]
 
 
 def chunks(values: Values, n_rows: int) -> Iterator[tuple[Values, int]]:

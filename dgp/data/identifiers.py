@@ -70,12 +70,11 @@ def most_alike(ids: list[pd.Series], frame: pd.DataFrame, labels: Any) -> pd.Ser
     if len(ids) < 2:
         return ids[0] if ids else None
     others = [cells for name, cells in frame.iloc[:, :_COMPARED].items() if not is_id_name(name)]
-    return max(
-        ids,
-        key=lambda owners: (
-            likeness(owners, labels) + np.mean([likeness(owners, cells) for cells in others] or 0)
-        ),
-    )
+
+    def agreement(owners: pd.Series) -> float:
+        return likeness(owners, labels) + float(np.mean([likeness(owners, cells) for cells in others] or 0))
+
+    return max(ids, key=agreement)
 
 
 class Screening(NamedTuple):
@@ -104,8 +103,10 @@ def screen(frame: pd.DataFrame, labels: Any, groups: Any, require: Collection[st
     return Screening({} if is_screened or len(frame) < _FEW_ROWS else reasons, owners)
 
 
-def by_row(setting: str, given: Any, frame: pd.DataFrame) -> pd.Series:
-    """A setting that names a column, or has a value for each row."""
+def by_row(setting: str, given: Any, frame: pd.DataFrame) -> Any:
+    """The cells of a setting that names a column, or has a value for each row; None if it is not given."""
+    if given is None:
+        return None
     if np.ndim(given) == 0:
         if given not in frame:
             raise ValueError(f"{setting} names {given!r}, which is not a column.")
@@ -134,9 +135,8 @@ def identifies_rows(name: str, cells: pd.Series, labels: Any) -> str | None:
         return None
     if cells.dropna().head(200).astype(str).str.count(" ").mean() >= 3:
         return "free text"
-    return (
-        "an ID or a name, different in most rows" if is_id_name(name) or n_distinct > 0.9 * n_filled else None
-    )
+    is_id = is_id_name(name) or n_distinct > 0.9 * n_filled
+    return "an ID or a name, different in most rows" if is_id else None
 
 
 def _identifying_numbers(name: str, cells: pd.Series) -> str | None:

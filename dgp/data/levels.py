@@ -100,7 +100,5 @@ def _like(model: str, low: Decimal, high: Decimal) -> str:
     match = _BETWEEN.fullmatch(model)
     assert match is not None
     style = ",f" if "," in match[1] + match[2] else "f"
-    before = model[: match.start(1)]
-    between = model[match.end(1) : match.start(2)]
-    after = model[match.end(2) :]
-    return f"{before}{low:{style}}{between}{high:{style}}{after}"
+    before, between = model[: match.start(1)], model[match.end(1) : match.start(2)]
+    return f"{before}{low:{style}}{between}{high:{style}}{model[match.end(2) :]}"

@@ -22,6 +22,7 @@ _DURATION = re.compile(
     ),
     re.IGNORECASE,
 )
+_UNLIKE_CODE = re.compile(r"[.,'’ ]|^[-+(]|0$")
 _SIGNED = re.compile(r"\((?P<owed>.+)\)|(?P<trailing>.+)-")
 _GROUPED = "[1-9][0-9]{0,2}(?:(?:[G '’][0-9]{3})+|(?:,[0-9]{2})+[G][0-9]{3})"  # 1,234,567 or 12,34,567
 _NUMBER = f"[-+]?(?:[0-9]*|{_GROUPED})(?:[M][0-9]*)?(?:[eE][-+]?[0-9]+)?"
@@ -58,14 +59,9 @@ def parse_hours(word: str) -> float | None:
     if clock := _CLOCK.fullmatch(word):
         hours = int(clock[1]) % 12 + 12 * (clock[4].lower() == "p") if clock[4] else int(clock[1])
         return (3600 * hours + 60 * int(clock[2]) + int(clock[3] or 0)) / 3600
-    spans = _DURATION.fullmatch(re.sub(r"(?<=[a-z])(?=\d)", " ", word)) if word else None
-    return (
-        spans
-        and sum(
-            int(digits) * size for digits, size in zip(spans.groups("0"), (86_400, 3600, 60, 1), strict=True)
-        )
-        / 3600
-    )
+    if not (word and (spans := _DURATION.fullmatch(re.sub(r"(?<=[a-z])(?=\d)", " ", word)))):
+        return None
+    return math.sumprod(map(int, spans.groups("0")), (86_400, 3600, 60, 1)) / 3600
 
 
 def is_number(word: str, unit: str | None = None) -> bool:
@@ -85,19 +81,15 @@ def unit_of(word: str) -> str:
 
 def is_same_unit(unit: str, other: str) -> bool:
     """As are "minute" and "Minutes"; but not "m" and "M"."""
-    return unit == other or (
-        min(len(unit), len(other)) > 1 and unit.lower().rstrip("s.") == other.lower().rstrip("s.")
-    )
+    stems = {one.lower().rstrip("s.") for one in (unit, other)}
+    return unit == other or (min(len(unit), len(other)) > 1 and len(stems) == 1)
 
 
 def shared_unit(words: Iterable[str]) -> str:
     """The unit of most of these words, or a sign such as $ on any. Letters before codes are none."""
     words = list(words)
-    units = Counter(
-        unit_of(word)
-        for word in words
-        if parse_number(word, ".") is not None or parse_number(word, ",") is not None
-    )
+    numbers = (word for word in words if any(parse_number(word, way) is not None for way in ".,"))
+    units = Counter(map(unit_of, numbers))
     times = [word for word in words if parse_hours(word) is not None]
     if 2 * len(times) > len(words) and any(parse_number(word, ".") is None for word in times):
         return HOURS
@@ -105,12 +97,8 @@ def shared_unit(words: Iterable[str]) -> str:
         parts = [_parts(word) for word in words if unit_of(word) and is_same_unit(unit_of(word), unit)]
         if unit and (is_money(unit) or unit == "%"):
             return unit
-        are_amounts = (
-            2
-            * sum(not prefix or bool(re.search(r"[.,'’ ]|^[-+(]|0$", digits)) for digits, prefix, _ in parts)
-            > len(parts)
-            > 2 * bool(parts and parts[0][1])
-        )
+        n_amounts = sum(not prefix or bool(_UNLIKE_CODE.search(digits)) for digits, prefix, _ in parts)
+        are_amounts = 2 * n_amounts > len(parts) > 2 * bool(parts and parts[0][1])
         if unit and are_amounts and len(parts) > units[""]:
             return unit
     return ""

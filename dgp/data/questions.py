@@ -72,17 +72,14 @@ class Question:
     def takes(self, branch: int, values: np.ndarray) -> np.ndarray:
         """Which values take this branch or an earlier one; `branch` is not the last."""
         if self.groups or branch == len(self.cuts):
-            return self.outcomes(values, [int(other <= branch) for other in range(self.n_branches)]).view(
-                bool
-            )
+            by_branch = [int(other <= branch) for other in range(self.n_branches)]
+            return self.outcomes(values, by_branch).view(bool)
         return ~(values > self.cuts[branch]) if self.missing <= branch else values <= self.cuts[branch]
 
     @cached_property
     def _category_branches(self) -> np.ndarray:
         """By position, and then for all later categories, for missing values and for unseen ones (-1)."""
-        listed = [
-            self._group_of.get(place, self.otherwise) for place in range(max(self._group_of, default=0) + 1)
-        ]
+        listed = [self.branch(place) for place in range(max(self._group_of, default=0) + 1)]
         return np.array([*listed, self.otherwise, self.missing, self.otherwise])
 
     @cached_property

@@ -58,10 +58,8 @@ class Reading:
         """The number that one text spells; None if it spells none, or could be two."""
         if self.unit == HOURS and (hours := parse_hours(word)) is not None:
             return hours
-        if not is_number(
-            word,
-            self.unit.replace(HOURS, "") if self.unit or (self.unit == "" and not is_money(word)) else None,
-        ):
+        takes_any = self.unit is None or (not self.unit and is_money(word))
+        if not is_number(word, None if takes_any else str(self.unit).replace(HOURS, "")):
             return None
         with_point, with_comma = parse_number(word, "."), parse_number(word, ",")
         if with_point is None or with_comma is None:
@@ -77,9 +75,8 @@ def category_keys(texts: Sequence[str], reading: Reading) -> list[dict[str, int]
     A spelling is matched as loosely as it can be without meeting another category, so in just one table.
     """
     positions = {text: place for place, text in enumerate(texts)}
-    known = {
-        alias: positions[category] for alias, category in reading.aliases if category in positions
-    } | positions
+    known = {alias: positions[category] for alias, category in reading.aliases if category in positions}
+    known |= positions
     meanings: list[dict[str, set[int]]] = [defaultdict(set) for _ in KEYS]
     for text, place in known.items():
         for key, found in zip(KEYS, meanings, strict=True):
@@ -101,9 +98,8 @@ def category_keys(texts: Sequence[str], reading: Reading) -> list[dict[str, int]
 
 def _other_spellings(texts: Sequence[str]) -> Iterator[tuple[str, int]]:
     """As files and databases hand a category back: 007 as 7 or 7.0, and yes as TRUE."""
-    are_answers = all(text.lower() in TRUTH for text in texts) and not all(
-        text[:1].isdigit() for text in texts
-    )
+    are_digits = all(text[:1].isdigit() for text in texts)
+    are_answers = all(text.lower() in TRUTH for text in texts) and not are_digits
     width = max((len(text) for text in texts if text.isascii() and text.isdigit()), default=0)
     for place, text in enumerate(texts):
         forms = [unicodedata.normalize(form, text) for form in ("NFC", "NFD")]
@@ -111,11 +107,7 @@ def _other_spellings(texts: Sequence[str]) -> Iterator[tuple[str, int]]:
             forms += [word for word, meaning in TRUTH.items() if meaning is TRUTH[text.lower()]]
         elif text.isascii() and (whole := text.removesuffix(".0")).isdigit():
             whole = whole.lstrip("0") or "0"
-            forms += [
-                f"{whole}.0",
-                f"{whole}.00",
-                *(whole.zfill(digits) for digits in range(max(width, 3) + 1)),
-            ]
+            forms += [f"{whole}.0", f"{whole}.00", *map(whole.zfill, range(max(width, 3) + 1))]
         elif len(text) > 2 and text[0] == text[-1] == "'":
             forms.append(text[1:-1])
         yield from ((form, place) for form in forms)
@@ -131,11 +123,8 @@ def readings_of(attrs: Mapping[Any, Any], names: Sequence[str]) -> list[Reading]
     usual, by_name = json.loads(attrs.get("readings", "[{}, {}]"))
 
     def changed(reading: Reading, fields: dict[str, Any]) -> Reading:
-        return (
-            replace(reading, **{name: _frozen(value) for name, value in fields.items()})
-            if fields
-            else reading
-        )
+        frozen = {name: _frozen(value) for name, value in fields.items()}
+        return replace(reading, **frozen) if fields else reading
 
     plain = changed(Reading(), usual | {"unit": ""})
     return [changed(plain, by_name.get(name, {})) for name in names]

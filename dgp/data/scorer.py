@@ -9,7 +9,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from dgp.data.columns import Column
+from dgp.data.columns import Column, sources_of
 from dgp.data.extras import pd
 from dgp.data.frames import Values, as_frame, chunks, locate
 from dgp.data.questions import Question
@@ -54,10 +54,10 @@ class Scorer(ABC):
     def questions(self) -> list[Question]:
         """All that it asks."""
 
-    @property
+    @cached_property
     def sources(self) -> tuple[Column, ...]:
         """The inputs that its columns are read from."""
-        return tuple({column.source.name: column.source for column in self.columns}.values())
+        return sources_of(self.columns)
 
     @property
     def least_total(self) -> float:
@@ -80,16 +80,13 @@ class Scorer(ABC):
     def counted(self, values: Values, rows: Rows) -> Self:
         """The same, with a count of what these rows do in each of its branches."""
 
-    def named_categories(self, place: int) -> set[int]:
+    def named_categories(self, column: Column) -> set[int]:
         """Those of a column that some question tells from an unknown one."""
-        asked = [question for question in self.questions if question.column == place]
-        return {
-            at
-            for question in asked
-            for branch, group in enumerate(question.groups)
-            if branch != question.otherwise
-            for at in group
-        }
+        asked = [question for question in self.questions if self.columns[question.column].name == column.name]
+        groups = (
+            group for one in asked for branch, group in enumerate(one.groups) if branch != one.otherwise
+        )
+        return set().union(*groups)
 
     def shown(self, totals: np.ndarray) -> dict[str, np.ndarray]:
         """The totals as the printout adds them up, by name."""
@@ -116,33 +113,37 @@ class Scorer(ABC):
         """A function of the user's rows' totals. The rows are on the last axis of both."""
         rows = self._locate(rows)[0]
         if 0 < len(rows) <= _FEW_ROWS:
-            return outcome(
-                np.array([self.row_totals(self.encode_row(cells)) for cells in self.cells(rows)]).T
-            )
+            totals = [self.row_totals(self.encode_row(cells)) for cells in self.cells(rows)]
+            return outcome(np.array(totals).T)
         found, first = np.empty(0), 0
-        for chunk, size in chunks(*self.encode(rows, is_checked=False)):
-            for column, values in zip(self.columns, chunk, strict=True):
-                if column.kind == "number" and np.isinf(values).any():  # here, while they are in the cache
-                    raise column.refuse_infinity()
-            part = outcome(self.chunk_totals(chunk, size))
+        for chunk, size in chunks(*self._encode_sources(rows)):
+            part = outcome(self.chunk_totals(self._read(chunk), size))
             found = found if first else np.empty((*part.shape[:-1], len(rows)), part.dtype)
             found[..., first : (first := first + size)] = part
         return found
 
-    def encode(self, rows: Any, is_checked: bool = True) -> tuple[Values, int]:
+    def encode(self, rows: Any) -> tuple[Values, int]:
         """The encoded columns that it reads, and the number of rows."""
+        values, n_rows = self._encode_sources(rows)
+        return self._read(values), n_rows
+
+    def _encode_sources(self, rows: Any) -> tuple[Values, int]:
         rows, places = self._locate(rows)
         cells = [rows[:, place] if isinstance(rows, np.ndarray) else rows.iloc[:, place] for place in places]
-        encode = Column.encode_finite if is_checked else Column.encode
-        return list(map(encode, self.columns, cells, strict=True)), len(rows)
+        return list(map(Column.encode, self.sources, cells, strict=True)), len(rows)
+
+    def _read(self, by_source: Sequence[Any]) -> list[Any]:
+        """The columns' values, of one row or of many, once those of the sources are known to be finite."""
+        by_name = {}
+        for source, values in zip(self.sources, by_source, strict=True):
+            if math.isinf(values) if isinstance(values, float | int) else np.isinf(values).any():
+                raise source.refuse_infinity()
+            by_name[source.name] = values
+        return [column.read(by_name) for column in self.columns]
 
     def encode_row(self, cells: Sequence[Any]) -> list[float]:
-        """One row's cells, given in the order of the columns, encoded."""
-        row = [column.encode_cell(cell) for column, cell in zip(self.columns, cells, strict=True)]
-        for column, value in zip(self.columns, row, strict=True):
-            if math.isinf(value):
-                raise column.refuse_infinity()
-        return row
+        """One row's encoded columns, from its cells in the order of the sources."""
+        return list(map(float, self._read(list(map(Column.encode_cell, self.sources, cells, strict=True)))))
 
     def cells(self, rows: Any) -> list[list[Any]]:
         """For each of a few rows, the cells that it reads."""
@@ -167,10 +168,10 @@ class Scorer(ABC):
         frame = rows.to_frame().T if isinstance(rows, pd.Series) else as_frame(rows)  # a Series is one row
         labels, places = vars(self).get("_last_places", (None, []))
         if labels != (given := frame.columns.tolist()):  # a service sends the same columns time after time
-            places = locate([column.source.name for column in self.columns], frame, self.inputs)
+            places = locate([source.name for source in self.sources], frame, self.inputs)
             vars(self)["_last_places"] = (given, places)
         return frame, places
 
     @cached_property
     def _trained_places(self) -> list[int]:
-        return [self.inputs.index(column.source.name) for column in self.columns]
+        return [self.inputs.index(source.name) for source in self.sources]

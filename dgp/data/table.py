@@ -15,7 +15,7 @@ from dgp.data.frames import as_frame, column_names, each_column
 from dgp.data.identifiers import by_row, screen
 from dgp.data.reading import readings_of
 from dgp.data.rows import ClassWeight, Rows, class_factors, weigh
-from dgp.data.target import Classes, Number, Target, encode_amounts, plain_labels
+from dgp.data.target import Classes, Number, Target, encode_amounts, plain_labels, require_length
 
 MAX_CLASSES = 1000
 
@@ -74,7 +74,7 @@ def make_table(
         classes, truth = np.empty(0), encode_amounts(labels, len(frame))
     else:
         classes, truth = encode_labels(labels, len(frame))
-    exposures = None if exposure is None else by_row("exposure", exposure, frame)
+    exposures = by_row("exposure", exposure, frame)
     factors = class_factors(classes, class_weight)
     rows = weigh(truth, sample_weight, factors, exposures)
     positions, n_rows = np.flatnonzero(rows.weights), len(frame)
@@ -88,12 +88,8 @@ def make_table(
     else:
         target = Classes(name=title, labels=plain_labels(classes), frequencies=()).with_frequencies(rows)
     inputs = column_names(frame)
-    named = [
-        inputs[frame.columns.get_loc(given)]
-        for given in (groups, exposure)
-        if given is not None and np.ndim(given) == 0
-    ]
-    exclude = {*exclude, *(name for name in named if name not in require)}
+    named = [given for given in (groups, exposure) if given is not None and np.ndim(given) == 0]
+    exclude = {*exclude, *{inputs[frame.columns.get_loc(label)] for label in named}.difference(require)}
     for place, why in ids.items() if len(inputs) > len(exclude) + 1 else ():
         if inputs[place] not in exclude:
             use = " Its rows count as groups." if owners is not None and owners.name == inputs[place] else ""
@@ -101,26 +97,13 @@ def make_table(
             exclude.add(inputs[place])
     columns = _columns(frame, exclude)
     weight = getattr(sample_weight, "name", None)
-    provenance = {
-        "source": frame.attrs.get("source"),
-        "class_weight": factors,
-        "weight": weight if isinstance(weight, str) else None,
-    }
+    provenance = {"source": frame.attrs.get("source"), "class_weight": factors}
+    provenance["weight"] = weight if isinstance(weight, str) else None
     frame = pd.DataFrame(frame, copy=False)  # without `attrs`, which pandas would copy at every step
     frame = frame.iloc[:, list(columns)] if len(columns) < len(inputs) else frame
-    return Table(
-        frame,
-        tuple(columns.values()),
-        inputs,
-        target,
-        classes,
-        rows,
-        positions,
-        n_rows,
-        None if owners is None else pd.factorize(owners, sort=True)[0],
-        _grades(labels, classes),
-        provenance,
-    )
+    numbers = None if owners is None else pd.factorize(owners, sort=True)[0]
+    kept, grades = tuple(columns.values()), _grades(labels, classes)
+    return Table(frame, kept, inputs, target, classes, rows, positions, n_rows, numbers, grades, provenance)
 
 
 def _grades(labels: Any, classes: np.ndarray) -> tuple[int, ...] | None:
@@ -151,10 +134,7 @@ def encode_labels(labels: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
     if not isinstance(labels, pd.Series):
         cells = pd.Series(labels) if isinstance(labels, list | tuple) and np.ndim(labels) == 1 else labels
         labels = cells if isinstance(cells, pd.Series) else column_or_1d(np.asarray(cells), warn=True)
-    if len(labels) != n_rows:
-        raise ValueError(
-            f"There are {n_rows} rows but {len(labels)} labels: inconsistent numbers of samples."
-        )
+    require_length(labels, n_rows, "label")
     codes, distinct = pd.factorize(labels)
     if (codes < 0).any():
         raise ValueError(f"{(codes < 0).sum()} labels are missing (NaN), the first in row {codes.argmin()}.")

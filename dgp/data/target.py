@@ -3,11 +3,9 @@
 *Totals* are (totals, rows). The *truth* of a row is its class as a position, or its number.
 """
 
-from __future__ import annotations
-
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property
@@ -30,12 +28,7 @@ MIN_SCALE, MAX_SCALE = 1e-4, 20.0
 _MOST_POINTS = 10_000  # of a scaling
 TIE_STEP = 1e-9  # times a class's rank, this is far below one point at the least scale
 # The power of the mean that each loss's variance follows.
-POWERS = {
-    "squared_error": 0,
-    "poisson": 1,
-    "tweedie": 1.5,
-    "gamma": 2,
-}
+POWERS = {"squared_error": 0, "poisson": 1, "tweedie": 1.5, "gamma": 2}
 
 
 @dataclass(frozen=True)
@@ -202,11 +195,8 @@ class Classes(Target):
     @property
     def order(self) -> list[int]:
         """The classes as they are shown: grades from the lowest."""
-        return (
-            np.argsort(self.ranks).tolist()
-            if self.ranks and len(self.ranks) > 2
-            else list(range(len(self.labels)))
-        )
+        are_grades = self.ranks and len(self.ranks) > 2
+        return np.argsort(self.ranks or ()).tolist() if are_grades else list(range(len(self.labels)))
 
     @property
     def point_titles(self) -> list[str]:
@@ -218,11 +208,8 @@ class Classes(Target):
 
     @property
     def points_heading(self) -> str:
-        return (
-            f"points for {name(self.labels[self.counted])}"
-            if self.ranks and len(self.labels) == 2
-            else "points"
-        )
+        is_for_one = self.ranks and len(self.labels) == 2
+        return f"points for {name(self.labels[self.counted])}" if is_for_one else "points"
 
     @cached_property
     def array(self) -> np.ndarray:
@@ -241,11 +228,9 @@ class Classes(Target):
     def loss(self, truth: np.ndarray, weights: np.ndarray) -> Loss:
         if len(self.labels) == 2:
             return Logistic(truth, weights)
-        return (
-            AdjacentCategories(truth, weights, self.ranks)
-            if self.ranks
-            else Multinomial(truth, weights, len(self.labels))
-        )
+        if self.ranks:
+            return AdjacentCategories(truth, weights, self.ranks)
+        return Multinomial(truth, weights, len(self.labels))
 
     def with_scaling(self, scaling: Scaling | None) -> Classes:
         """With one total on this scale, if there is one."""
@@ -258,9 +243,8 @@ class Classes(Target):
             raise ValueError(
                 f"The labels hold only one class, {self.labels[rows.truth[0]]!r}; two are needed."
             )
-        return replace(
-            self, frequencies=tuple(np.bincount(rows.truth, rows.weights, len(self.labels)).round(9).tolist())
-        )
+        frequencies = np.bincount(rows.truth, rows.weights, len(self.labels))
+        return replace(self, frequencies=tuple(frequencies.round(9).tolist()))
 
     def class_points(self, totals: np.ndarray) -> np.ndarray:
         """(classes, rows)."""
@@ -371,10 +355,7 @@ class Classes(Target):
         return points * (-self.scale if self.ranks == (1, 0) else self.scale)
 
     def observe(self, bands: np.ndarray, n_bands: int, rows: Rows, totals: np.ndarray) -> np.ndarray:
-        n_classes = len(self.labels)
-        return np.bincount(bands * n_classes + rows.truth, rows.masses, n_bands * n_classes).reshape(
-            -1, n_classes
-        )
+        return cross_table(bands, n_bands, rows.truth, len(self.labels), rows.masses)
 
     @property
     def rated(self) -> int:
@@ -383,24 +364,18 @@ class Classes(Target):
 
     def rates(self, mass: float, observed: Sequence[float]) -> dict[str, float]:
         shown = [self.rated] if len(self.labels) == 2 else self.order
-        return {
-            f"rate of {as_text(self.labels[at])}": observed[at] / mass if observed else math.nan
-            for at in shown
-        }
+        shares = np.divide(observed, mass).tolist() if observed else [math.nan] * len(self.labels)
+        return {f"rate of {as_text(self.labels[at])}": shares[at] for at in shown}
 
     def printed_rates(self, mass: float, observed: Sequence[float]) -> dict[str, str]:
+        shares = np.divide(observed, mass) if observed else np.zeros(len(self.labels))
         if len(self.labels) == 2:
-            return {
-                name(self.labels[self.rated]): f"{percent(observed[self.rated] / mass)}%" if observed else ""
-            }
-        if self.ranks and all(type(label) is int for label in self.labels):
-            return {"mean": f"{np.dot(self.labels, observed) / mass:.2f}" if observed else ""}
-        commonest = int(np.argmax(observed or 0))
-        return {
-            "commonest": f"{name(self.labels[commonest])} {observed[commonest] / mass:4.0%}"
-            if observed
-            else ""
-        }
+            title, text = name(self.labels[self.rated]), f"{percent(shares[self.rated])}%"
+        elif self.ranks and all(type(label) is int for label in self.labels):
+            title, text = "mean", f"{shares @ self.labels:.2f}"
+        else:
+            title, text = "commonest", f"{name(self.labels[shares.argmax()])} {shares.max():4.0%}"
+        return {title: text if observed else ""}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -462,15 +437,12 @@ class Number(Target):
         actual, expected, *_ = *observed, math.nan, math.nan
         if self.exposure:
             return {"exposure": mass, "actual": actual, "expected": expected}
-        return {
-            f"mean of {self.name or 'target'}": actual / (mass or 1),
-            "mean prediction": expected / (mass or 1),
-        }
+        actual, expected = actual / (mass or 1), expected / (mass or 1)
+        return {f"mean of {self.name or 'target'}": actual, "mean prediction": expected}
 
     def printed_rates(self, mass: float, observed: Sequence[float]) -> dict[str, str]:
-        figures = (
-            self.rates(mass, observed) if self.exposure else {"mean": (observed or [0])[0] / (mass or 1)}
-        )
+        mean = (observed or [0])[0] / (mass or 1)
+        figures = self.rates(mass, observed) if self.exposure else {"mean": mean}
         return {title: rounded(figure) if observed else "" for title, figure in figures.items()}
 
     def rule(self, least_total: float = 0) -> str:
@@ -514,6 +486,14 @@ def number_target(family: str, **fields: Any) -> Number:
     return (Tariff if POWERS[family] else Number)(family=family, **fields)
 
 
+def cross_table(
+    keys: np.ndarray, n_keys: int, labels: np.ndarray, n_classes: int, weights: Any
+) -> np.ndarray:
+    """The weight of the rows with each key and class, as (keys, classes)."""
+    pairs = keys.astype(np.intp) * n_classes + labels
+    return np.bincount(pairs, weights, n_keys * n_classes).reshape(-1, n_classes)
+
+
 def preference(frequencies: Sequence[float] | np.ndarray) -> np.ndarray:
     """The classes in the order in which they win ties: the more frequent first."""
     return np.argsort(-np.asarray(frequencies), kind="stable")
@@ -549,11 +529,8 @@ def make_scaling(scaling: Any, target: Target) -> Scaling | None:
         raise ValueError(
             f"scaling needs positive odds, up to 500 points to double, and totals within ±{_MOST_POINTS:,}."
         )
-    label = (
-        int(frequencies[1] >= frequencies[0])
-        if scaling.label is None
-        else find_class(classes, scaling.label, "scaling")
-    )
+    commoner = int(frequencies[1] >= frequencies[0])
+    label = commoner if scaling.label is None else find_class(classes, scaling.label, "scaling")
     return Scaling(float(scaling.points), float(scaling.odds), float(scaling.double), classes[label])
 
 
@@ -562,6 +539,13 @@ def plain_labels(classes: np.ndarray) -> tuple[Any, ...]:
     return tuple(
         label.item() if isinstance(label, np.number | np.bool_ | np.str_) else label for label in classes
     )
+
+
+def require_length(cells: Sized, n_rows: int, what: str) -> None:
+    if len(cells) != n_rows:
+        raise ValueError(
+            f"There are {n_rows} rows but {len(cells)} {what}s: inconsistent numbers of samples."
+        )
 
 
 def encode_amounts(target: Any, n_rows: int, what: str = "target") -> np.ndarray:
@@ -573,10 +557,7 @@ def encode_amounts(target: Any, n_rows: int, what: str = "target") -> np.ndarray
     cells = (
         target if isinstance(target, pd.Series) else pd.Series(column_or_1d(np.asarray(target), warn=True))
     )
-    if len(cells) != n_rows:
-        raise ValueError(
-            f"There are {n_rows} rows but {len(cells)} {what}s: inconsistent numbers of samples."
-        )
+    require_length(cells, n_rows, what)
     try:
         if cells.dtype.kind in "cmM":
             raise TypeError

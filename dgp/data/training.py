@@ -11,6 +11,7 @@ from dgp.data.columns import Column
 from dgp.data.questions import Question
 from dgp.data.rows import Rows
 from dgp.data.table import Table
+from dgp.data.target import cross_table
 from dgp.kernels.blocks import WORDS, count_blocks, new_blocks, pack
 from dgp.kernels.codes import CodeSets, fill_sets
 from dgp.kernels.walk import Answers
@@ -50,13 +51,10 @@ class Training:
             for codes, values in zip(self.codes, self.code_values, strict=True)
         ]
 
-    def class_counts(self, column: int, weights: np.ndarray | None = None) -> np.ndarray:
+    def class_counts(self, column: int) -> np.ndarray:
         """The weight of each code and class, as (codes, classes)."""
-        size = (len(self.code_values[column]), len(self.classes))
-        pairs = self.codes[column].astype(np.intp) * size[1] + self.labels
-        return np.bincount(pairs, self.weights if weights is None else weights, size[0] * size[1]).reshape(
-            size
-        )
+        n_codes = len(self.code_values[column])
+        return cross_table(self.codes[column], n_codes, self.labels, len(self.classes), self.weights)
 
     def category_question(self, column: int, groups: Sequence[Sequence[int]]) -> Question:
         """The question that splits a column's codes into these groups and the rest.
@@ -92,9 +90,7 @@ def make_training(table: Table, find_cuts: FindCuts) -> Training:
     for index, column in enumerate(table.columns):
         values = table.values(index)
         if column.kind == "category":
-            stand_ins, codes[index] = _code_categories(
-                values, len(column.categories), table.rows.weights, MAX_CATEGORIES
-            )
+            stand_ins, codes[index] = _code_categories(values, len(column.categories), table.rows.weights)
         else:
             stand_ins = np.array([*find_cuts(column, values, table.rows), math.inf, math.nan])
             codes[index] = np.searchsorted(stand_ins, values)  # NaN sorts last
@@ -107,39 +103,30 @@ def make_training(table: Table, find_cuts: FindCuts) -> Training:
     distinct, copies = order[starts], np.add.reduceat(table.rows.copies[order], starts)
     owners = np.empty(len(order), np.intp)
     owners[order] = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(order)))
-    return Training(
-        table.columns,
-        table.classes,
-        tuple(code_values),
-        np.take(codes, distinct, axis=1),
-        table.rows.truth[distinct],
-        np.add.reduceat(table.rows.weights[order], starts)
-        .round(9)
-        .clip(1e-9),  # rounding hides the order of summing
-        copies,
-        table.inputs,
-        owners,
-    )
+    weights = (
+        np.add.reduceat(table.rows.weights[order], starts).round(9).clip(1e-9)
+    )  # hides the order of sums
+    rows = codes.take(distinct, axis=1), table.rows.truth[distinct], weights, copies
+    return Training(table.columns, table.classes, tuple(code_values), *rows, table.inputs, owners)
 
 
 def signatures(codes: np.ndarray) -> np.ndarray:
     """A hash of each row of `codes` (columns, rows)."""
     signatures = np.zeros(codes.shape[1], np.uint64)
     for index, column in enumerate(codes):
-        signatures += np.random.default_rng(index).integers(
-            2**64, size=int(column.max()) + 1, dtype=np.uint64
-        )[column]
+        by_code = np.random.default_rng(index).integers(2**64, size=int(column.max()) + 1, dtype=np.uint64)
+        signatures += by_code[column]
     return signatures
 
 
 def _code_categories(
-    values: np.ndarray, n_categories: int, weights: np.ndarray, max_categories: int
+    values: np.ndarray, n_categories: int, weights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     positions = np.nan_to_num(values, nan=n_categories).astype(np.intp)
     coded = np.arange(n_categories)
-    if n_categories > max_categories:
+    if n_categories > MAX_CATEGORIES:
         frequencies = np.bincount(positions, weights, n_categories + 1)[:-1]
-        coded = np.argsort(-frequencies, kind="stable")[:max_categories]
+        coded = np.argsort(-frequencies, kind="stable")[:MAX_CATEGORIES]
     code_of = np.full(n_categories + 1, len(coded) - 1)
     code_of[coded], code_of[-1] = np.arange(len(coded)), len(coded)
     return np.append(coded, math.nan), code_of[positions]

@@ -3,8 +3,9 @@
 import math
 import re
 import textwrap
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from decimal import Decimal
+from difflib import get_close_matches
 from itertools import groupby, product
 from string import ascii_uppercase
 from typing import Any
@@ -15,6 +16,7 @@ from dgp.data.columns import Column, as_text
 from dgp.data.questions import Question
 
 _MISREADABLE = re.compile(r"""^['"]|,( |$)|  |(^|[ (])(is|or|nor|not|neither|missing|unseen)($|[ )])""")
+PAGE_WIDTH = 100
 _SHORT_LIST = 12
 _LARGEST_FLOAT32 = 3e38
 
@@ -92,16 +94,22 @@ def category_name(column: Column, category: Any) -> str:
     return name(column.words[category] if column.words and isinstance(category, bool) else category)
 
 
-def wrap(text: str, width: int, indent: str = "") -> list[str]:
-    """Lines that break only at spaces, all but the first set in."""
-    return textwrap.wrap(
-        text,
-        width,
-        initial_indent=indent,
-        subsequent_indent=" " * (len(indent) + 3),
-        break_long_words=False,
-        break_on_hyphens=False,
-    )
+def wrap(text: str, width: int = PAGE_WIDTH, indent: str = "", hang: int = 3) -> list[str]:
+    """Lines that break only at spaces. All but the first are set in by `hang`."""
+    wrapper = textwrap.TextWrapper(width, indent, " " * (len(indent) + hang))
+    wrapper.break_long_words = wrapper.break_on_hyphens = False
+    return wrapper.wrap(text)
+
+
+def hint(wanted: str, names: Collection[str]) -> str:
+    """For the end of a message about a name that does not exist."""
+    return "".join(f" Did you mean {near!r}?" for near in get_close_matches(wanted, names, 1))
+
+
+def runs(places: Iterable[int]) -> list[tuple[int, int]]:
+    """The first and last of each stretch of consecutive numbers."""
+    stretches = (list(run) for _, run in groupby(enumerate(places), lambda pair: pair[1] - pair[0]))
+    return [(run[0][1], run[-1][1]) for run in stretches]
 
 
 def condition(column: Column, question: Question, branches: Collection[int]) -> str:
@@ -112,13 +120,8 @@ def condition(column: Column, question: Question, branches: Collection[int]) -> 
     return f"{name(column.name)} {values}{' (or missing)' if question.missing in branches else ''}"
 
 
-def predicate(
-    column: Column, question: Question, branches: Collection[int], at_most: str = "<=", strict: bool = False
-) -> str:
-    """Which of a column's values take these branches, missing values aside; empty where none does.
-
-    With `strict`, a cut just below a round number reads "< 5" and ">= 5".
-    """
+def predicate(column: Column, question: Question, branches: Collection[int], at_most: str = "<=") -> str:
+    """Which of a column's values take these branches, missing values aside; empty where none does."""
     taken = [branch in branches for branch in range(question.otherwise + 1)]
     if not any(taken):
         return ""
@@ -127,27 +130,22 @@ def predicate(
     if question.groups:
         return _membership(column, question.groups, taken)
     edges = [None, *question.cuts, None]
-    runs = [list(run) for is_taken, run in groupby(range(len(taken)), taken.__getitem__) if is_taken]
-    return " or ".join(_interval(column, edges[run[0]], edges[run[-1] + 1], at_most, strict) for run in runs)
+    spans = runs(np.flatnonzero(taken).tolist())
+    return " or ".join(_interval(column, edges[first], edges[last + 1], at_most) for first, last in spans)
 
 
-def _interval(column: Column, low: float | None, high: float | None, at_most: str, strict: bool) -> str:
+def _interval(column: Column, low: float | None, high: float | None, at_most: str) -> str:
     if column.kind == "date":
         ends = [("is on or after", low), ("is before", high)]
         return " and ".join(f"{word} {moment(cut // 1 + 1)}" for word, cut in ends if cut is not None)
-    sides = [(signs, cut) for signs, cut in [((">", ">="), low), ((at_most, "<"), high)] if cut is not None]
-    bounds = [(signs, *(spoken_bound(cut) if strict else (cut, False))) for signs, cut in sides]
-    return " and ".join(f"{signs[is_strict]} {number(edge)}" for signs, edge, is_strict in bounds)
+    return " and ".join(
+        f"{sign} {number(cut)}" for sign, cut in [(">", low), (at_most, high)] if cut is not None
+    )
 
 
 def _membership(column: Column, groups: Sequence[Sequence[int]], taken: Sequence[bool]) -> str:
-    *of_group, negated = taken
-    listed = {
-        place
-        for group, is_taken in zip(groups, of_group, strict=True)
-        if is_taken != negated
-        for place in group
-    }
+    negated = taken[-1]
+    listed = {at for branch, group in enumerate(groups) if taken[branch] != negated for at in group}
     if len(listed) > max(_SHORT_LIST, 2 * (len(column.categories) - len(listed))):
         rest = [name(category) for place, category in enumerate(column.categories) if place not in listed]
         return _one_of([*rest, "unseen"], not negated)

@@ -2,10 +2,11 @@
 
 import inspect
 import math
+import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import deepcopy
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -14,18 +15,19 @@ import pandas as pd
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from dgp.compact.objective import Prices
 from dgp.compact.steering import make_steering
-from dgp.data.columns import Column
 from dgp.data.frames import as_frame, column_names
 from dgp.data.identifiers import part_of_groups, screen
 from dgp.data.rows import check_weights
 from dgp.data.settings import require_number
 from dgp.estimators.splits import find_units, make_folds
+from dgp.evolution.fitness import FitnessChoice
 from dgp.evolution.individual import best
-from dgp.evolution.loop import Models, Result, evolve
-from dgp.evolution.toolbox import Toolbox
+from dgp.evolution.loop import Callback, Models, Result, evolve
+from dgp.evolution.toolbox import Seed, Toolbox
 from dgp.model import Model
-from dgp.validation.drift import Profile, make_profile
+from dgp.validation.drift import make_profile
 
 _FOLDS = 5
 _ENOUGH_HELD_OUT = 1000  # rows
@@ -35,11 +37,8 @@ Finish = Callable[[Model], Model]  # gives a run's model what lies outside the s
 
 def as_labels(y: Any) -> Any:
     """One array, in which grades keep their order."""
-    return (
-        pd.Categorical(y)
-        if isinstance(getattr(y, "dtype", None), pd.CategoricalDtype)
-        else np.ravel(np.asarray(y))
-    )
+    is_categorical = isinstance(getattr(y, "dtype", None), pd.CategoricalDtype)
+    return pd.Categorical(y) if is_categorical else np.ravel(np.asarray(y))
 
 
 class Given(NamedTuple):
@@ -56,17 +55,28 @@ class Given(NamedTuple):
         return check_weights(self.sample_weight, len(self.frame))[0]
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class GraphEstimator(BaseEstimator):
     """Builds a toolbox from its parameters, evolves it, and predicts by the resulting `Model`."""
 
-    _make_toolbox: Callable[..., Toolbox]
+    selection: str = "tournament"
+    customize: Callable[[Toolbox], object] | None = None
+    seeds: Any = None
+    stats: Any = None
+    halloffame: Any = None
+    callback: Callback | None = None
+    islands: int = 1
+    migrate_every: int | None = None
+    time_limit: float | None = None
+    checkpoint: str | os.PathLike[str] | None = None
+    random_state: Seed = None
+    n_jobs: int | None = 1
+    verbose: bool = False
+
+    _make_toolbox: ClassVar[Callable[..., Toolbox]]
     __metadata_request__fit: ClassVar = {"groups": True}  # as scikit-learn's splitters by group do
     _is_part = False  # True for the fits on a part of the rows, which serve the real one
     _SEARCH_SHARE = 0.95  # of a time limit; the rest is for finishing the model
-
-    def _store(self, arguments: dict[str, Any]) -> None:
-        """Keep `__init__`'s arguments as they came, as scikit-learn asks."""
-        self.__dict__.update((name, value) for name, value in arguments.items() if name != "self")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -94,39 +104,28 @@ class GraphEstimator(BaseEstimator):
         return self._fit(Given(as_frame(X), y, sample_weight, groups, None), validation)
 
     def _fit(self, given: Given, validation: tuple[Any, Any] | None) -> Self:
-        started, (frame, y, sample_weight, groups, exposure) = time.monotonic(), given
-        settings = self.get_params(deep=False) | {"groups": groups, "exposure": exposure}
+        started, (frame, y, *_) = time.monotonic(), given
+        settings = self.get_params(deep=False) | given._asdict()
+        del settings["frame"]
         time_limit = math.inf if self.time_limit is None else self.time_limit
         require_number(0, math.inf, time_limit=time_limit)
         if not (self.customize is None or callable(self.customize)):
             raise ValueError("customize must be a function that takes the toolbox.")
         accepted = inspect.signature(self._make_toolbox).parameters
         toolbox = self._make_toolbox(
-            frame,
-            y,
-            sample_weight=sample_weight,
-            **{name: settings[name] for name in settings if name in accepted},
+            frame, y, **{name: settings[name] for name in settings if name in accepted}
         )
         validate_data(BaseEstimator(), frame, skip_check_array=True)  # refused now, not after the search
         if self.customize is not None:
             self.customize(toolbox)
-        deadline = started + time_limit
-        finish = self._finish(toolbox, given, deadline) if not self._is_part else lambda model: model
+        finish = (
+            (lambda model: model) if self._is_part else self._finish(toolbox, given, started + time_limit)
+        )
+        of_run = {name: settings[name] for name in settings.keys() & inspect.signature(evolve).parameters}
+        of_run["time_limit"] = max(0.0, started + self._SEARCH_SHARE * time_limit - time.monotonic())
+        of_run["halloffame"] = deepcopy(self.halloffame)
         try:
-            result = evolve(
-                toolbox,
-                self.generations,
-                seeds=self.seeds,
-                stats=self.stats,
-                halloffame=deepcopy(self.halloffame),
-                callback=self.callback,
-                validation=validation,
-                islands=self.islands,
-                migrate_every=self.migrate_every,
-                time_limit=max(0.0, started + self._SEARCH_SHARE * time_limit - time.monotonic()),
-                checkpoint=self.checkpoint,
-                verbose=self.verbose,
-            )
+            result = evolve(toolbox, validation=validation, **of_run)
         except KeyboardInterrupt as interruption:
             if hasattr(interruption, "result"):
                 self._keep(frame, toolbox, interruption.result, finish)
@@ -143,9 +142,8 @@ class GraphEstimator(BaseEstimator):
 
     def _screen(self, frame: pd.DataFrame, labels: Any, groups: Any) -> tuple[list[int], pd.Series | None]:
         """The positions of the columns that are neither IDs nor excluded, and whose row each is."""
-        steering = make_steering(
-            frame, None, getattr(self, "require", None), getattr(self, "exclude", None), None
-        )
+        require, exclude = (getattr(self, name, None) for name in ("require", "exclude"))
+        steering = make_steering(frame, None, require, exclude, None)
         ids, owners = screen(frame, labels, groups, steering.require)
         read = [at for at, name in enumerate(column_names(frame)) if name not in steering.exclude]
         return [at for at in read if at not in ids] or read, owners
@@ -157,9 +155,8 @@ class GraphEstimator(BaseEstimator):
         frame, targets, weights = given.frame, as_labels(given.y), given.weights
         read, owners = self._screen(frame, strata, given.groups)
         units = find_units(frame.iloc[:, read], strata, owners).numbers
-        folds = make_folds(strata, _FOLDS, self._fold_seed, units)[
-            : max(1, _ENOUGH_HELD_OUT * _FOLDS // max(n_useful, 1))
-        ]
+        n_folds = max(1, _ENOUGH_HELD_OUT * _FOLDS // max(n_useful, 1))
+        folds = make_folds(strata, _FOLDS, self._fold_seed, units)[:n_folds]
         share = None if self.time_limit is None else max(deadline - time.monotonic(), 0) / (len(folds) + 1)
         plain = clone(self).set_params(callback=None, time_limit=share)
         plain._is_part = True
@@ -172,21 +169,15 @@ class GraphEstimator(BaseEstimator):
         validate_data(self, frame, skip_check_array=True)
         self._labels_of_columns = frame.columns.tolist()
         self.logbook_, self.hall_of_fame_ = result.logbook, result.hall_of_fame
-        profiles: dict[Column, Profile] = {}
+        used = toolbox.positions
 
         def finished(model: Model) -> Model:
             model = finish(model)
-            for column in set(() if self._is_part else model.scorer.columns) - profiles.keys():
-                profiles[column] = make_profile(
-                    column, column.encode(frame.iloc[:, toolbox.inputs.index(column.source.name)])
-                )
-            return Model(
-                model.scorer,
-                replace(
-                    model.record,
-                    profiles=tuple(profiles[column] for column in model.scorer.columns if column in profiles),
-                ),
-            )
+            if self._is_part:
+                return model
+            values = model.scorer.encode(frame if toolbox.n_rows == len(used) else frame.iloc[used])[0]
+            profiles = tuple(map(make_profile, model.scorer.columns, values, strict=True))
+            return Model(model.scorer, replace(model.record, profiles=profiles))
 
         self.model_, famous = finished(result.model), result.hall_of_fame_models
         self.hall_of_fame_models_ = Models(lambda at: finished(famous[at]), range(len(famous)))
@@ -210,10 +201,9 @@ class GraphEstimator(BaseEstimator):
 
     def __getstate__(self) -> dict[str, Any]:
         """With the front in place of the training rows that it is made from."""
-        front = {"front_": self.front_} if hasattr(self, "front_") else {}
-        return {
-            name: value for name, value in super().__getstate__().items() if name != "_smaller_models"
-        } | front
+        state = super().__getstate__() | ({"front_": self.front_} if hasattr(self, "front_") else {})
+        state.pop("_smaller_models", None)
+        return state
 
     def _checked(self, X: Any) -> Any:
         """The rows, once their columns are known to be those of training. The usual cases are quick."""
@@ -225,3 +215,25 @@ class GraphEstimator(BaseEstimator):
         elif getattr(X, "shape", ())[1:] == (self.n_features_in_,) and not hasattr(self, "feature_names_in_"):
             return X
         return validate_data(self, as_frame(X), reset=False, skip_check_array=True)
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class CompactEstimator(GraphEstimator):
+    """The parameters that the scorecard's two estimators share."""
+
+    max_depth: int = 2
+    monotonic_cst: Any = None
+    require: Any = None
+    exclude: Any = None
+    cuts: Mapping[Any, Sequence[Any]] | None = None
+    prices: Prices | None = None
+    teacher: Any = "blend"
+    fitness: FitnessChoice = "cost"
+    population_size: int = 3
+    generations: int = 1
+    crossover_share: float = 0.5
+    crossover_rate: float = 0.3
+    mutation_rate: float = 0.1
+    tournament_size: int = 2
+
+    _SEARCH_SHARE = 0.85

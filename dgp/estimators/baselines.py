@@ -89,11 +89,9 @@ def count_tests(estimator: Any) -> int:
         return int(np.count_nonzero(estimator.coef_))
     if isinstance(estimator, RandomForestClassifier | RandomForestRegressor):
         return sum(map(count_tests, estimator.estimators_))
-    return (
-        int(estimator.get_n_leaves()) - 1
-        if hasattr(estimator, "get_n_leaves")
-        else getattr(estimator, "n_tests_", 0)
-    )
+    if hasattr(estimator, "get_n_leaves"):
+        return int(estimator.get_n_leaves()) - 1
+    return getattr(estimator, "n_tests_", 0)
 
 
 class OneHot(TransformerMixin, BaseEstimator):

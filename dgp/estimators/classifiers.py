@@ -1,30 +1,32 @@
 """The two decision-graph classifiers."""
 
-import os
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from sklearn.base import ClassifierMixin
 
-from dgp.compact.objective import Prices
 from dgp.compact.toolbox import make_compact_toolbox
 from dgp.data import deciding
 from dgp.data.columns import class_places
 from dgp.data.rows import ClassWeight, weigh
 from dgp.data.target import Decision
-from dgp.estimators.base import Finish, Given, GraphEstimator
+from dgp.estimators.base import CompactEstimator, Finish, Given, GraphEstimator
 from dgp.evolution.fitness import FitnessChoice
-from dgp.evolution.loop import Callback
-from dgp.evolution.toolbox import Seed, Toolbox
+from dgp.evolution.toolbox import Toolbox
 from dgp.model import Model
 from dgp.published.toolbox import make_toolbox
 from dgp.validation.record import with_outcomes
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class GraphClassifier(ClassifierMixin, GraphEstimator):
     """What the two classifiers share."""
+
+    class_weight: ClassWeight = None
+    costs: Mapping[Any, float] | None = None
+    recall: Mapping[Any, float] | None = None
 
     def predict(self, X: Any) -> np.ndarray:
         """Each row's label."""
@@ -46,9 +48,8 @@ class GraphClassifier(ClassifierMixin, GraphEstimator):
                 model.scorer, target=replace(model.scorer.target.of_classes("costs"), decision=decision)
             )
             outcomes = scorer.apply(given.frame, scorer.target.outcomes)
-            rows = weigh(
-                scorer.target.encode(given.y, len(outcomes)), given.sample_weight, model.record.class_weight
-            )
+            truth = scorer.target.encode(given.y, len(outcomes))
+            rows = weigh(truth, given.sample_weight, model.record.class_weight)
             return Model(scorer, with_outcomes(model.record, scorer.target, outcomes, rows))
 
         return decided
@@ -64,11 +65,11 @@ class GraphClassifier(ClassifierMixin, GraphEstimator):
         for fold, model in self._held_out_models(given, places, is_wanted.sum(), deadline):
             found.append(fold[is_wanted[fold]])
             chances.append(model.predict_proba(frame.iloc[found[-1]]))
-        return deciding.by_recall(
-            wanted, np.vstack(chances), given.weights[np.concatenate(found)], is_held_out=True
-        )
+        weights = given.weights[np.concatenate(found)]
+        return deciding.by_recall(wanted, np.vstack(chances), weights, is_held_out=True)
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class DecisionGraphClassifier(GraphClassifier):
     """The evolutionary decision graph of Mabu, Obayashi and Kuremoto, by default at their Table 2's settings.
 
@@ -112,49 +113,29 @@ class DecisionGraphClassifier(GraphClassifier):
     classes_, feature_importances_, n_features_in_, feature_names_in_ : as elsewhere in scikit-learn.
     """
 
+    n_roots: int = 50
+    n_internal: int = 50
+    n_terminals: int = 100
+    n_votes: int = 10
+    population_size: int = 503
+    generations: int = 2000
+    crossover_rate: float = 0.1
+    mutation_rate: float = 0.02
+    attribute_mutation_rate: float | None = None
+    connection_mutation_rate: float | None = None
+    root_mutation_rate: float | None = None
+    fitness: FitnessChoice = "accuracy"
+    prune: bool | None = None
+    branching: str = "binary"
+    cuts: Mapping[Any, Sequence[Any]] | int | None = None
+    resample: bool = True
+    tournament_size: int = 7
+
     _make_toolbox = staticmethod(make_toolbox)
 
-    def __init__(
-        self,
-        *,
-        n_roots: int = 50,
-        n_internal: int = 50,
-        n_terminals: int = 100,
-        n_votes: int = 10,
-        population_size: int = 503,
-        generations: int = 2000,
-        crossover_rate: float = 0.1,
-        mutation_rate: float = 0.02,
-        attribute_mutation_rate: float | None = None,
-        connection_mutation_rate: float | None = None,
-        root_mutation_rate: float | None = None,
-        fitness: FitnessChoice = "accuracy",
-        prune: bool | None = None,
-        branching: str = "binary",
-        cuts: Mapping[Any, Sequence[Any]] | int | None = None,
-        resample: bool = True,
-        selection: str = "tournament",
-        tournament_size: int = 7,
-        class_weight: ClassWeight = None,
-        costs: Mapping[Any, float] | None = None,
-        recall: Mapping[Any, float] | None = None,
-        customize: Callable[[Toolbox], object] | None = None,
-        seeds: Any = None,
-        stats: Any = None,
-        halloffame: Any = None,
-        callback: Callback | None = None,
-        islands: int = 1,
-        migrate_every: int | None = None,
-        time_limit: float | None = None,
-        checkpoint: str | os.PathLike[str] | None = None,
-        random_state: Seed = None,
-        n_jobs: int | None = 1,
-        verbose: bool = False,
-    ) -> None:
-        self._store(locals())
 
-
-class CompactGraphClassifier(GraphClassifier):
+@dataclass(eq=False, repr=False, kw_only=True)
+class CompactGraphClassifier(GraphClassifier, CompactEstimator):
     """A scorecard: a few tests, each of one column in bands with whole points. Grades share one total.
 
     Parameters
@@ -181,43 +162,7 @@ class CompactGraphClassifier(GraphClassifier):
     The others are those of `DecisionGraphClassifier`.
     """
 
-    _make_toolbox = staticmethod(make_compact_toolbox)
-    _SEARCH_SHARE = 0.85
+    max_tests: int = field(default=16, kw_only=False)
+    scaling: Any = None
 
-    def __init__(
-        self,
-        max_tests: int = 16,
-        *,
-        max_depth: int = 2,
-        monotonic_cst: Any = None,
-        require: Any = None,
-        exclude: Any = None,
-        cuts: Mapping[Any, Sequence[Any]] | None = None,
-        scaling: Any = None,
-        prices: Prices | None = None,
-        teacher: Any = "blend",
-        fitness: FitnessChoice = "cost",
-        population_size: int = 3,
-        generations: int = 1,
-        crossover_share: float = 0.5,
-        crossover_rate: float = 0.3,
-        mutation_rate: float = 0.1,
-        selection: str = "tournament",
-        tournament_size: int = 2,
-        class_weight: ClassWeight = None,
-        costs: Mapping[Any, float] | None = None,
-        recall: Mapping[Any, float] | None = None,
-        customize: Callable[[Toolbox], object] | None = None,
-        seeds: Any = None,
-        stats: Any = None,
-        halloffame: Any = None,
-        callback: Callback | None = None,
-        islands: int = 1,
-        migrate_every: int | None = None,
-        time_limit: float | None = None,
-        checkpoint: str | os.PathLike[str] | None = None,
-        random_state: Seed = None,
-        n_jobs: int | None = 1,
-        verbose: bool = False,
-    ) -> None:
-        self._store(locals())
+    _make_toolbox = staticmethod(make_compact_toolbox)

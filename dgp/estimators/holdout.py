@@ -16,7 +16,7 @@ from tqdm import tqdm
 from dgp.data.deciding import by_costs
 from dgp.data.frames import as_frame
 from dgp.data.identifiers import by_row, is_id_name, part_of_groups
-from dgp.data.rows import Rows, check_weights, weigh
+from dgp.data.rows import check_weights, weigh
 from dgp.data.target import encode_amounts, plain_labels
 from dgp.data.threads import one_blas_thread
 from dgp.data.wording import name
@@ -56,12 +56,6 @@ class Sample(NamedTuple):
         return self.frame[self.columns]
 
 
-def weighed(truth: np.ndarray, frame: pd.DataFrame, sample_weight: Any, exposure: Any) -> Rows:
-    return weigh(
-        truth, sample_weight, None, None if exposure is None else by_row("exposure", exposure, frame)
-    )
-
-
 def make_sample(
     estimator: Any, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, exposure: Any = None
 ) -> tuple[Sample, list[str]]:
@@ -79,7 +73,7 @@ def make_sample(
             costs = np.array(by_costs(plain_labels(classes), estimator.costs).weights)
     read, owners = estimator._screen(frame, truth, groups)
     units = find_units(frame.iloc[:, read], truth, owners)
-    rows = weighed(truth, frame, sample_weight, exposure)
+    rows = weigh(truth, sample_weight, None, by_row("exposure", exposure, frame))
     notes = [] if owners is None else [f"Rows with the same {name(str(owners.name))} stayed in one fold."]
     named = [given for given in (groups, exposure) if np.ndim(given) == 0]
     columns = [label for label in frame.columns[read] if label not in named]
@@ -89,28 +83,16 @@ def make_sample(
     if units.n_copies:
         notes.append(f"Copies of a row stayed in one fold; {units.n_copies:,} of the rows repeat another.")
     weights = check_weights(sample_weight, len(frame))[0]
-    return Sample(
-        frame,
-        labels,
-        rows.truth,
-        weights,
-        rows.masses,
-        units.numbers,
-        classes,
-        costs,
-        columns,
-        groups,
-        exposure,
-    ), notes
+    of_rows = rows.truth, weights, rows.masses, units.numbers
+    return Sample(frame, labels, *of_rows, classes, costs, columns, groups, exposure), notes
 
 
 @one_blas_thread()
 def fitted(estimator: Any, sample: Sample) -> Any:
     """A clone that is fitted to the sample."""
     estimator, is_graph = clone(estimator), isinstance(estimator, GraphEstimator)
-    weights = (
-        None if (given := sample.weights if is_graph else sample.masses).min() == given.max() == 1 else given
-    )
+    given = sample.weights if is_graph else sample.masses
+    weights = None if (given == 1).all() else given
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The column .* is left out|monotonic_cst lets|The target is")
         warnings.simplefilter("ignore", ConvergenceWarning)
@@ -138,15 +120,8 @@ def outcomes_of(estimator: Any, sample: Sample, fold: int = 0) -> Outcomes:
         predicted = (chances if sample.costs is None else chances * sample.costs).argmax(axis=1)
     else:
         predicted = estimator.predict(sample.features)
-    return Outcomes(
-        sample.truth,
-        predicted,
-        chances,
-        sample.masses,
-        sample.units,
-        np.full(n_rows, count_tests(estimator)),
-        np.full(n_rows, fold),
-    )
+    tests, folds = np.full(n_rows, count_tests(estimator)), np.full(n_rows, fold)
+    return Outcomes(sample.truth, predicted, chances, sample.masses, sample.units, tests, folds)
 
 
 def held_out(

@@ -1,5 +1,6 @@
 """The hierarchical SOM tree on which the SEI paper tries its index."""
 
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
@@ -17,6 +18,7 @@ _MAPS = ((1, 2), (1, 3), (2, 2))
 _UPDATES = 200
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class HSOMTreeClassifier(ClassifierMixin, BaseEstimator):
     """A tree with a small self-organising map at each node, whose units are the node's children.
 
@@ -37,20 +39,11 @@ class HSOMTreeClassifier(ClassifierMixin, BaseEstimator):
     levels_, counts_, children_, centres_ : each node's level, class counts, children and unit's weights.
     """
 
-    def __init__(
-        self,
-        criterion: str = "information_gain",
-        *,
-        max_depth: int = 4,
-        min_samples_split: int = 10,
-        lopsided: float | None = None,
-        random_state: Any = None,
-    ) -> None:
-        self.criterion = criterion
-        self.max_depth = max_depth
-        self.min_samples_split = min_samples_split
-        self.lopsided = lopsided
-        self.random_state = random_state
+    criterion: str = field(default="information_gain", kw_only=False)
+    max_depth: int = 4
+    min_samples_split: int = 10
+    lopsided: float | None = None
+    random_state: Any = None
 
     def fit(self, X: Any, y: Any) -> Self:
         """Grow the tree on numeric columns."""
@@ -95,10 +88,8 @@ class HSOMTreeClassifier(ClassifierMixin, BaseEstimator):
             centres = som.get_weights().reshape(-1, points.shape[1])
             units = _nearest(points, centres)
             children = [(centres[unit], units == unit) for unit in np.unique(units)]
-            if (
-                len(children) > 1
-                and (value := merit([self._count(labels[part]) for _, part in children], level + 1)) > most
-            ):
+            value = merit([self._count(labels[part]) for _, part in children], level + 1)
+            if len(children) > 1 and value > most:
                 most, best = value, children
         for centre, part in best:
             self.children_[node].append(len(self.levels_))
@@ -120,9 +111,7 @@ class HSOMTreeClassifier(ClassifierMixin, BaseEstimator):
             node, rows = waiting.pop()
             if children := self.children_[node]:
                 units = _nearest(points[rows], np.array([self.centres_[child] for child in children]))
-                waiting += [
-                    (child, rows[units == unit]) for unit, child in enumerate(children) if unit in units
-                ]
+                waiting += [(child, rows[units == at]) for at, child in enumerate(children) if at in units]
             else:
                 reached[rows] = node
         return reached

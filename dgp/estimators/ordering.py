@@ -21,22 +21,12 @@ def are_grades(frame: pd.DataFrame, labels: pd.Series, groups: Any = None) -> bo
     losses = []
     for choice in (pd.Categorical(labels, ordered=True), labels):
         sample = make_sample(pilot, frame, choice, groups=groups)[0].take(rows)
-        folds = [
-            fold
-            for fold in make_folds(sample.truth, _FOLDS, 0, np.unique(sample.units, return_inverse=True)[1])
-            if np.ptp(np.delete(sample.truth, fold))
-        ]
-        found = [
-            outcomes_of(fitted(pilot, sample.take(np.delete(np.arange(len(rows)), fold))), sample.take(fold))
-            for fold in folds
-        ]
-        losses.append(
-            -np.log(
-                np.concatenate(
-                    [[1.0], *(one.chances[np.arange(len(one.truth)), one.truth] for one in found)]
-                ).clip(_LEAST_CHANCE)
-            )
-        )
+        chances = [np.ones(1)]
+        for fold in make_folds(sample.truth, _FOLDS, 0, np.unique(sample.units, return_inverse=True)[1]):
+            if np.ptp(sample.truth[rest := np.delete(np.arange(len(rows)), fold)]):
+                found = outcomes_of(fitted(pilot, sample.take(rest)), sample.take(fold))
+                chances.append(found.chances[np.arange(len(found.truth)), found.truth])
+        losses.append(-np.log(np.concatenate(chances).clip(_LEAST_CHANCE)))
     shares, lags = np.bincount(sample.truth) / len(rows), losses[0] - losses[1]
     explained = -np.log(shares[sample.truth]).mean() - losses[1].mean()
     return bool(lags.mean() <= max((1 - _KEPT) * explained, 2 * lags.std() / len(lags) ** 0.5))

@@ -1,9 +1,7 @@
 """The scorecard for numeric targets."""
 
-import os
 import warnings
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Self
 
@@ -11,16 +9,13 @@ import numpy as np
 import pandas as pd
 from sklearn.base import RegressorMixin
 
-from dgp.compact.objective import Prices
 from dgp.compact.toolbox import make_compact_toolbox
 from dgp.data.frames import as_frame
 from dgp.data.identifiers import by_row
 from dgp.data.rows import weigh
 from dgp.data.target import encode_amounts
-from dgp.estimators.base import Finish, Given, GraphEstimator
-from dgp.evolution.fitness import FitnessChoice
-from dgp.evolution.loop import Callback
-from dgp.evolution.toolbox import Seed, Toolbox
+from dgp.estimators.base import CompactEstimator, Finish, Given
+from dgp.evolution.toolbox import Toolbox
 from dgp.model import Model
 from dgp.validation.intervals import measure_errors
 
@@ -28,7 +23,8 @@ _FEW_ROWS = 10  # fewer say nothing of the error
 _SUSPECTS, _LEAP = 3, 30  # so few values that lie so many times further out than all others look mistyped
 
 
-class CompactGraphRegressor(RegressorMixin, GraphEstimator):
+@dataclass(eq=False, repr=False, kw_only=True)
+class CompactGraphRegressor(RegressorMixin, CompactEstimator):
     """A scorecard that predicts a number: a start plus an amount for each test, or times a factor for each.
 
     Parameters
@@ -39,43 +35,10 @@ class CompactGraphRegressor(RegressorMixin, GraphEstimator):
     The others, and the attributes, are those of `CompactGraphClassifier`, less those about classes.
     """
 
-    _make_toolbox = staticmethod(partial(make_compact_toolbox, task="number"))
-    _SEARCH_SHARE = 0.85
+    max_tests: int = field(default=20, kw_only=False)
+    loss: str = "auto"
 
-    def __init__(
-        self,
-        max_tests: int = 20,
-        *,
-        loss: str = "auto",
-        max_depth: int = 2,
-        monotonic_cst: Any = None,
-        require: Any = None,
-        exclude: Any = None,
-        cuts: Mapping[Any, Sequence[Any]] | None = None,
-        prices: Prices | None = None,
-        teacher: Any = "blend",
-        fitness: FitnessChoice = "cost",
-        population_size: int = 3,
-        generations: int = 1,
-        crossover_share: float = 0.5,
-        crossover_rate: float = 0.3,
-        mutation_rate: float = 0.1,
-        selection: str = "tournament",
-        tournament_size: int = 2,
-        customize: Callable[[Toolbox], object] | None = None,
-        seeds: Any = None,
-        stats: Any = None,
-        halloffame: Any = None,
-        callback: Callback | None = None,
-        islands: int = 1,
-        migrate_every: int | None = None,
-        time_limit: float | None = None,
-        checkpoint: str | os.PathLike[str] | None = None,
-        random_state: Seed = None,
-        n_jobs: int | None = 1,
-        verbose: bool = False,
-    ) -> None:
-        self._store(locals())
+    _make_toolbox = staticmethod(partial(make_compact_toolbox, task="number"))
 
     def fit(
         self,
@@ -106,22 +69,13 @@ class CompactGraphRegressor(RegressorMixin, GraphEstimator):
             warnings.warn(
                 f"{fault}. If that is a typing error, mend it: the model takes it as true.", stacklevel=4
             )
-        rows = weigh(
-            truth,
-            given.sample_weight,
-            None,
-            None if given.exposure is None else by_row("exposure", given.exposure, given.frame),
-        )
+        rows = weigh(truth, given.sample_weight, None, by_row("exposure", given.exposure, given.frame))
 
         def with_errors(model: Model) -> Model:
-            errors = (
-                measure_errors(model.scorer, model.scorer.encode(given.frame)[0], rows)
-                if len(truth) >= _FEW_ROWS
-                else None
-            )
+            errors = measure_errors(model.scorer, model.scorer.encode(given.frame)[0], rows)
             return Model(model.scorer, replace(model.record, errors=errors))
 
-        return with_errors
+        return with_errors if len(truth) >= _FEW_ROWS else lambda model: model
 
 
 def _mistyped(truth: np.ndarray) -> list[int]:

@@ -1,5 +1,6 @@
 """Choosing features by SEI."""
 
+from dataclasses import dataclass, field
 from itertools import combinations
 from typing import Any, Self
 
@@ -19,6 +20,7 @@ from dgp.estimators.sei_scorer import sei_scorer
 _LEAST_GAIN = 1e-3
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class SEISelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
     """Keeps the numeric features on which a tree has the highest cross-validated SEI.
 
@@ -35,22 +37,12 @@ class SEISelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
     scores_ : after an exhaustive search, the mean index of each tuple of feature positions.
     """
 
-    def __init__(
-        self,
-        estimator: Any = None,
-        *,
-        n_features_to_select: int | None = None,
-        max_exhaustive: int = 6,
-        scoring: Any = sei_scorer,
-        cv: Any = 3,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.estimator = estimator
-        self.n_features_to_select = n_features_to_select
-        self.max_exhaustive = max_exhaustive
-        self.scoring = scoring
-        self.cv = cv
-        self.n_jobs = n_jobs
+    estimator: Any = field(default=None, kw_only=False)
+    n_features_to_select: int | None = None
+    max_exhaustive: int = 6
+    scoring: Any = sei_scorer
+    cv: Any = 3
+    n_jobs: int | None = None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -59,9 +51,8 @@ class SEISelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         return tags
 
     def _tree(self) -> Any:
-        return (
-            DecisionTreeClassifier(max_depth=4, random_state=0) if self.estimator is None else self.estimator
-        )
+        usual = DecisionTreeClassifier(max_depth=4, random_state=0)
+        return usual if self.estimator is None else self.estimator
 
     def fit(self, X: Any, y: Any) -> Self:
         """Search the subsets of `X`'s columns."""
@@ -70,22 +61,16 @@ class SEISelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         n_features, wanted = X.shape[1], self.n_features_to_select
         require_whole(1, 20, max_exhaustive=self.max_exhaustive)
         require_whole(1, n_features, n_features_to_select=1 if wanted is None else wanted)
-        judging = {"scoring": self.scoring, "cv": list(check_cv(self.cv, y, classifier=True).split(X, y))}
+        scoring = {"scoring": self.scoring, "cv": list(check_cv(self.cv, y, classifier=True).split(X, y))}
         self.scores_: dict[tuple[int, ...], float] = {}
         if n_features > self.max_exhaustive and wanted != n_features:
-            greedy = SequentialFeatureSelector(
-                self._tree(),
-                n_features_to_select=wanted or "auto",
-                tol=_LEAST_GAIN,
-                n_jobs=self.n_jobs,
-                **judging,
-            )
-            self.support_ = greedy.fit(X, y).get_support()
+            greedy = SequentialFeatureSelector(self._tree(), tol=_LEAST_GAIN, n_jobs=self.n_jobs, **scoring)
+            self.support_ = greedy.set_params(n_features_to_select=wanted or "auto").fit(X, y).get_support()
             return self
         sizes = [wanted] if wanted else range(1, n_features + 1)
         subsets = [subset for size in sizes for subset in combinations(range(n_features), size)]
         folds = Parallel(self.n_jobs)(
-            delayed(cross_val_score)(self._tree(), X[:, subset], y, error_score="raise", **judging)
+            delayed(cross_val_score)(self._tree(), X[:, subset], y, error_score="raise", **scoring)
             for subset in subsets
         )
         self.scores_ = {subset: float(scores.mean()) for subset, scores in zip(subsets, folds, strict=True)}

@@ -14,13 +14,13 @@ from sklearn.base import clone
 from dgp.data.columns import class_places
 from dgp.data.frames import as_frame, column_names
 from dgp.data.identifiers import by_row
-from dgp.data.rows import Rows, check_weights
+from dgp.data.rows import Rows, check_weights, weigh
 from dgp.data.settings import require_whole
 from dgp.data.target import POWERS, encode_amounts, plain_labels
 from dgp.data.wording import count, name
 from dgp.estimators import baselines
 from dgp.estimators.base import GraphEstimator
-from dgp.estimators.holdout import Sample, Split, fitted, held_out, make_sample, outcomes_of, weighed
+from dgp.estimators.holdout import Sample, Split, fitted, held_out, make_sample, outcomes_of
 from dgp.estimators.splits import latest_rows, make_folds, row_hashes
 from dgp.model import Model
 from dgp.validation.intervals import measure_errors
@@ -65,7 +65,7 @@ def validate(
         raise TypeError("validate needs one of dgp's graph estimators.")
     require_whole(2, folds=folds)
     sample, notes = make_sample(estimator, X, y, sample_weight, groups, exposure)
-    times = None if time is None else by_row("time", time, sample.frame)
+    times = by_row("time", time, sample.frame)
     if times is not None and times.dtype.kind not in "Mmfiu":
         raise ValueError(f"time must hold dates or numbers, but {times.name!r} does not.")
     study = _Study(estimator, sample, quick)
@@ -180,15 +180,8 @@ class _Study:
         return baselines.beside(self._given, self._seed, self._is_quick, self._sample.frame.shape[1], family)
 
     def _summary(self, method: str, found: dict[str, Outcomes]) -> Trial:
-        by_model = {
-            title: figures(
-                outcomes,
-                self._sample.costs,
-                POWERS[self._family or "squared_error"],
-                _wanted_class(self._sample),
-            )
-            for title, outcomes in found.items()
-        }
+        judged_by = self._sample.costs, POWERS[self._family or "squared_error"], _wanted_class(self._sample)
+        by_model = {title: figures(outcomes, *judged_by) for title, outcomes in found.items()}
         return Trial(method, len(found[GRAPH].truth), by_model)
 
 
@@ -203,22 +196,11 @@ def _given_sample(like: Sample, X: Any, y: Any, sample_weight: Any = None, expos
     if exposure is None and np.ndim(exposure := like.exposure):
         raise ValueError("test needs an exposure as its fourth part, unless exposure names a column.")
     n_rows, classes = len(frame), plain_labels(like.classes)
-    rows = weighed(
-        class_places(classes, y, n_rows) if classes else encode_amounts(y, n_rows),
-        frame,
-        sample_weight,
-        exposure,
-    )
-    by_row: dict[str, Any] = {
-        "truth": rows.truth,
-        "masses": rows.masses,
-        "weights": check_weights(sample_weight, n_rows)[0],
-        "units": np.arange(n_rows),
-    }
-    groups = None if np.ndim(like.groups) else like.groups
-    return like._replace(
-        frame=frame[like.frame.columns], labels=rows.truth, groups=groups, exposure=exposure, **by_row
-    )
+    truth = class_places(classes, y, n_rows) if classes else encode_amounts(y, n_rows)
+    truth, _, _, masses = weigh(truth, sample_weight, None, by_row("exposure", exposure, frame))
+    weights, groups = check_weights(sample_weight, n_rows)[0], None if np.ndim(like.groups) else like.groups
+    given = like._replace(frame=frame[like.frame.columns], labels=truth, truth=truth, units=np.arange(n_rows))
+    return given._replace(weights=weights, masses=masses, groups=groups, exposure=exposure)
 
 
 def _tested(sample: Sample, splits: Sequence[Split]) -> Sample:
@@ -289,12 +271,8 @@ def _store(estimator: Any, validation: Validation, sample: Sample, outcomes: Out
     record = replace(model.record, validation=validation)
     if record.errors:  # so that the card and the figures are of the same rows
         rows = Rows(sample.truth, sample.masses, np.ones(len(sample.truth), int), sample.masses)
-        record = replace(
-            record,
-            errors=measure_errors(
-                model.scorer, model.scorer.encode(sample.frame)[0], rows, outcomes.predicted
-            ),
-        )
+        values = model.scorer.encode(sample.frame)[0]
+        record = replace(record, errors=measure_errors(model.scorer, values, rows, outcomes.predicted))
     estimator.model_ = Model(model.scorer, record)
     if "front_" in vars(estimator):
         estimator.front_[-1] = estimator.model_

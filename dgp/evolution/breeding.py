@@ -35,27 +35,21 @@ class Breeding(Operator):
             parents = choose_parents(toolbox, population, size - len(kept))
             n_crossed = 2 * min(round(size * self.crossover_share / 2), len(parents) // 2)
 
-        if unwrap(toolbox.clone) is clone and all(
-            parent.is_plain()
-            for parent in ([population.like] if isinstance(population, Brood) else population)
-        ):
-            chosen = np.append(kept, parents)
-            children = Brood(
-                example(population), toolbox.layout.matrix(population).take(chosen, axis=0).view(np.int32)
-            )
-            children.wvalues = weighted_values(population)[chosen]
-            crossed, mutated = slice(len(kept), len(kept) + n_crossed), slice(len(kept) + n_crossed, size)
-            unusual = _vary(toolbox, "mate", children, crossed, 2) | _vary(
-                toolbox, "mutate", children, mutated, 1
-            )
-            children.wvalues = None
-            return (
-                [unusual.get(place) or children.make(place) for place in range(size)] if unusual else children
-            )
-        survivors = list(map(toolbox.clone, part(population, kept)))
-        for survivor in survivors:
-            del survivor.fitness.values
-        return survivors + offspring(toolbox, part(population, parents), n_crossed)
+        kinds = [population.like] if isinstance(population, Brood) else population
+        if unwrap(toolbox.clone) is not clone or not all(parent.is_plain() for parent in kinds):
+            survivors = list(map(toolbox.clone, part(population, kept)))
+            for survivor in survivors:
+                del survivor.fitness.values
+            return survivors + offspring(toolbox, part(population, parents), n_crossed)
+        chosen, first_mutant = np.append(kept, parents), len(kept) + n_crossed
+        children = Brood(
+            example(population), toolbox.layout.matrix(population).take(chosen, axis=0).view(np.int32)
+        )
+        children.wvalues = weighted_values(population)[chosen]
+        unusual = _vary(toolbox, "mate", children, slice(len(kept), first_mutant), 2)
+        unusual |= _vary(toolbox, "mutate", children, slice(first_mutant, size), 1)
+        children.wvalues = None
+        return [unusual.get(place) or children.make(place) for place in range(size)] if unusual else children
 
 
 def _vary(toolbox: Any, name: str, brood: Brood, rows: slice, n_parents: int) -> dict[int, Any]:

@@ -79,10 +79,8 @@ class Checkpoint:
             "extras": np.frombuffer(json.dumps(extras, default=_as_json).encode(), np.uint8),
             "was_stopped": np.array(run.was_stopped, int),
         }
-        for name, individuals in (
-            ("population", run.last.population),
-            ("hall_of_fame", list(run.hall_of_fame)),
-        ):
+        groups = {"population": run.last.population, "hall_of_fame": list(run.hall_of_fame)}
+        for name, individuals in groups.items():
             arrays[name] = self.toolbox.layout.matrix(individuals)
             arrays[f"{name}_fitness"] = weighted_values(individuals)
         return arrays
@@ -103,22 +101,16 @@ class Checkpoint:
             return made
 
         rows = arrays[prefix + "logbook"].tolist()
-        text = (
-            arrays[prefix + "extras"].tobytes()
-            if prefix + "extras" in arrays
-            else json.dumps([{}] * len(rows))
-        )
+        text = arrays.get(prefix + "extras", memoryview(json.dumps([{}] * len(rows)).encode())).tobytes()
         for row, extra in zip(rows, json.loads(text, object_hook=_from_json), strict=True):
             fields = {name: value for name, value in zip(FIELDS, row, strict=True) if value == value}
-            run.entries.append(
-                fields | {name: int(fields[name]) for name in _WHOLE_FIELDS if name in fields} | extra
-            )
+            whole = {name: int(fields[name]) for name in _WHOLE_FIELDS if name in fields}
+            run.entries.append(fields | whole | extra)
         run.was_stopped = bool(arrays.get(prefix + "was_stopped"))
         run.honour(individuals("hall_of_fame")[::-1])  # of equals, the last to come stands first
         population, entry = individuals("population"), run.entries[-1]
-        run.last = Generation(
-            entry["gen"], population, best(population, 1)[0], entry, arrays[prefix + "randomness"]
-        )
+        elite, randomness = best(population, 1)[0], arrays[prefix + "randomness"]
+        run.last = Generation(entry["gen"], population, elite, entry, randomness)
 
 
 def _as_json(value: Any) -> Any:

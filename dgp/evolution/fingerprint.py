@@ -1,6 +1,7 @@
 """A name for everything that decides a run's course: data, settings and the user's own code."""
 
 from functools import partial
+from itertools import chain
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
@@ -45,11 +46,8 @@ def _changes(toolbox: Toolbox) -> list[Any]:
         operator.settings() for operator in found if (id(operator), operator.settings()) not in as_made
     ]
     removed = sorted(toolbox.stock.keys() - toolbox.operators().keys())
-    return [
-        *(_describe(each, _DEPTH) for each in changed),
-        *removed,
-        *["seeded"] * ("random" in PYTHONS[0].text(described).lower()),
-    ]
+    is_seeded = "random" in PYTHONS[0].text(described).lower()
+    return [*(_describe(each, _DEPTH) for each in changed), *removed, *["seeded"] * is_seeded]
 
 
 def _try_out(toolbox: Toolbox) -> Any:
@@ -69,20 +67,14 @@ def _describe(thing: Any, depth: int, found: list[Operator] | None = None) -> An
     if thing is None or isinstance(thing, bool | int | float | str | bytes | ARRAYS):
         return thing
     if isinstance(thing, type | ModuleType):  # either may serve to hold a user's settings
-        plain = [
-            (key, value)
-            for key, value in vars(thing).items()
-            if isinstance(value, int | float) and key[0] != "_"
-        ]
-        return [thing.__name__, *sorted(plain)]
+        plain = {key: value for key, value in vars(thing).items() if isinstance(value, int | float)}
+        return [thing.__name__, *sorted(pair for pair in plain.items() if pair[0][0] != "_")]
     if isinstance(thing, Operator) and found is not None:
         found.append(thing)
     if depth == 0 or isinstance(thing, Toolbox | Operator):
         return "partial" if isinstance(thing, partial) else type(thing).__name__
-    return [
-        "partial" if isinstance(thing, partial) else getattr(thing, "__qualname__", type(thing).__name__),
-        *(_describe(part, depth - 1, found) for part in _parts(thing)),
-    ]
+    title = "partial" if isinstance(thing, partial) else getattr(thing, "__qualname__", type(thing).__name__)
+    return [title, *(_describe(part, depth - 1, found) for part in _parts(thing))]
 
 
 def _parts(thing: Any) -> list[Any]:
@@ -92,14 +84,8 @@ def _parts(thing: Any) -> list[Any]:
         return [thing.__self__, None if isinstance(thing.__self__, Toolbox) else thing.__func__]
     if isinstance(thing, FunctionType):
         cells = [cell.cell_contents for cell in thing.__closure__ or ()]
-        names = [name for name in _names(thing.__code__) if name in thing.__globals__]
-        return [
-            thing.__code__,
-            thing.__defaults__,
-            thing.__kwdefaults__,
-            *cells,
-            *map(thing.__globals__.get, names),
-        ]
+        used = [thing.__globals__[name] for name in _names(thing.__code__) if name in thing.__globals__]
+        return [thing.__code__, thing.__defaults__, thing.__kwdefaults__, *cells, *used]
     if isinstance(thing, CodeType):
         return [thing.co_code, *thing.co_consts, *thing.co_names]
     if isinstance(thing, dict):
@@ -113,7 +99,5 @@ def _parts(thing: Any) -> list[Any]:
 
 def _names(code: CodeType) -> list[str]:
     """The names that code uses, in its comprehensions and inner functions too."""
-    inner = [
-        name for constant in code.co_consts if isinstance(constant, CodeType) for name in _names(constant)
-    ]
-    return [*code.co_names, *inner]
+    inner = (constant for constant in code.co_consts if isinstance(constant, CodeType))
+    return [*code.co_names, *chain.from_iterable(map(_names, inner))]

@@ -5,6 +5,7 @@ from typing import Any
 
 from dgp.data.settings import require_choice, require_number
 from dgp.evolution.batch import BatchFitness
+from dgp.evolution.operators import GENE_KINDS
 
 FitnessChoice = str | Sequence[str] | Mapping[str, float] | Callable[..., Any]
 _MINIMISED = ("size", "cost", "gini")
@@ -34,9 +35,6 @@ def fitness_weights(fitness: FitnessChoice) -> tuple[float, ...]:
 def mutation_rates(usual: float, *by_kind: float | None) -> dict[str, float]:
     """P_m of attributes, connections and roots; each is the `usual` unless it has its own."""
     require_number(0, 1, mutation_rate=usual)
-    rates = {
-        kind: usual if rate is None else rate
-        for kind, rate in zip(("attribute", "connection", "root"), by_kind, strict=True)
-    }
-    require_number(0, 1, **{f"{kind}_mutation_rate": rate for kind, rate in rates.items()})
-    return {f"{kind}s": float(rate) for kind, rate in rates.items()}
+    rates = {kind: usual if rate is None else rate for kind, rate in zip(GENE_KINDS, by_kind, strict=True)}
+    require_number(0, 1, **{f"{kind[:-1]}_mutation_rate": rate for kind, rate in rates.items()})
+    return {kind: float(rate) for kind, rate in rates.items()}

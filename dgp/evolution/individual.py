@@ -72,18 +72,14 @@ class Layout:
         if isinstance(individuals, Brood):
             genes = individuals.genes
         else:
-            rows = [getattr(individual, "genes", None) for individual in individuals]
-            for row in rows:
-                if not (
-                    isinstance(row, np.ndarray) and row.shape == self.limits.shape and row.dtype.kind in "iu"
-                ):
-                    raise ValueError(
-                        f"Malformed genome: `genes` must be an array of {len(self.limits)} integers."
-                    )
+            rows: list[Any] = [getattr(individual, "genes", None) for individual in individuals]
+            are_arrays = all(isinstance(row, np.ndarray) and row.dtype.kind in "iu" for row in rows)
+            if not are_arrays or any(row.shape != self.limits.shape for row in rows):
+                raise ValueError(
+                    f"Malformed genome: `genes` must be an array of {len(self.limits)} integers."
+                )
             genes = np.array(rows).reshape(len(rows), len(self.limits))
-        narrow = (
-            genes if genes.dtype == np.int32 else genes.astype(np.int64).clip(-1, 2**31 - 1).astype(np.int32)
-        )
+        narrow = genes if genes.dtype == np.int32 else genes.astype(int).clip(-1, 2**31 - 1).astype(np.int32)
         if not within_limits(narrow.view(np.uint32), self.limits):
             row, gene = np.argwhere(narrow.view(np.uint32) >= self.limits)[0]
             raise ValueError(
@@ -179,10 +175,9 @@ class Brood(Sequence[Any]):
         """Individuals whose genes are these very rows, with their fitness."""
         kind, layout, weights = type(self.like), self.like.layout, self.like.fitness.weights
         found = [kind(genes, layout, Fitness((), weights)) for genes in self.genes[rows]]
-        for individual, values in zip(
-            found, [] if self.wvalues is None else self.wvalues[rows].tolist(), strict=False
-        ):
-            individual.fitness.wvalues = tuple(values)
+        if self.wvalues is not None:
+            for individual, values in zip(found, self.wvalues[rows].tolist(), strict=True):
+                individual.fitness.wvalues = tuple(values)
         return found
 
     def make(self, index: int) -> Any:

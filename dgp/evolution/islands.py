@@ -47,13 +47,11 @@ def advance_islands(
             if migrate_every and number > 0 and number % migrate_every == 0:
                 _migrate(leaving)
             deadline = time.time() + toolbox.workers.deadline - time.monotonic()  # machines share this clock
+            parcels = (Parcel(run, share_arrays=False) for run in leaving)
             tasks = [
-                (Parcel(run, share_arrays=False), seed) for run, seed in zip(leaving, seeds, strict=True)
+                delayed(_stretch)(shared, *task, stop, deadline) for task in zip(parcels, seeds, strict=True)
             ]
-            back = [
-                done.unpack()
-                for done in parallel(delayed(_stretch)(shared, *task, stop, deadline) for task in tasks)
-            ]
+            back = [done.unpack() for done in parallel(tasks)]
             for old, new in zip(runs, back, strict=True):
                 new.entries[:0] = old.entries[:-1]
             runs[:] = back

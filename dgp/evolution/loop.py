@@ -17,13 +17,14 @@ from dgp.data.settings import require_number, require_whole
 from dgp.evolution.checkpoint import Checkpoint
 from dgp.evolution.individual import Individual, best_places
 from dgp.evolution.islands import advance_islands
-from dgp.evolution.logbook import FIELDS, Entry, Scribe, as_logbook
+from dgp.evolution.logbook import Entry, Scribe, as_logbook
 from dgp.evolution.operators import score
 from dgp.evolution.run import Generation, Run
 from dgp.evolution.toolbox import Toolbox
 from dgp.evolution.workers import OutOfTime
 from dgp.model import Model
 
+_HISTORY = "gen fitness mean_fitness accuracy sei size validation_accuracy r2 validation_r2"
 _HISTORY_POINTS = 100
 
 Callback = Callable[[Generation], object]
@@ -126,16 +127,16 @@ def evolve(
     if islands == 1:
         steps = runs[0].advance(toolbox, generations, scribe, start)
     else:
-        steps = advance_islands(
-            toolbox, runs, generations, scribe, start, migrate_every, callback is not None
-        )
+        is_watched = callback is not None
+        steps = advance_islands(toolbox, runs, generations, scribe, start, migrate_every, is_watched)
 
     in_step, interruption = list(runs), None  # islands that ran out of time differ in age, and are not saved
     toolbox.workers.deadline = math.inf if time_limit is None else time.monotonic() + time_limit
+    bar = tqdm(
+        total=generations, initial=max(runs[0].number, 0), unit="gen", disable=not verbose, leave=False
+    )
     try:
-        with tqdm(
-            total=generations, initial=max(runs[0].number, 0), unit="gen", disable=not verbose, leave=False
-        ) as bar:
+        with bar:
             for _ in steps:
                 in_step = list(runs)
                 if verbose:
@@ -164,24 +165,16 @@ def evolve(
 
 
 def _check_watchers(stats: Any, halloffame: Any, callback: Any, validation: Any) -> None:
-    for name, given, is_right, wanted in (
-        ("stats", stats, hasattr(stats, "compile"), "a deap.tools.Statistics or MultiStatistics"),
-        (
-            "halloffame",
-            halloffame,
-            isinstance(halloffame, tools.HallOfFame),
-            "a deap.tools.HallOfFame or ParetoFront",
-        ),
-        ("callback", callback, callable(callback), "a function that takes a generation"),
-        (
-            "validation",
-            validation,
-            isinstance(validation, tuple | list) and len(validation) == 2,
-            "(frame, labels)",
-        ),
-    ):
+    def check(name: str, given: Any, is_right: bool, wanted: str) -> None:
         if given is not None and not is_right:
             raise ValueError(f"{name} must be {wanted}; got a {type(given).__name__}.")
+
+    is_pair = isinstance(validation, tuple | list) and len(validation) == 2
+    is_hall = isinstance(halloffame, tools.HallOfFame)
+    check("stats", stats, hasattr(stats, "compile"), "a deap.tools.Statistics or MultiStatistics")
+    check("halloffame", halloffame, is_hall, "a deap.tools.HallOfFame or ParetoFront")
+    check("callback", callback, callable(callback), "a function that takes a generation")
+    check("validation", validation, is_pair, "(frame, labels)")
 
 
 def _start(
@@ -229,11 +222,8 @@ def _result(toolbox: Toolbox, runs: list[Run], scribe: Scribe, halloffame: tools
         winner, last = started[place]
         elite = last.elite
         if len(elite.fitness.weights) > 1:  # the elite of one sample need not even be on the front
-            rivals = [
-                toolbox.clone(graph)
-                for graph in (*hall_of_fame, *last.population)
-                if graph.layout.key == elite.layout.key
-            ]
+            everyone = (*hall_of_fame, *last.population)
+            rivals = [toolbox.clone(graph) for graph in everyone if graph.layout.key == elite.layout.key]
             score(rivals, toolbox)
             elite = rivals[best_places(rivals, 1)[0]]
         model = toolbox.freeze(elite)
@@ -246,15 +236,9 @@ def _result(toolbox: Toolbox, runs: list[Run], scribe: Scribe, halloffame: tools
 def _history(entries: list[Entry]) -> dict[str, tuple[float | None, ...]]:
     """The logbook, thinned for the model's file, and without times so that a seed fixes that file."""
     shown = np.unique(np.linspace(0, len(entries) - 1, _HISTORY_POINTS).round().astype(int)).tolist()
-    fields = [
-        name
-        for name in (*FIELDS, "validation_accuracy", "r2", "validation_r2")
-        if name in entries[0].keys() - {"nevals", "time"}
-    ]
-    return {
-        name: tuple(
-            significant(value, 6) if math.isfinite(value := entries[number][name]) else None
-            for number in shown
-        )
-        for name in fields
-    }
+    fields = [name for name in _HISTORY.split() if name in entries[0]]
+    history = {}
+    for name in fields:
+        values = (entries[number][name] for number in shown)
+        history[name] = tuple(significant(value, 6) if math.isfinite(value) else None for value in values)
+    return history

@@ -1,13 +1,13 @@
 """A toolbox's questions, in words and by column name."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from difflib import get_close_matches
+from dataclasses import astuple, dataclass
+from itertools import starmap
 from typing import Any
 
 from dgp.data.columns import Column
 from dgp.data.questions import Question
-from dgp.data.wording import name, predicate
+from dgp.data.wording import hint, name, predicate
 
 
 def in_words(column: Column, question: Question) -> str:
@@ -35,24 +35,15 @@ class Questions(tuple[NamedQuestion, ...]):
         if not isinstance(key, str):
             return super().__getitem__(key)
         if not (found := tuple(question for question in self if question.column_name == key)):
-            near = get_close_matches(key, {question.column_name for question in self}, 1)
             raise KeyError(
-                f"No question asks {key!r}." + "".join(f" Did you mean {close!r}?" for close in near)
+                f"No question asks {key!r}.{hint(key, {question.column_name for question in self})}"
             )
         return found
 
 
 def named(questions: Sequence[Question], columns: Sequence[Column]) -> Questions:
-    return Questions(
-        NamedQuestion(
-            question.column,
-            question.cuts,
-            question.groups,
-            question.missing,
-            question.unlisted,
-            at,
-            columns[question.column].name,
-            in_words(columns[question.column], question),
-        )
-        for at, question in enumerate(questions)
-    )
+    def with_name(position: int, question: Question) -> NamedQuestion:
+        column = columns[question.column]
+        return NamedQuestion(*astuple(question), position, column.name, in_words(column, question))  # type: ignore[call-arg]
+
+    return Questions(starmap(with_name, enumerate(questions)))

@@ -62,9 +62,8 @@ class Lexicase(Selection):
         kernels.lexicase(_words(hits.T), cases, everyone, self.toolbox.stream, finalists)
         winners = np.unpackbits(finalists.view(np.uint8), axis=1, bitorder="little").argmax(axis=1)
         sizes = np.bincount(kinds)
-        return np.argsort(kinds, kind="stable")[
-            (sizes.cumsum() - sizes)[winners] + rng.integers(sizes[winners])
-        ]
+        firsts = sizes.cumsum() - sizes
+        return np.argsort(kinds, kind="stable")[firsts[winners] + rng.integers(sizes[winners])]
 
 
 def _words(members: np.ndarray) -> np.ndarray:

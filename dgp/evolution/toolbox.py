@@ -5,13 +5,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from deap import base, tools
 
-from dgp.data.columns import Column
+from dgp.data.columns import Column, sources_of
 from dgp.data.frames import as_frame, locate
 from dgp.data.scorer import Scorer
 from dgp.data.settings import require_choice, require_whole
@@ -61,9 +61,8 @@ class Toolbox(base.Toolbox, ABC):
         self.target, self.classes, self.inputs = table.target, table.classes, table.inputs
         self.provenance, self.positions, self.n_rows = table.provenance, table.positions, table.n_rows
         self.stream = new_stream(random_state)
-        self.settings: dict[str, Any] = settings | {
-            "seed": None if random_state is None else int(self.stream[0])
-        }
+        seed = None if random_state is None else int(self.stream[0])
+        self.settings: dict[str, Any] = settings | {"seed": seed}
         self.workers = Workers(n_jobs)
         self.stock: dict[str, tuple[Any, dict[str, Any]]] = {}
         self.lexicase = Lexicase(self)
@@ -73,12 +72,10 @@ class Toolbox(base.Toolbox, ABC):
         names = ("individual", "population", "resample", "measure", "freeze")
         self.equip(**{name: getattr(self, f"_{name}") for name in names})
 
-    @property
+    @cached_property
     def questions(self) -> Questions:
         """The questions that a test's gene chooses from, by gene or by column name. Read-only."""
-        if "_questions" not in vars(self):
-            self._questions = named(self.layout.questions, self.layout.columns)
-        return self._questions
+        return named(self.layout.questions, self.layout.columns)
 
     def register(self, alias: str, function: Any, *args: Any, **kargs: Any) -> None:
         """As in DEAP. A plain `tools.selNSGA2` is replaced by an equal that is far faster."""
@@ -88,9 +85,8 @@ class Toolbox(base.Toolbox, ABC):
             function, self.weights = BatchEvaluation(self, (function,)), function.weights
         registered: Any = Registered(function, *args, **kargs)
         registered.__name__, registered.__doc__ = alias, function.__doc__
-        registered.operator = (
-            function if isinstance(function, Operator) else getattr(function, "operator", None)
-        )
+        operator = getattr(function, "operator", None)
+        registered.operator = function if isinstance(function, Operator) else operator
         setattr(self, alias, registered)
 
     def decorate(self, alias: str, *decorators: Any) -> None:
@@ -111,14 +107,13 @@ class Toolbox(base.Toolbox, ABC):
         return {name: function for name, function in vars(self).items() if isinstance(function, partial)}
 
     def _is_customised(self) -> bool:
+        def is_own(function: Any) -> bool:
+            if isinstance(function, Operator):
+                return not isinstance(function, BatchEvaluation)
+            return function is clone or getattr(function, "__self__", None) is self
+
         registered = (unwrap(function) for name, function in self.operators().items() if name != "map")
-        return callable(self.settings.get("fitness")) or not all(
-            isinstance(f, Operator)
-            and not isinstance(f, BatchEvaluation)
-            or f is clone
-            or getattr(f, "__self__", None) is self
-            for f in registered
-        )
+        return callable(self.settings.get("fitness")) or not all(map(is_own, registered))
 
     def seeded_globals(self, number: int) -> AbstractContextManager[None]:
         """For generation `number`, in which a user's operators may draw from the global generators."""
@@ -208,22 +203,18 @@ class Toolbox(base.Toolbox, ABC):
 
     def validator(self, frame: Any, labels: Any) -> Callable[[Any], dict[str, float]]:
         """A function that measures a graph's model on these rows, for the logbook."""
-        rows = self._labelled(frame, labels)
+        rows, title = self._labelled(frame, labels), f"validation_{self.target.score_name}"
         predict = self._predictions(rows)
-        return lambda individual: {
-            f"validation_{self.target.score_name}": self.target.score(predict(individual), rows.truth)
-        }
+        return lambda individual: {title: self.target.score(predict(individual), rows.truth)}
 
     def _labelled(self, frame: Any, labels: Any) -> Labelled:
         truth = self.target.encode(labels, len(frame := as_frame(frame)))
-        places = locate([column.source.name for column in self.columns], frame, self.inputs)
-        return Labelled(
-            {
-                column.name: column.encode_finite(frame.iloc[:, at])
-                for column, at in zip(self.columns, places, strict=True)
-            },
-            truth,
-        )
+        sources = sources_of(self.columns)
+        places = locate([source.name for source in sources], frame, self.inputs)
+        given = {
+            one.name: one.encode_finite(frame.iloc[:, at]) for one, at in zip(sources, places, strict=True)
+        }
+        return Labelled({column.name: column.read(given) for column in self.columns}, truth)
 
     def _are_right(self, predictions: np.ndarray, truth: np.ndarray) -> np.ndarray:
         return predictions == truth

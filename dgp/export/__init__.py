@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from dgp.data.scorer import Scorer
-from dgp.export.dot import to_dot
+from dgp.export.dot import layouts
 from dgp.export.source import to_javascript, to_python
 from dgp.export.sql import to_sql
 from dgp.scorecard.reasons import Reasons
@@ -25,7 +25,7 @@ def export(
         "python": lambda: to_python(scorer),
         "javascript": lambda: to_javascript(scorer),
         "esm": lambda: to_javascript(scorer, as_module=True),
-        "dot": lambda: to_dot(scorer, record),
+        "dot": lambda: layouts(scorer, record)[0],
     }
     if (key := str(language).lower()) not in writers:
         raise ValueError(f"There is no export to {language!r}; choose from {', '.join(writers)}.")

@@ -57,25 +57,18 @@ class GraphDrawing:
     def _outcomes(self, number: int) -> Iterator[_Outcome]:
         node, traffic = self.graph.nodes[number], self.graph.traffic[number]
         if isinstance(node, Terminal):
-            yield _Outcome(
-                f"n{number}", "", traffic[0], number in self.branches, node.points, number, node.next
-            )
+            is_taken = number in self.branches
+            yield _Outcome(f"n{number}", "", traffic[0], is_taken, node.points, number, node.next)
             return
         for (link, branches), answer in zip(forks(node).items(), self._answers(node), strict=True):
-            outcome = _Outcome(
-                id=markup.link_id(number, link),
-                answer=answer + "*" * (node.question.missing in branches),
-                rows=sum(traffic[branch] for branch in branches),
-                taken=self.branches.get(number) in branches,
-                points=None,
-                last=number,
-                link=link,
+            answer += "*" * (node.question.missing in branches)
+            rows, is_taken = (
+                sum(traffic[branch] for branch in branches),
+                self.branches.get(number) in branches,
             )
-            if (
-                link is not None
-                and link not in self.names
-                and isinstance(after := self.graph.nodes[link], Terminal)
-            ):
+            outcome = _Outcome(markup.link_id(number, link), answer, rows, is_taken, None, number, link)
+            after = None if link is None or link in self.names else self.graph.nodes[link]
+            if link is not None and isinstance(after, Terminal):
                 outcome = outcome._replace(points=after.points, last=link, link=after.next)
             yield outcome
 
@@ -85,9 +78,8 @@ class GraphDrawing:
         return [self._asked(test, branches).removeprefix("is ") for branches in forks(test).values()]
 
     def _asked(self, test: Test, branches: Sequence[int]) -> str:
-        return (
-            predicate(self.graph.columns[test.question.column], test.question, branches, "≤") or "is missing"
-        )
+        column = self.graph.columns[test.question.column]
+        return predicate(column, test.question, branches, "≤") or "is missing"
 
     def _is_jump(self, outcome: _Outcome) -> bool:
         """Whether a rule's name stands in for an arrow: in a large graph, and on a cycle's way back."""
@@ -119,9 +111,8 @@ class GraphDrawing:
         if isinstance(node, Test):
             question = markup.font(self._question(node), markup.INK if lit else markup.PALE)
             rows.insert(0, [markup.cell(question, colspan=len(rows[0]), bgcolor=markup.PAPER)])
-        return markup.card(
-            rows, self.names.get(number), markup.INK if number in self.graph.roots else markup.LINE, lit
-        )
+        shade = markup.INK if number in self.graph.roots else markup.LINE
+        return markup.card(rows, self.names.get(number), shade, lit)
 
     def _question(self, test: Test) -> str:
         subject, (yes, *others) = name(self.graph.columns[test.question.column].name), forks(test).values()
@@ -135,24 +126,16 @@ class GraphDrawing:
         lit, points = outcome.taken or not self.walk, outcome.points
         parts = [markup.text(outcome.answer)]
         if self.is_large:
-            parts.append(
-                markup.font(f"{outcome.rows / self.n_rows:.0%}", markup.GREY if lit else markup.PALE, 9)
-            )
+            share = outcome.rows / self.n_rows
+            parts.append(markup.font(f"{share:.0%}", markup.GREY if lit else markup.PALE, 9))
         if points is not None:
-            parts.append(
-                "<br/>" * (sum(map(bool, points)) > 1 and any(parts)) + markup.votes(self.graph, points)
-            )
+            is_below = sum(map(bool, points)) > 1 and any(parts)
+            parts.append("<br/>" * is_below + markup.votes(self.graph, points))
         if outcome.link is not None and self._is_jump(outcome):
             parts.append(f"→ <b>{self.names[outcome.link]}</b>")
-        return markup.outcome(
-            "  ".join(filter(None, parts)),
-            markup.vote_colour(self.graph, points or ()),
-            is_lit=lit,
-            is_taken=outcome.taken,
-            id=outcome.id,
-            title=count(outcome.rows, "training row"),
-            port=f"p{port}",
-        )
+        label, colour = "  ".join(filter(None, parts)), markup.vote_colour(self.graph, points or ())
+        title = count(outcome.rows, "training row")
+        return markup.outcome(label, colour, lit, outcome.taken, id=outcome.id, title=title, port=f"p{port}")
 
     def _arrow(self, outcome: _Outcome) -> str:
         followed = outcome.taken and outcome.last != self.last_vote

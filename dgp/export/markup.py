@@ -17,6 +17,7 @@ from dgp.text.explanation import Explanation
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#F0E442", "#777777")
 INK, GREY, LINE, PALE, PAPER = "#1B2733", "#5B6773", "#8A95A1", "#B9C0C8", "#EEF1F4"
 WIDTH, LINES = 30, 8  # of a card's text
+LEFT = {"align": "left", "balign": "left"}
 
 
 def class_colours(n_classes: int) -> list[str]:
@@ -40,9 +41,8 @@ def vote_colour(scorer: Scorer, points: Sequence[Any]) -> str:
 def votes(scorer: Scorer, points: Sequence[Any]) -> str:
     """Points for one total, or two classes' to a line."""
     if (
-        not isinstance(scorer.target, Classes)
-        or scorer.spoken_target.point_titles == ["points"]
-        or not any(points)
+        not (isinstance(scorer.target, Classes) and any(points))
+        or len(scorer.spoken_target.point_titles) == 1
     ):
         return f"<b>{_with_minus(scorer.vote(points))}</b>"
     given = sorted((label for label, amount in enumerate(points) if amount), key=lambda label: -points[label])
@@ -63,12 +63,8 @@ def arrow_colour(is_followed: bool, has_walk: bool) -> str:
 def opening(label: str, downward: bool, across: int) -> Iterator[str]:
     """The start of the DOT text. Parts that no arrow joins are packed in rows of `across`."""
     lettering: dict[str, Any] = {"fontname": "Helvetica,Arial,sans-serif", "fontcolor": INK, "fontsize": 12}
-    layout: dict[str, Any] = {
-        "rankdir": "TB" if downward else "LR",
-        "nodesep": 0.2,
-        "ranksep": 0.5,
-        "pad": 0.2,
-    }
+    direction = "TB" if downward else "LR"
+    layout: dict[str, Any] = {"rankdir": direction, "nodesep": 0.2, "ranksep": 0.5, "pad": 0.2}
     if across:
         layout |= {"pack": 14, "packmode": f"array_it{across}"}
     yield "digraph model {"
@@ -82,16 +78,15 @@ def title(headline: str, sentences: Sequence[str], notes: Sequence[str], walk: E
     rows += [font(text(note, 150, None), GREY, 10) for note in notes]
     if walk:
         rows += [f"<b>{text(f'This row totals {walk.total}. {walk.verdict}', 120)}</b>"]
-    return table(([cell(row, align="left", balign="left")] for row in [*rows, " "]), cellpadding=1)
+    return table(([cell(row, **LEFT)] for row in [*rows, " "]), cellpadding=1)
 
 
 def card(rows: list[list[str]], tag: str | None, shade: str, is_lit: bool) -> str:
     """Rows of cells, with a tag at their left."""
     if tag is not None:
         shade = shade if is_lit else PALE
-        rows[0].insert(
-            0, cell(font(f"<b>{tag}</b>", "white"), rowspan=len(rows), bgcolor=shade, color=shade, port="tag")
-        )
+        tag = font(f"<b>{tag}</b>", "white")
+        rows[0].insert(0, cell(tag, rowspan=len(rows), bgcolor=shade, color=shade, port="tag"))
     return table(rows, cellborder=1, cellpadding=4, color=LINE if is_lit else PALE)
 
 

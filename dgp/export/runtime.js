@@ -12,10 +12,10 @@ const MODEL = {};
 const ISO_DATE = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d)?)(?:\.\d+)?(Z|[+-]\d\d(?::?\d\d)?)?)?$/;
 const DECIMAL = /^\s*[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?\s*$/i;
 const THOUSANDS = /^[+-]?[1-9]\d{0,2}\.\d{3}(e.*)?$/i;
-const PARTS = {
-  weekday: (date) => (date.getUTCDay() + 6) % 7,
-  month: (date) => date.getUTCMonth(),
-  hour: (date) => date.getUTCHours(),
+const FORMULAS = {
+  weekday: (seconds) => (new Date(1000 * seconds).getUTCDay() + 6) % 7,
+  month: (seconds) => new Date(1000 * seconds).getUTCMonth(),
+  hour: (seconds) => new Date(1000 * seconds).getUTCHours(),
 };
 const keys = new Map(MODEL.columns.map((column) => [column, column.keys?.map((pairs) => new Map(pairs))]));
 
@@ -38,6 +38,10 @@ function predictProba(row) {
 // to its band, or from each of a graph's nodes to the next.
 function walk(row) {
   const values = new Map(MODEL.columns.map((column) => [column.name, value(row, column)]));
+  for (const { name, formula, of } of MODEL.derived) {
+    const given = of.map((source) => values.get(source));
+    values.set(name, given.includes(null) ? null : FORMULAS[formula](...given));
+  }
   const passed = new Map();
   let totals = MODEL.start;
   for (const points of MODEL.tests ? bands(values, passed) : votes(values, passed)) {
@@ -79,7 +83,7 @@ function branch({ column, cuts, groups, otherwise, missing }, values) {
 
 // A category as its number, a number as itself, a date as whole seconds since 1970, or null.
 function value(row, column) {
-  const { kind, source: name = column.name } = column;
+  const { kind, name } = column;
   if (!Object.prototype.hasOwnProperty.call(row, name)) throw new Error(`The row lacks the column "${name}".`);
   const cell = row[name];
   if (cell === null || cell === undefined || Number.isNaN(cell)) return null;
@@ -87,7 +91,6 @@ function value(row, column) {
   const bare = typeof cell === "string" ? cell.trim() : cell;
   if (typeof bare === "string" && [...MODEL.gaps, ...column.gaps].includes(bare.toLowerCase())) return null;
   const result = kind === "date" ? seconds(bare) : amount(bare, column);
-  if (Number.isFinite(result) && column.part) return PARTS[column.part](new Date(1000 * result));
   if (Number.isFinite(result)) return kind === "number" && column.missing.includes(result) ? null : result;
   const wanted = kind === "number" ? "finite numbers" : "dates (as text: YYYY-MM-DD)";
   throw new Error(`Column "${name}" should hold ${wanted}, but it has "${cell}".`);

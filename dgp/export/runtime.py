@@ -19,6 +19,11 @@ from typing import Any
 MODEL: dict[str, Any] = {}
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=timezone(timedelta()))
+_FORMULAS: dict[str, Any] = {
+    "weekday": lambda seconds: (seconds // 86_400 + 3) % 7,
+    "month": lambda seconds: (_EPOCH + timedelta(seconds=seconds)).month - 1,
+    "hour": lambda seconds: seconds // 3600 % 24,
+}
 _KEYS = {column["name"]: list(map(dict, column.get("keys", []))) for column in MODEL.get("columns", [])}
 _NUMBER = re.compile(r" *[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)? *")
 _THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2}\.[0-9]{3}([eE].*)?")
@@ -44,6 +49,9 @@ def predict_proba(row: Any) -> dict[Any, float]:
 def scores(row: Any) -> list[Any]:
     """Each class's points, or a number's total. A shared total counts times each class's rank."""
     values, totals = {column["name"]: _value(row, column) for column in MODEL["columns"]}, MODEL["start"]
+    for column in MODEL["derived"]:
+        given = [values[name] for name in column["of"]]
+        values[column["name"]] = None if None in given else _FORMULAS[column["formula"]](*given)
     for points in _bands(values) if "tests" in MODEL else _votes(values):
         totals = list(map(mul if MODEL.get("multiplies") else add, totals, points))
     return [rank * totals[0] for rank in MODEL["ranks"]] if MODEL.get("ranks") else list(totals)
@@ -80,7 +88,7 @@ def _branch(question: dict[str, Any], values: dict[str, Any]) -> int:
 
 def _value(row: Any, column: dict[str, Any]) -> Any:
     """A category as its number, a number as a float, a date as whole seconds since 1970, or None."""
-    name, kind = column.get("source", column["name"]), column["kind"]
+    name, kind = column["name"], column["kind"]
     if name not in row:
         raise ValueError(f"The row lacks the column {name!r}.")
     cell = row[name]
@@ -95,9 +103,7 @@ def _value(row: Any, column: dict[str, Any]) -> Any:
             return None if number in column["missing"] else number
         if kind == "date" and (isinstance(cell, (str, date)) or type(cell).__name__ == "datetime64"):
             moment = datetime.fromisoformat(str(cell))
-            moment = moment.replace(tzinfo=moment.tzinfo or _EPOCH.tzinfo).astimezone(_EPOCH.tzinfo)
-            parts = {"weekday": moment.weekday(), "month": moment.month - 1, "hour": moment.hour}
-            return parts.get(column.get("part", ""), (moment - _EPOCH) // timedelta(seconds=1))
+            return (moment.replace(tzinfo=moment.tzinfo or _EPOCH.tzinfo) - _EPOCH) // timedelta(seconds=1)
     except (TypeError, ValueError, OverflowError):
         pass
     wanted = "finite numbers" if kind == "number" else "dates (as text: YYYY-MM-DD)"

@@ -43,16 +43,12 @@ def plain_labels(target: Classes) -> list[Scalar]:
 def _table(scorer: Scorer) -> dict[str, Any]:
     target: Any = scorer.target
     if isinstance(target, Classes):
-        outcome = {
+        outcome: dict[str, Any] = {
             "classes": plain_labels(target),
             "ranks": target.ranks and list(target.ranks),
-            "scale": target.scale,
         }
-        outcome |= {
-            "offsets": target.offsets.tolist(),
-            "bonus": target.bonus,
-            "preference": target.preference,
-        }
+        outcome |= {"scale": target.scale, "offsets": target.offsets.tolist()}
+        outcome |= {"bonus": target.bonus, "preference": target.preference}
     else:
         outcome = {"classes": [], "unit": list(target.ratio), "has_floor": target.has_floor}
     if isinstance(scorer, Graph):
@@ -60,20 +56,20 @@ def _table(scorer: Scorer) -> dict[str, Any]:
         parts: dict[str, Any] = {"max_votes": scorer.max_votes, "roots": list(scorer.roots), "nodes": nodes}
     else:
         assert isinstance(scorer, Scorecard)
-        parts = {
-            "multiplies": target.combine is np.multiply,
-            "tests": [_test(scorer, test) for test in scorer.tests],
-        }
-    columns = [_reading(scorer, place, column) for place, column in enumerate(scorer.columns)]
-    return {"start": list(scorer.start), **parts, **outcome, "columns": columns, "gaps": sorted(NO_VALUE)}
+        tests = [_test(scorer, test) for test in scorer.tests]
+        parts = {"multiplies": target.combine is np.multiply, "tests": tests}
+    parts["columns"] = [_reading(scorer, source) for source in scorer.sources]
+    parts["derived"] = [
+        {"name": column.name, "formula": column.derivation, "of": [source.name for source in column.inputs]}
+        for column in scorer.columns
+        if column.derivation
+    ]
+    return {"start": list(scorer.start), **parts, **outcome, "gaps": sorted(NO_VALUE)}
 
 
 def _question(scorer: Scorer, question: Question) -> dict[str, Any]:
-    asked = (
-        {"groups": list(map(list, question.groups)), "otherwise": question.otherwise}
-        if question.groups
-        else {"cuts": list(question.cuts)}
-    )
+    groups = {"groups": list(map(list, question.groups)), "otherwise": question.otherwise}
+    asked = groups if question.groups else {"cuts": list(question.cuts)}
     return {"column": scorer.columns[question.column].name, **asked, "missing": question.missing}
 
 
@@ -85,34 +81,21 @@ def _node(graph: Graph, node: Node) -> dict[str, Any]:
 
 def _test(card: Scorecard, test: Test) -> dict[str, Any]:
     said = labels(card.columns[test.question.column], test.question)
-    return {
-        **_question(card, test.question),
-        "only_if": [
-            {**_question(card, condition.question), "among": list(condition.branches)}
-            for condition in test.conditions
-        ],
-        "bands": [
-            {"band": band, "points": list(points)} for band, points in zip(said, test.points, strict=True)
-        ],
-    }
+    only_if = [_question(card, one.question) | {"among": list(one.branches)} for one in test.conditions]
+    bands = [{"band": band, "points": list(points)} for band, points in zip(said, test.points, strict=True)]
+    return _question(card, test.question) | {"only_if": only_if, "bands": bands}
 
 
-def _reading(scorer: Scorer, place: int, column: Column) -> dict[str, Any]:
+def _reading(scorer: Scorer, column: Column) -> dict[str, Any]:
     """How a column is read. Of its categories, only those that differ from an unknown one are named."""
     reading, fields = (
         column.reading,
         {"name": column.name, "kind": column.kind, "numbers": column.has_numbers},
     )
-    if column.derivation:
-        return _reading(scorer, place, column.source) | {
-            "name": column.name,
-            "source": column.source.name,
-            "part": column.derivation[1],
-        }
     if column.kind != "category":
         gaps = {"gaps": sorted(reading.gaps - NO_VALUE), "missing": reading.missing_numbers}
         return fields | gaps | {"unit": reading.unit or "", "decimal": reading.decimal or "."}
-    listed = scorer.named_categories(place)
+    listed = scorer.named_categories(column)
     keys = [
         [[key, None if at == MISSING else at] for key, at in table.items() if at in listed or at == MISSING]
         for table in column.keys
@@ -125,12 +108,8 @@ def _fill(runtime: str, assignment: str, table: dict[str, Any], literal: Callabl
         """Tables have a line for each row."""
         inner = indent + "    "
         if isinstance(value, dict) and (value is table or "bands" in value):
-            return (
-                "{\n"
-                + "".join(f"{inner}{literal(key)}: {spread(item, inner)},\n" for key, item in value.items())
-                + indent
-                + "}"
-            )
+            lines = (f"{inner}{literal(key)}: {spread(item, inner)},\n" for key, item in value.items())
+            return "{\n" + "".join(lines) + indent + "}"
         if isinstance(value, list) and value and isinstance(value[0], dict):
             return "[\n" + "".join(f"{inner}{spread(item, inner)},\n" for item in value) + indent + "]"
         return literal(value)

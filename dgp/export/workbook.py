@@ -44,9 +44,8 @@ def to_workbook(card: Scorecard, n_rows: int, headline: str) -> bytes:
     for sheet, first in ((sheets.score, 5), (sheets.table, 1)):
         for cells in sheet.iter_cols(min_row=first):
             widths = [len(cell.value) for cell in cells if cell.data_type == "s" and cell.value]
-            sheet.column_dimensions[cells[0].column_letter].width = min(
-                max([12 * (sheet is sheets.score), 7, *widths]) + 3, _WIDEST
-            )
+            width = max([12 if sheet is sheets.score else 7, *widths]) + 3
+            sheet.column_dimensions[cells[0].column_letter].width = min(width, _WIDEST)
     sheets.score.column_dimensions["B"].width = max(sheets.table.column_dimensions["D"].width, 15)  # bands
     sheets.score.column_dimensions["C"].hidden = True  # the formulas' working
     book.save(content := io.BytesIO())
@@ -130,40 +129,27 @@ class _Sheets:
         first = _add(sheet, ["start", None, None, *starts])
         for place, test in enumerate(card.tests):
             band, only_if = f"$C${first + 1 + place}", condition_of(card, test)
-            looked_up = [
-                Formula(
-                    f"IF({band}=0,{idle},INDEX({self._cell(title, self.firsts[place], test.n_bands)},{band}))"
-                )
-                for title, idle in [
-                    ("band", '"not asked"'),
-                    *((title, card.target.neutral) for title in titles),
-                ]
-            ]
-            title = (
-                f"{place + 1}. {name(card.columns[test.question.column].name)}"
-                + f", only if {only_if}" * bool(only_if)
+            idles = {"band": '"not asked"'} | dict.fromkeys(titles, card.target.neutral)
+            ranges = {
+                self._cell(title, self.firsts[place], test.n_bands): idle for title, idle in idles.items()
+            }
+            said, *points = (
+                Formula(f"IF({band}=0,{idle},INDEX({at},{band}))") for at, idle in ranges.items()
             )
-            _add(sheet, [title, looked_up[0], Formula(self._band(place, first + 1)), *looked_up[1:]])
+            title = f"{place + 1}. {name(card.column_of(test).name)}" + f", only if {only_if}" * bool(only_if)
+            _add(sheet, [title, said, Formula(self._band(place, first + 1)), *points])
         letters, last = [get_column_letter(4 + at) for at in range(len(titles))], sheet._current_row
         combine = "PRODUCT" if card.target.combine is np.multiply else "SUM"
-        row = _add(
-            sheet,
-            [
-                "total",
-                None,
-                None,
-                *(Formula(f"{combine}({letter}{first}:{letter}{last})") for letter in letters),
-            ],
-            is_bold=True,
-        )
+        totals = (Formula(f"{combine}({letter}{first}:{letter}{last})") for letter in letters)
+        row = _add(sheet, ["total", None, None, *totals], is_bold=True)
         _add(sheet, [])
         self._write_prediction([f"${letter}${row}" for letter in letters])
 
     def _read(self, column: Column, cell: str) -> str:
         """A number; "missing"; or the row of a category's key, which is 0 for an unknown one."""
         if column.derivation:
-            date = self.values[column.source]
-            return f'IF({date}="missing","missing",{_PARTS[column.derivation[1]].format(date)})'
+            date = self.values[column.inputs[0]]
+            return f'IF({date}="missing","missing",{_PARTS[column.derivation].format(date)})'
         if column.kind != "category":
             gaps = [f'TRIM({cell})=""', *(f"{cell}={number!r}" for number in column.reading.missing_numbers)]
             words = "".join(
@@ -172,25 +158,19 @@ class _Sheets:
             other = f"{words}NA()" + "))" * bool(words)
             return f'IF(OR({",".join(gaps)}),"missing",IF(ISNUMBER({cell}),{cell},{other}))'
         *strict, loose = column.keys
-        shown = [
-            category_name(column, category) if column.words else as_text(category)
-            for category in column.categories
-        ]
+        shown = [category_name(column, one) if column.words else as_text(one) for one in column.categories]
         start = self.keys._current_row + 1
         pairs = [*((key, at) for table in strict for key, at in table.items()), *loose.items()]
         self.key_rows[column] = [start, *(at for _, at in pairs)]
         for at, (key, _) in enumerate(pairs):
             _add(self.keys, [key, shown[at] if at < len(shown) else None])
-        choices = DataValidation(
-            "list", f"keys!$B${start}:$B${start + max(len(shown), 1) - 1}", showErrorMessage=False
-        )
+        listed = f"keys!$B${start}:$B${start + max(len(shown), 1) - 1}"
+        choices = DataValidation("list", listed, showErrorMessage=False)
         self.score.add_data_validation(choices)
         choices.add(cell)
         n_strict, found = len(pairs) - len(loose), "0"
-        for text, low, high in (
-            (f"LOWER(TRIM({cell}))", n_strict, len(pairs)),
-            (f"TRIM({cell})", 0, n_strict),
-        ):
+        forms = (f"LOWER(TRIM({cell}))", n_strict, len(pairs)), (f"TRIM({cell})", 0, n_strict)
+        for text, low, high in forms:
             keys = f"keys!$A${start + low}:$A${start + high - 1}"
             match = f"SUMPRODUCT(MAX(EXACT(TRIM({keys}),{text})*ROW({keys})))"
             found = found if high == low else match if found == "0" else f"IF({match}>0,{match},{found})"
@@ -218,11 +198,11 @@ class _Sheets:
     def _band(self, place: int, first: int) -> str:
         """From 1, and 0 where the test does not count. The first test's is in the row `first`."""
         test, parent = self.card.tests[place], self.card.parent(place)
-        asked: Sequence[tuple[str, Sequence[int]]] = (
-            [(f"$C${first + parent[0]}", parent[1])]
-            if parent
-            else [(self._branch(condition.question), condition.branches) for condition in test.conditions]
-        )
+        asked: Sequence[tuple[str, Sequence[int]]]
+        if parent:
+            asked = [(f"$C${first + parent[0]}", parent[1])]
+        else:
+            asked = [(self._branch(condition.question), condition.branches) for condition in test.conditions]
         holds = ",".join(f"OR({','.join(f'{branch}={at + 1}' for at in among)})" for branch, among in asked)
         band = self._branch(test.question, self.firsts[place])
         return f"IF(AND({holds}),{band},0)" if asked else band
@@ -230,14 +210,8 @@ class _Sheets:
     def _write_prediction(self, totals: list[str]) -> None:
         target, sheet = self.card.target, self.score
         if not isinstance(target, Classes):
-            _add(
-                sheet,
-                [
-                    "prediction",
-                    Formula(f"MAX({totals[0]},0)" if getattr(target, "has_floor", False) else totals[0]),
-                ],
-                True,
-            )
+            amount = f"MAX({totals[0]},0)" if getattr(target, "has_floor", False) else totals[0]
+            _add(sheet, ["prediction", Formula(amount)], is_bold=True)
             return
         first, size = sheet._current_row + 3, len(target.labels)
         labels, logits, merits = (f"${letter}${first}:${letter}${first + size - 1}" for letter in "ACD")

@@ -1,10 +1,9 @@
 """The frozen graph: nodes, roots and a cap on votes."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import compress
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -63,8 +62,8 @@ class Graph(Scorer):
     """
 
     target: Classes
-    nodes: tuple[Node, ...]
-    roots: tuple[int, ...]
+    nodes: tuple[Node, ...] = ()
+    roots: tuple[int, ...] = ()
     max_votes: int | None = None
     # For each node, the training rows that took each branch.
     traffic: tuple[tuple[int, ...], ...] = field(default=(), compare=False)
@@ -75,9 +74,7 @@ class Graph(Scorer):
     def n_tests(self) -> int:
         """Those that training rows reach. A test with k branches counts k - 1."""
         reached = map(any, self.traffic) if self.traffic else [True] * len(self.nodes)
-        return sum(
-            len(node.links) - 1 for node, is_reached in zip(self.nodes, reached, strict=True) if is_reached
-        )
+        return sum(len(node.links) - 1 for node in compress(self.nodes, reached))
 
     @property
     def n_idle_tests(self) -> int:

@@ -1,7 +1,5 @@
 """How a graph divides into rules: trees that start at a root, or at a node that is reached in two ways."""
 
-from __future__ import annotations
-
 from collections import Counter
 from graphlib import CycleError, TopologicalSorter
 from typing import TYPE_CHECKING

@@ -41,16 +41,13 @@ class Walker:
         rows += [[len(asked), self.slot[link]] for link in (None, *chained)]
         genes = [self.slot[root] for root in graph.roots]
         genes += [gene for row in rows for gene in row + [0] * (1 + width - len(row))]
-        genes += [
-            slot_of(("before", node.next) if node.next in terminals else node.next)
-            for node in terminals.values()
-        ]
+        following = (node.next for node in terminals.values())
+        genes += [slot_of(("before", link) if link in terminals else link) for link in following]
         self.genes = np.array(genes, np.uint32)
         self.shape = Shape(len(graph.roots), len(rows), len(terminals), width, graph.max_votes or 0)
         self._first_set = np.cumsum([0, *(question.n_branches - 1 for question in asked), 0], dtype=np.uint32)
-        self._points = np.array([node.points for node in terminals.values()], np.int32).reshape(
-            -1, len(graph.start)
-        )
+        points = [node.points for node in terminals.values()]
+        self._points = np.array(points, np.int32).reshape(-1, len(graph.start))
 
     def answers(self, values: Values, n_rows: int) -> Answers:
         """The rows as the kernels take them."""

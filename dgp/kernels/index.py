@@ -55,9 +55,8 @@ def measure_leaves(
     """
     pure = pure_samples = skewed = skewed_samples = confused = confused_samples = 0.0
     for leaf in range(len(counts)):
-        kind, samples, information = _leaf(
-            counts[leaf], class_rows, lopsided if leaf < len(counts) - 1 else 2.0
-        )
+        least_share = lopsided if leaf < len(counts) - 1 else 2.0
+        kind, samples, information = _leaf(counts[leaf], class_rows, least_share)
         information *= leaves[1, leaf]  # (1)
         leaves[0, leaf], leaves[1, leaf] = kind, information
         if kind == PURE:

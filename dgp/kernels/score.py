@@ -323,7 +323,9 @@ def score_graphs(
             _choose_classes(sample, details)
             _clear(details.confusion)
             for block in range(n_blocks):
-                seen = visits[block * n_terminals :] if block < n_blocks - 1 else walk.reached[shape.n_tests :]
+                seen = (
+                    visits[block * n_terminals :] if block < n_blocks - 1 else walk.reached[shape.n_tests :]
+                )
                 _vote(shape, sample, block, walk, seen, votes, details)
                 for plane in range(n_classes * stride if work & PLANES else 0):
                     store(hits, (graph * n_blocks + block) * n_classes * stride + plane, load(votes, plane))

@@ -241,8 +241,14 @@ def visit(
             for label in range(len(scores)):
                 amount = points[node - shape.n_tests, label]
                 for lane in range(WORDS if amount else 0):
-                    add_to_rows(
-                        scores, (label * n_blocks + block) * WORDS + lane, walk.reached[node, lane], amount
-                    )
+                    place = (label * n_blocks + block) * WORDS + lane
+                    add_to_rows(scores, place, walk.reached[node, lane], amount)
         for node in range(len(walk.marks) if len(seen) else 0):
             store(seen, block * len(walk.marks) + node, load(walk.reached, node))
+
+
+def rows_at_nodes(genes: np.ndarray, shape: Shape, answers: Answers) -> np.ndarray:
+    """The rows that pass each node, as (blocks, nodes, WORDS)."""
+    seen = np.empty((len(answers.rows), shape.n_tests + shape.n_terminals, WORDS), np.uint64)
+    visit(genes, shape, answers, np.empty((shape.n_terminals, 0), np.int32), np.empty((0, 0), np.int32), seen)
+    return seen

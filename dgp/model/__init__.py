@@ -1,7 +1,5 @@
 """The public model: what the estimators freeze into."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -21,7 +19,7 @@ from dgp.scorecard.reasons import Reasons
 from dgp.scorecard.table import to_frame
 from dgp.text.explanation import Explanation, explain
 from dgp.text.printout import headline, printout
-from dgp.validation.drift import drift
+from dgp.validation.drift import Drift
 from dgp.validation.record import Record, recounted
 from dgp.validation.results import Validation
 
@@ -78,7 +76,8 @@ class Model:
         """For each column read, its share of how far probabilities move when one column is shuffled."""
         found = dict.fromkeys((column.name for column in self.columns), 0.0)
         for column, share in zip(self.scorer.columns, self.record.importances, strict=True):
-            found[column.source.name] += share
+            for source in column.sources:
+                found[source.name] += share / len(column.sources)
         return found
 
     @property
@@ -97,7 +96,7 @@ class Model:
         "moved"; the shares that were and are missing, and that lie `outside` the training range or are
         unseen. A row `has_moved` if its level says so beyond chance, and `how` then says in what way.
         """
-        return drift(self.scorer, self.record, rows)
+        return Drift(self.scorer, self.record).add(rows).table()
 
     def predict(self, rows: Any) -> np.ndarray:
         """Each row's label or number. With an exposure, that is the rate for one unit of it."""
@@ -197,9 +196,8 @@ class Model:
         from dgp.model.revising import Given, refit  # scipy is slow to import
 
         rows = Given(frame, labels, sample_weight, exposure)
-        return Model(
-            *refit(self._card("points to refit"), self.record, rows, drop, move or {}, scaling, all_points)
-        )
+        card = self._card("points to refit")
+        return Model(*refit(card, self.record, rows, drop, move or {}, scaling, all_points))
 
     def edit(
         self,
@@ -223,11 +221,8 @@ class Model:
         """
         from dgp.model.revising import Given, edit
 
-        return Model(
-            *edit(
-                self._card("bands to edit"), self.record, card, Given(frame, labels, sample_weight, exposure)
-            )
-        )
+        rows = Given(frame, labels, sample_weight, exposure)
+        return Model(*edit(self._card("bands to edit"), self.record, card, rows))
 
     @property
     def edits(self) -> tuple[str, ...]:
@@ -256,10 +251,8 @@ class Model:
         """Write a workbook with the card, and a sheet whose formulas score a row that is typed there."""
         from dgp.export.workbook import to_workbook
 
-        write_atomically(
-            path,
-            to_workbook(self._card("a workbook"), self.record.n_rows, headline(self.scorer, self.record)),
-        )
+        title = headline(self.scorer, self.record)
+        write_atomically(path, to_workbook(self._card("a workbook"), self.record.n_rows, title))
 
     def to_frame(self) -> pd.DataFrame:
         """A scorecard as a table, with a row for each band, after one for the start unless that is 0.

@@ -2,17 +2,20 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
-from dgp.data.columns import Column, Scalar, as_text
+import numpy as np
+
+from dgp.data.columns import Column, Scalar, as_text, derived_by_name
 from dgp.data.deciding import MOST_ODDS
-from dgp.data.derived import PARTS
 from dgp.data.questions import Question
 from dgp.data.scorer import Scorer
-from dgp.data.target import MAX_SCALE, MIN_SCALE, Classes, Number, Tariff
+from dgp.data.target import MAX_SCALE, MIN_SCALE, Classes, Tariff
 from dgp.graph.nodes import Graph, Terminal
 from dgp.scorecard.card import MAX_POINTS, MAX_START, Scorecard
+from dgp.validation.drift import Profile
 from dgp.validation.record import Record
 from dgp.validation.results import GRAPH
 
@@ -27,9 +30,8 @@ Checks = Iterator[tuple[Any, str]]  # what must hold, and the fault if it does n
 def check(scorer: Scorer, record: Record) -> None:
     """Raise a ValueError that names the first fault."""
     require(column_checks(scorer.inputs, scorer.columns))
-    require(
-        _class_checks(scorer.target) if isinstance(scorer.target, Classes) else _number_checks(scorer.target)
-    )
+    target = scorer.target
+    require(_class_checks(target) if isinstance(target, Classes) else _number_checks(target))
     require(_card_checks(scorer) if isinstance(scorer, Scorecard) else _graph_checks(scorer))
     require(_record_checks(scorer, record))
 
@@ -41,32 +43,29 @@ def require(checks: Checks) -> None:
 
 
 def column_checks(inputs: Sequence[str], columns: Sequence[Column]) -> Checks:
-    names = {column.name for column in columns}
     yield len(set(inputs)) == len(inputs), "an input is named twice"
-    yield len(names) == len(columns), "a column is named twice"
-    yield {column.source.name for column in columns} <= set(inputs), "a column is not among its inputs"
-    for column in columns:
-        part = column.derivation and column.derivation[1]
-        yield (
-            not part or (part in PARTS and column == column.source.derived(part)),
-            f"column {column.name!r} is no part of a date",
-        )
+    yield len({column.name for column in columns}) == len(columns), "a column is named twice"
+    sources = {source for column in columns for source in column.sources}
+    yield {source.name for source in sources} <= set(inputs), "a column is not among its inputs"
+    ways = {(source.name, source.kind, source.reading) for source in sources}
+    yield len(ways) == len({source.name for source in sources}), "an input is read in two ways"
+    for column in (*columns, *sources):
+        what = f"column {column.name!r}"
+        if column.derivation or column.inputs:
+            kinds = [Column(source.name, source.kind) for source in column.inputs]
+            is_known = replace(column, inputs=tuple(kinds)) == derived_by_name(column.name)
+            yield is_known and column not in sources, f"{what} is not derived as its name says"
         fitting = _are_values(column.categories) if column.kind == "category" else not column.categories
-        yield fitting, f"column {column.name!r} has categories that repeat or do not fit its kind"
-        yield (
-            len(column.words) in (0, 2),
-            f"column {column.name!r} does not have one word for no and one for yes",
-        )
+        yield fitting, f"{what} has categories that repeat or do not fit its kind"
+        yield len(column.words) in (0, 2), f"{what} does not have one word for no and one for yes"
 
 
 def question_checks(
     question: Question, columns: Sequence[Column], what: str, *by_branch: Sequence[Any]
 ) -> Checks:
     yield 0 <= question.column < len(columns), f"{what} tests a column that is not listed"
-    yield (
-        _can_ask(question, columns[question.column]),
-        f"{what} has cuts or groups that do not fit its column",
-    )
+    is_fitting = _can_ask(question, columns[question.column])
+    yield is_fitting, f"{what} has cuts or groups that do not fit its column"
     yield 0 <= question.missing <= question.n_present <= MAX_BRANCHES, f"{what} has a branch that cannot be"
     yield all(len(part) == question.n_branches for part in by_branch), f"{what} lacks an entry for a branch"
 
@@ -85,9 +84,7 @@ def _can_ask(question: Question, column: Column) -> bool:
 
 def _are_values(values: Sequence[Any]) -> bool:
     kinds = {float if type(value) is int else type(value) for value in values}
-    are_plain = all(
-        isinstance(value, Scalar) and (type(value) is not float or math.isfinite(value)) for value in values
-    )
+    are_plain = all(isinstance(value, Scalar) and value not in (math.inf, -math.inf) for value in values)
     return len(kinds) <= 1 and are_plain and len(set(map(as_text, values))) == len(values)
 
 
@@ -99,39 +96,34 @@ def _are_modest(numbers: Sequence[float], low: float = -_LARGEST, high: float = 
     return all(low <= number <= high for number in numbers)
 
 
+def _is_table(rows: Sequence[Sequence[Any]], width: int) -> bool:
+    return all(len(row) == width for row in rows)
+
+
+def _is_profile(profile: Profile) -> bool:
+    return len(profile.rows) == profile.n_bands and _are_whole(profile.rows)
+
+
 def _class_checks(target: Classes) -> Checks:
-    n_classes, scaling, decision = len(target.labels), target.scaling, target.decision
-    yield (
-        2 <= n_classes <= MAX_CLASSES and _are_values(target.labels),
-        "its classes are not distinct values of one type",
-    )
-    per_class = (target.frequencies, target.intercepts or target.labels)
-    yield (
-        all(len(part) == n_classes for part in per_class),
-        "its frequencies or intercepts do not fit its classes",
-    )
-    yield (
-        target.ranks is None or sorted(target.ranks) == list(range(n_classes)),
-        "its ranks do not fit its classes",
-    )
-    yield (
-        _are_modest(target.frequencies, 0) and _are_modest(target.intercepts, -MAX_START, MAX_START),
-        "its frequencies or intercepts are impossible",
-    )
+    n_classes, frequencies, intercepts = len(target.labels), target.frequencies, target.intercepts
+    are_classes = 2 <= n_classes <= MAX_CLASSES and _are_values(target.labels)
+    yield are_classes, "its classes are not distinct values of one type"
+    are_by_class = len(frequencies) == n_classes and len(intercepts) in (0, n_classes)
+    yield are_by_class, "its frequencies or intercepts do not fit its classes"
+    are_possible = _are_modest(frequencies, 0) and _are_modest(intercepts, -MAX_START, MAX_START)
+    yield are_possible, "its frequencies or intercepts are impossible"
+    are_ranks = target.ranks is None or sorted(target.ranks) == list(range(n_classes))
+    yield are_ranks, "its ranks do not fit its classes"
     yield MIN_SCALE <= target.scale <= MAX_SCALE, "its scale does not suit classes"
-    if scaling:
-        yield (
-            n_classes == 2 and target.ranks and scaling.label == target.labels[target.counted],
-            "its scaling is for no class",
-        )
-        yield (
-            _are_modest((abs(scaling.points) + 1, scaling.odds, scaling.double), 1 / _LARGEST),
-            "its scaling is impossible",
-        )
-    if decision:
+    if scaling := target.scaling:
+        is_for_counted = n_classes == 2 and target.ranks and scaling.label == target.labels[target.counted]
+        yield is_for_counted, "its scaling is for no class"
+        numbers = abs(scaling.points) + 1, scaling.odds, scaling.double
+        yield _are_modest(numbers, 1 / _LARGEST), "its scaling is impossible"
+    if decision := target.decision:
         weights = decision.weights
         yield (
-            len(weights) == n_classes and all(0 < weight < math.inf for weight in weights),
+            len(weights) == n_classes and 0 < min(weights) <= max(weights) < math.inf,
             "its decision lacks a weight",
         )
         yield max(weights) <= min(weights) * math.exp(MOST_ODDS + 1), "its decision's weights differ too much"
@@ -145,146 +137,88 @@ def _number_checks(target: Any) -> Checks:
 def _graph_checks(graph: Any) -> Checks:
     assert isinstance(graph, Graph)
     n_nodes, n_classes = len(graph.nodes), len(graph.target.labels)
+
+    def are_votes(points: Sequence[Any]) -> bool:
+        return len(points) == n_classes and _are_whole(points, -MAX_POINTS, MAX_POINTS)
+
     yield max(n_nodes, len(graph.roots)) <= MAX_NODES, f"it has more than the limit of {MAX_NODES:,} nodes"
-    yield (
-        sum(len(node.links) - 1 for node in graph.nodes) <= MAX_TESTS,
-        f"it has more than the limit of {MAX_TESTS:,} tests",
-    )
+    n_tests = sum(len(node.links) - 1 for node in graph.nodes)
+    yield n_tests <= MAX_TESTS, f"it has more than the limit of {MAX_TESTS:,} tests"
     yield graph.max_votes is None or 1 <= graph.max_votes <= MAX_NODES, "its cap on votes is impossible"
-    yield (
-        len(graph.start) == n_classes
-        and _are_whole(graph.start, -MAX_POINTS, MAX_POINTS)
-        and not graph.target.ranks,
-        "its start does not fit its classes",
-    )
+    yield are_votes(graph.start) and not graph.target.ranks, "its start does not fit its classes"
     yield _are_whole(graph.roots, 0, n_nodes - 1), "a root is not one of its nodes"
     for number, (node, rows) in enumerate(zip(graph.nodes, graph.traffic, strict=True)):
         what = f"node {number}"
         yield all(link is None or 0 <= link < n_nodes for link in node.links), f"{what} links to no node"
         yield len(rows) == len(node.links) and _are_whole(rows), f"{what} lacks a count of rows"
         if isinstance(node, Terminal):
-            yield (
-                len(node.points) == n_classes and _are_whole(node.points, -MAX_POINTS, MAX_POINTS),
-                f"{what} does not have points for each class",
-            )
+            yield are_votes(node.points), f"{what} does not have points for each class"
         else:
             yield len(node.next) > 1 and node.question.unlisted is None, f"{what} asks nothing"
             yield from question_checks(node.question, graph.columns, what, node.next)
 
 
 def _card_checks(card: Scorecard) -> Checks:
-    target, n_totals = card.target, len(card.target.point_titles)
+    target, are_factors = card.target, isinstance(card.target, Tariff)
+    n_classes = len(getattr(target, "labels", ()))
 
-    def are_points(points: Sequence[Any], most: int) -> bool:
-        are_factors = isinstance(target, Tariff)
-        return len(points) == n_totals and (
-            _are_modest(points, 1 / _LARGEST) if are_factors else _are_whole(points, -most, most)
-        )
+    def are_points(points: Sequence[Any], most: int = MAX_START) -> bool:
+        are_possible = _are_modest(points, 1 / _LARGEST) if are_factors else _are_whole(points, -most, most)
+        return are_possible and len(points) == len(target.point_titles)
 
     yield card.n_tests <= MAX_CARD_TESTS, f"it has more than the limit of {MAX_CARD_TESTS:,} tests"
-    yield (
-        are_points(card.start, MAX_START if isinstance(target, Number) else MAX_POINTS),
-        "its start does not fit its target",
-    )
-    n_observed = (0, len(target.labels)) if isinstance(target, Classes) else (0, 1, 2)
+    yield are_points(card.start, MAX_POINTS if n_classes else MAX_START), "its start does not fit its target"
     for number, test in enumerate(card.tests, 1):
-        what = f"test {number}"
+        what, by_band = f"test {number}", (test.points, test.tallies or test.points)
         yield len(test.conditions) <= MAX_CONDITIONS, f"{what} has too many conditions"
         for question in test.questions:
-            yield from question_checks(question, card.columns, what)
+            yield from question_checks(question, card.columns, what, *by_band * (question is test.question))
             is_banded = card.columns[question.column].kind != "category" or question.unlisted is not None
             yield is_banded, f"{what} has no band for unknown categories"
-        yield from question_checks(
-            test.question, card.columns, what, test.points, test.tallies or test.points
-        )
-        yield (
-            all(
-                condition.branches and _are_whole(condition.branches, 0, condition.question.n_branches - 1)
-                for condition in test.conditions
-            ),
-            f"{what} hangs under no band",
-        )
-        yield (
-            all(are_points(band, MAX_START) for band in test.points),
-            f"{what} has points that do not fit the target",
-        )
+        for condition in test.conditions:
+            are_bands = _are_whole(condition.branches, 0, condition.question.n_branches - 1)
+            yield condition.branches and are_bands, f"{what} hangs under no band"
+        yield all(map(are_points, test.points)), f"{what} has points that do not fit the target"
         for tally in test.tallies:
             is_counted = (
                 _are_whole([tally.rows]) and _are_modest([tally.mass], 0) and _are_modest(tally.observed)
             )
-            yield (
-                is_counted and len(tally.observed) in n_observed and (tally.mass or not tally.observed),
-                f"{what} has impossible figures",
-            )
-    sizes = [
-        max(
-            abs(target.linear(amount) if isinstance(target, Tariff) else amount)
-            for band in points
-            for amount in band
-        )
-        for points in ([card.start], *(test.points for test in card.tests))
-    ]
-    yield (
-        sum(sizes)
-        < (
-            math.log(_LARGEST)
-            if isinstance(target, Tariff)
-            else 2**31 / n_observed[-1] * (1 + isinstance(target, Number))
-        ),
-        "its totals could overflow",
-    )
+            is_observed = tally.mass and len(tally.observed) in ([n_classes] if n_classes else [1, 2])
+            yield is_counted and (is_observed or not tally.observed), f"{what} has impossible figures"
+    tables = [np.array(points, float) for points in (card.start, *(test.points for test in card.tests))]
+    reach = sum(np.abs(np.log(table) if are_factors else table).max() for table in tables)
+    most = math.log(_LARGEST) if are_factors else 2**31 / (n_classes or 1)
+    yield reach < most, "its totals could overflow"
 
 
 def _record_checks(scorer: Scorer, record: Record) -> Checks:
     n_classes, n_columns = len(getattr(scorer.target, "labels", ())), len(scorer.columns)
+    are_shares = len(record.importances) == n_columns and _are_modest(record.importances, 0)
+    yield _are_whole([record.n_rows]) and are_shares, "its record does not fit its columns"
+    is_square = len(record.confusion) == n_classes and _is_table(record.confusion, n_classes)
     yield (
-        _are_whole([record.n_rows])
-        and len(record.importances) == n_columns
-        and _are_modest(record.importances, 0),
-        "its record does not fit its columns",
-    )
-    yield (
-        len(record.confusion) == n_classes
-        and all(len(row) == n_classes and _are_whole(row) for row in record.confusion),
+        is_square and all(map(_are_whole, record.confusion)),
         "its confusion matrix does not fit its classes",
     )
-    yield (
-        all(n_classes == 2 and len(row) == 3 and _are_whole(row, -(2**53)) for row in record.leads),
-        "its leads do not fit its classes",
-    )
-    yield (
-        len({len(values) for values in record.history.values()}) <= 1,
-        "its history's fields differ in length",
-    )
-    yield (
-        record.class_weight in (None, "balanced") or len(record.class_weight or ()) == n_classes,
-        "its class weights do not fit its classes",
-    )
-    are_whole = all(
-        len(profile.rows) == profile.n_bands and _are_whole(profile.rows) for profile in record.profiles
-    )
-    yield len(record.profiles) in (0, n_columns) and are_whole, "its profiles do not fit its columns"
-    yield (
-        not record.spread
-        or (len(record.spread.rows) == record.spread.n_bands and _are_whole(record.spread.rows)),
-        "its totals' spread is not whole",
-    )
+    are_leads = _is_table(record.leads, 3) and all(_are_whole(row, -(2**53)) for row in record.leads)
+    yield are_leads and (n_classes == 2 or not record.leads), "its leads do not fit its classes"
+    yield len(set(map(len, record.history.values()))) <= 1, "its history's fields differ in length"
+    are_weights = record.class_weight in (None, "balanced") or len(record.class_weight or ()) == n_classes
+    yield are_weights, "its class weights do not fit its classes"
+    are_profiles = len(record.profiles) in (0, n_columns) and all(map(_is_profile, record.profiles))
+    yield are_profiles, "its profiles do not fit its columns"
+    yield not record.spread or _is_profile(record.spread), "its totals' spread is not whole"
     if errors := record.errors:
         yield not n_classes and len(errors.intervals) == len(errors.edges) + 1, "it lacks an interval"
         tests = getattr(scorer, "tests", ())
-        yield (
-            all(
-                0 <= test < len(tests) and 0 <= band < tests[test].n_bands
-                for test, band, _ in errors.widenings
-            ),
-            "an interval is for no band",
-        )
+        for test, band, _ in errors.widenings:
+            yield 0 <= test < len(tests) and 0 <= band < tests[test].n_bands, "an interval is for no band"
     if found := record.validation:
-        widths = ((found.confusion, n_classes), (found.calibration, 3), (found.roc, 2), (found.cutoffs, 4))
-        yield (
-            {GRAPH in trial.figures for trial in found.trials} == {True}
-            and found.label in (None, *range(n_classes))
-            and len(found.confusion) in (0, n_classes)
-            and all(len(row) == width for table, width in widths for row in table),
-            "its held-out figures are not whole",
+        tables = found.confusion, found.calibration, found.roc, found.cutoffs
+        widths = n_classes, 3, 2, 4
+        are_tables = len(found.confusion) in (0, n_classes) and all(
+            map(_is_table, tables, widths, strict=True)
         )
+        are_trials = found.trials and all(GRAPH in trial.figures for trial in found.trials)
+        is_labelled = found.label in (None, *range(n_classes))
+        yield are_tables and are_trials and is_labelled, "its held-out figures are not whole"

@@ -33,6 +33,13 @@ class _Node(Struct, omit_defaults=True):
     question: Question | None = None
     points: tuple[int, ...] = ()
 
+    def built(self) -> nodes.Node:
+        if not self.question and len(self.next) != 1:
+            raise ValueError("a terminal does not have one link")
+        return (
+            nodes.Test(self.question, self.next) if self.question else nodes.Terminal(self.points, *self.next)
+        )
+
 
 class _File(Struct, kw_only=True):
     """It has `classes` or a `number`; and a scorecard's `tests` or a graph's `nodes`."""
@@ -104,21 +111,9 @@ def _build(file: _File) -> Scorer:
         raise ValueError("it does not have one target that suits it")
     if file.tests is not None:
         return Scorecard(**shared, target=file.classes, tests=file.tests, steering=file.steering)
-    if any(node.question is None and len(node.next) != 1 for node in file.nodes):
-        raise ValueError("a terminal does not have one link")
-    return nodes.Graph(
-        **shared,
-        target=file.classes,
-        nodes=tuple(
-            nodes.Test(node.question, node.next)
-            if node.question
-            else nodes.Terminal(node.points, node.next[0])
-            for node in file.nodes
-        ),
-        roots=file.roots,
-        max_votes=file.max_votes,
-        traffic=tuple(node.rows for node in file.nodes),
-    )
+    shared |= {"roots": file.roots, "max_votes": file.max_votes}
+    shared["traffic"] = tuple(node.rows for node in file.nodes)
+    return nodes.Graph(**shared, target=file.classes, nodes=tuple(node.built() for node in file.nodes))
 
 
 def _plain(value: Any) -> Any:

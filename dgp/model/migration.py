@@ -45,6 +45,10 @@ class _Column(_Part):
     bands: tuple[_Count, ...] = ()
     reading: dict[str, Any] = {}
 
+    def converted(self) -> Column:
+        reading = msgspec.convert(self.reading, Reading)
+        return Column(self.name, self.kind, self.categories, self.ordered, self.words, reading)
+
 
 class _Asking(_Part, kw_only=True):
     column: str
@@ -124,17 +128,7 @@ def convert(fields: dict[str, Any]) -> tuple[Scorer, Record, labels.Kind | None]
     file = msgspec.convert(fields, _File)
     if file.checksum != _checksum(file):
         raise ValueError(CHANGED)
-    columns = tuple(
-        Column(
-            column.name,
-            column.kind,
-            column.categories,
-            column.ordered,
-            column.words,
-            msgspec.convert(column.reading, Reading),
-        )
-        for column in file.columns
-    )
+    columns = tuple(column.converted() for column in file.columns)
     require(column_checks(file.inputs, columns))
     require(_checks(file, columns))
     n_rows, is_numeric = sum(map(sum, file.confusion)), len(file.classes) == 1
@@ -157,9 +151,8 @@ def convert(fields: dict[str, Any]) -> tuple[Scorer, Record, labels.Kind | None]
         # The other class's start is its intercept now.
         leads = leads + file.base[0] * ranks[1] - file.base[-1] * ranks[0]
         spread = total_profile((-leads if ranks[0] else leads)[None], np.sum(rows, axis=0))
-        record = replace(
-            record, leads=tuple(map(tuple, np.transpose([leads, *rows]).tolist())), spread=spread
-        )
+        rows_by_lead = tuple(map(tuple, np.transpose([leads, *rows]).tolist()))
+        record = replace(record, leads=rows_by_lead, spread=spread)
     return scorer, record, file.label_kind
 
 
@@ -178,10 +171,8 @@ def _checks(file: _File, columns: tuple[Column, ...]) -> Checks:
     yield not file.scaling or file.scaling.label in file.classes, "its scaling is for no class"
     for number, line in enumerate(lines):
         yield from question_checks(file.question(line), columns, f"line {number + 1}", line.steps, line.rows)
-        yield (
-            all(earlier < number for earlier in line.after),
-            f"line {number + 1} does not lie under earlier lines",
-        )
+        is_under = all(earlier < number for earlier in line.after)
+        yield is_under, f"line {number + 1} does not lie under earlier lines"
 
 
 def _classes(file: _File) -> Classes:
@@ -228,24 +219,9 @@ def _card(file: _File, columns: tuple[Column, ...]) -> Scorecard:
         target = replace(classes, ranks=(1 - counted, counted), intercepts=tuple(intercepts.tolist()))
         kept = slice(counted, counted + 1)
     lines = [
-        Line(
-            file.question(line),
-            line.steps,
-            line.points[kept],
-            line.after,
-            line.negated,
-            line.rows,
-            tuple(rates),
-        )
-        for line, rates in zip(file.lines or (), observed[1:], strict=True)
+        Line(file.question(one), one.steps, one.points[kept], one.after, one.negated, one.rows, tuple(rates))
+        for one, rates in zip(file.lines or (), observed[1:], strict=True)
     ]
-    tests = page_tests(lines, columns, tuple(observed[0]))
-    card = Scorecard(
-        inputs=file.inputs,
-        columns=columns,
-        target=target,
-        start=file.base[kept],
-        tests=tests,
-        steering=file.steering,
-    )
-    return card.with_codes()
+    tests, start = page_tests(lines, columns, tuple(observed[0])), file.base[kept]
+    card = Scorecard(inputs=file.inputs, columns=columns, target=target, start=start, tests=tests)
+    return replace(card, steering=file.steering).with_codes()

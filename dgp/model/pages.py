@@ -7,7 +7,7 @@ The rows that a line is asked of become disjoint *cases*, each a list of conditi
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -52,12 +52,11 @@ def page_tests(
     for (case, place), members in groups.items():
         conditions, test = _conditions(case, lines, columns), _summed(members, place, columns[place])
         if conditions is not None and np.any(test.points):
-            tallies = (
-                _tallies(test, members, columns[place], None if case else observed)
-                if whole >= set(members)
-                else ()
-            )
-            tests.append(replace(test, conditions=conditions, tallies=tallies))
+            if whole >= set(members):
+                test = replace(
+                    test, tallies=_tallies(test, members, columns[place], None if case else observed)
+                )
+            tests.append(replace(test, conditions=conditions))
     return tuple(tests)
 
 
@@ -75,10 +74,8 @@ def _conditions(case: Case, lines: Sequence[Line], columns: Sequence[Column]) ->
         by_column.setdefault(lines[place].question.column, []).append((lines[place], counts))
     for place, asked in by_column.items():
         values = probes(columns[place], [line.question for line, _ in asked])
-        holds = np.all(
-            [(line.question.outcomes(values, line.steps) > 0) == counts for line, counts in asked], axis=0
-        )
-        if not holds.any():
+        answers = [(line.question.outcomes(values, line.steps) > 0) == counts for line, counts in asked]
+        if not (holds := np.all(answers, axis=0)).any():
             return None
         question, keys = band_by(place, columns[place], values, holds.tolist())
         found += [Condition(question, tuple(np.flatnonzero(keys).tolist()))] * (not holds.all())
@@ -87,10 +84,7 @@ def _conditions(case: Case, lines: Sequence[Line], columns: Sequence[Column]) ->
 
 def _summed(lines: Sequence[Line], place: int, column: Column) -> Test:
     values = probes(column, [line.question for line in lines])
-    sums = np.sum(
-        [np.outer(line.question.outcomes(values, line.steps).astype(int), line.points) for line in lines],
-        axis=0,
-    )
+    sums: Any = sum(np.outer(line.steps, line.points)[line.question.branches(values)] for line in lines)
     has_missing = any(line.rows[line.question.missing] for line in lines)
     question, points = band_by(place, column, values, list(map(tuple, sums.tolist())), has_missing)
     return Test(question, tuple(points))
@@ -101,30 +95,19 @@ def _tallies(
 ) -> tuple[Tally, ...]:
     """The bands' figures, as far as they follow from the lines' own."""
     values = probes(column, [line.question for line in lines])
-    branches = [line.question.branches(values) for line in lines]
     bands = test.question.branches(values) == np.arange(test.n_bands)[:, None]
-    in_branches = np.vstack(
-        [taken == np.arange(len(line.rows))[:, None] for line, taken in zip(lines, branches, strict=True)]
-    )
-    counts = _solved(in_branches, [[n_rows] for line in lines for n_rows in line.rows], bands)[:, 0]
+    in_branches = np.vstack([line.question.branches(values) == np.c_[: len(line.rows)] for line in lines])
+    rows = np.concatenate([line.rows for line in lines])
+    counts = _solved(in_branches, rows[:, None].tolist(), bands)[:, 0]
     if np.isnan(counts).any():
         return ()
-    known = [
-        (np.take(line.steps, taken) > 0, line.observed) for line, taken in zip(lines, branches, strict=True)
-    ]
+    known = [(line.question.outcomes(values, line.steps) > 0, line.observed) for line in lines]
     known += [(np.ones(len(values), bool), of_all)] if of_all else []
-    known += [
-        (members, (0,) * len(lines[0].observed))
-        for members in in_branches[np.concatenate([line.rows for line in lines]) == 0]
-    ]
+    known += [(members, (0,) * len(lines[0].observed)) for members in in_branches[rows == 0]]
     sums = _solved(np.array([members for members, _ in known]), [rates for _, rates in known], bands)
     return tuple(
-        Tally(
-            round(n_rows),
-            float(round(n_rows)),
-            () if np.isnan(observed).any() or n_rows < 0.5 else tuple(observed.tolist()),
-        )
-        for n_rows, observed in zip(counts.tolist(), sums, strict=True)
+        Tally(n_rows, float(n_rows), tuple(rates.tolist()) if n_rows and np.isfinite(rates).all() else ())
+        for n_rows, rates in zip(map(round, counts.tolist()), sums, strict=True)
     )
 
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from dgp.data.columns import Column, infer_column
-from dgp.data.derived import PARTS
-from dgp.data.frames import Values, as_frame
+from dgp.data.columns import Column, derived_by_name, infer_column
+from dgp.data.frames import Values, as_frame, take
 from dgp.data.identifiers import by_row
 from dgp.data.levels import with_levels
 from dgp.data.rows import Rows, weigh
@@ -60,12 +60,8 @@ def read_labelled(
         raise ValueError(f"The label of row {truth.argmin()} is none of the model's classes.")
     if exposure is not None and unit is None:
         raise ValueError("This model was fitted without an exposure.")
-    rows = weigh(
-        truth,
-        setting("sample_weight", sample_weight, record.weight),
-        record.class_weight,
-        setting("exposure", exposure, unit),
-    )
+    weights = setting("sample_weight", sample_weight, record.weight)
+    rows = weigh(truth, weights, record.class_weight, setting("exposure", exposure, unit))
     kept = np.flatnonzero(rows.weights)
     columns = {column.name: cells[kept] for column, cells in zip(scorer.columns, values, strict=True)}
     return Labelled(columns, rows.take(kept), frame.attrs.get("source"))
@@ -74,15 +70,10 @@ def read_labelled(
 def record_of(card: Scorecard, labelled: Labelled, former: Record) -> Record:
     """The record of a changed card on these rows. Held-out figures were of another model, and go."""
     values, rows = labelled.values(card), labelled.rows
-    record = make_record(
-        card, card.totals(values, len(rows.truth)), rows, lambda drawn: [cells[drawn] for cells in values]
-    )
-    return former.with_figures(
-        record,
-        source=labelled.source,
-        errors=None if isinstance(card.target, Classes) else measure_errors(card, values, rows),
-        profiles=tuple(map(make_profile, card.columns, values, strict=True)),
-    )
+    record = make_record(card, card.totals(values, len(rows.truth)), rows, partial(take, values))
+    errors = None if isinstance(card.target, Classes) else measure_errors(card, values, rows)
+    profiles = tuple(map(make_profile, card.columns, values, strict=True))
+    return former.with_figures(record, source=labelled.source, errors=errors, profiles=profiles)
 
 
 def refit(
@@ -101,17 +92,14 @@ def refit(
     if isinstance(target, Classes):
         target = target.with_scaling(scaling).with_frequencies(labelled.rows)
     if is_edited and not (all_points or scaling):
-        new = with_blanks_filled(
-            replace(new, target=target), blanks, values, labelled.rows, fits_start=True
-        ).compacted()
+        new = replace(new, target=target)
+        new = with_blanks_filled(new, blanks, values, labelled.rows, fits_start=True).compacted()
         edits = tuple(changes(card, new))
     elif is_edited or scaling or not new.has_seen(values, labelled.rows):
-        edits = (
-            *changes(card, new),
-            f"All points were fitted again, to {count(int(labelled.rows.copies.sum()), 'row')}.",
-        )
+        n_rows = int(labelled.rows.copies.sum())
+        edits = (*changes(card, new), f"All points were fitted again, to {count(n_rows, 'row')}.")
         new = with_all_points(new, values, labelled.rows, target)
-        if not card.tests and new == card and labelled.rows.copies.sum() == record.n_rows:
+        if not card.tests and new == card and n_rows == record.n_rows:
             return card, record  # it has no bands to know its own rows by
     else:
         return card, record
@@ -123,52 +111,47 @@ def edit(card: Scorecard, record: Record, table: Any, rows: Given) -> tuple[Scor
     if (rows.frame is None) != (rows.labels is None):
         raise ValueError("Give both rows and their labels, or neither.")
     frame, table = pd.DataFrame() if rows.frame is None else as_frame(rows.frame), as_frame(table)
-    named = [name for name in table.get("column", pd.Series()).dropna().unique() if name in frame]
-    dates = [Column(name, "date") for name in card.inputs if name not in card.steering.exclude]
-    parts = {part.name: part for date in dates for part in map(date.derived, PARTS)}
-    edited = Edit(
-        card,
-        table,
-        parts | {name: with_levels(infer_column(name, frame[name]), frame[name]) for name in named},
-    )
-    new, has_blanks = (
-        edited.card.compacted(),
-        edited.fits_start or any(blank.any() for blank in edited.blanks),
-    )
+    named = map(str, table.get("column", pd.Series()).dropna().unique())
+    offered = {name: _column(name, card, frame) for name in named}
+    edited = Edit(card, table, {name: column for name, column in offered.items() if column})
+    new, has_blanks = edited.card.compacted(), edited.fits_start or any(map(np.any, edited.blanks))
     if rows.frame is not None:
-        labelled = read_labelled(new, record, *rows)
-        values = labelled.values(new)
-        new = (
-            with_blanks_filled(new, edited.blanks, values, labelled.rows, edited.fits_start)
-            if has_blanks
-            else new.counted(values, labelled.rows)
-        )
+        values = (labelled := read_labelled(new, record, *rows)).values(new)
+        if has_blanks:
+            new = with_blanks_filled(new, edited.blanks, values, labelled.rows, edited.fits_start)
+        new = new.counted(values, labelled.rows)
         figures = record_of(new, labelled, record)
     elif has_blanks:
         raise ValueError("Some points are blank; fill them in, or give labelled rows to fit them to.")
-    elif [(test.question, test.points, test.conditions) for test in new.tests] == [
-        (test.question, test.points, test.conditions) for test in card.tests
-    ] and (new.start, new.columns, new.target) == (card.start, card.columns, card.target):
-        new = replace(
-            new,
-            tests=tuple(
-                replace(test, tallies=old.tallies) for test, old in zip(new.tests, card.tests, strict=True)
-            ),
-        )
-        figures = record
+    elif _unworded(new) == _unworded(card):
+        pairs = zip(new.tests, card.tests, strict=True)
+        new, figures = new.with_tests(replace(test, tallies=old.tallies) for test, old in pairs), record
     else:
         new, figures = _without_predictions(new), _carried(card, new, record)
     return new, replace(figures, edits=record.edits + tuple(changes(card, new)))
 
 
+def _column(name: str, card: Scorecard, frame: pd.DataFrame) -> Column | None:
+    """The column of this name that an edit may add, if the rows or the name itself say what it is."""
+    if name in frame:
+        return with_levels(infer_column(name, frame[name]), frame[name])
+    if name in card.inputs or not (column := derived_by_name(name)):
+        return None
+    known = {source.name: source for source in card.sources}
+    return replace(column, inputs=tuple(known.get(source.name, source) for source in column.inputs))
+
+
+def _unworded(card: Scorecard) -> Scorecard:
+    return card.with_tests(replace(test, code="", reason="") for test in card.tests)
+
+
 def _without_predictions(card: Scorecard) -> Scorecard:
     """What a number's bands expected is known no more."""
     kept = slice(None if isinstance(card.target, Classes) else 1)
-    tests = (
+    return card.with_tests(
         replace(test, tallies=tuple(replace(tally, observed=tally.observed[kept]) for tally in test.tallies))
         for test in card.tests
     )
-    return replace(card, tests=tuple(tests))
 
 
 def _carried(old: Scorecard, new: Scorecard, record: Record) -> Record:
@@ -176,14 +159,7 @@ def _carried(old: Scorecard, new: Scorecard, record: Record) -> Record:
     shares = dict(zip(old.columns, record.importances, strict=True))
     profiles = dict(zip(old.columns, record.profiles, strict=False))
     whole = sum(shares.get(column, 0) for column in new.columns) or 1
-    return record.with_figures(
-        Record(
-            record.n_rows,
-            None,
-            tuple(shares.get(column, 0) / whole for column in new.columns),
-            record.confusion,
-        ),
-        is_current=False,
-        source=record.source,
-        profiles=tuple(map(profiles.__getitem__, new.columns)) if profiles.keys() >= set(new.columns) else (),
-    )
+    importances = tuple(shares.get(column, 0) / whole for column in new.columns)
+    kept = tuple(map(profiles.__getitem__, new.columns)) if profiles.keys() >= set(new.columns) else ()
+    figures = Record(record.n_rows, None, importances, record.confusion, is_current=False)
+    return record.with_figures(figures, source=record.source, profiles=kept)

@@ -40,9 +40,7 @@ def form(scorer: Scorer, record: Record) -> dict[str, Any]:
 def _field(scorer: Scorer, column: Column, span: tuple[float, float] | None) -> dict[str, Any]:
     categories, is_flag = column.categories, column.kind == "number" and bool(column.words)
     if len(categories) > _MANY_CATEGORIES:
-        categories = tuple(
-            categories[at] for at in sorted(scorer.named_categories(scorer.columns.index(column)))
-        )
+        categories = tuple(categories[at] for at in sorted(scorer.named_categories(column)))
     if span and column.kind == "date" and span[1] - span[0] > 7 * _DAY:
         span = np.floor(span[0] / _DAY) * _DAY, np.ceil(span[1] / _DAY) * _DAY
     return {
@@ -63,19 +61,13 @@ def _field(scorer: Scorer, column: Column, span: tuple[float, float] | None) -> 
 
 def _band_steps(card: Scorecard) -> Iterator[tuple[str, dict[str, Any]]]:
     """By the id of each band."""
+    fields = [source.name for source in card.sources]
     for place, test in enumerate(card.tests):
-        question = test.question
+        column = card.columns[test.question.column]
+        of_test = {"rule": str(place + 1), "field": fields.index(column.sources[0].name)}
         for band, points in enumerate(test.points):
-            text = describe(card.columns[question.column], question, [band], is_brief=True)
-            yield (
-                f"n{place}-{band}",
-                {
-                    "rule": str(place + 1),
-                    "text": text,
-                    "field": card.sources.index(card.columns[question.column].source),
-                    "points": card.vote(points),
-                },
-            )
+            text = describe(column, test.question, [band], is_brief=True)
+            yield f"n{place}-{band}", of_test | {"text": text, "points": card.vote(points)}
 
 
 def _rule_steps(graph: Any) -> Iterator[tuple[str, dict[str, Any]]]:

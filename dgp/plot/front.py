@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from dgp.export.markup import COLOURS
-from dgp.plot.style import literal, new_figure
+from dgp.plot.style import literal, new_figure, tidy
 
 
 def plot_front(
@@ -36,8 +36,7 @@ def plot_front(
         first, second = zip(*sorted(graph.fitness.values[:2] for graph in models), strict=True)
         panel = figure.add_subplot(xlabel=literal(objectives[1]), ylabel=literal(objectives[0]))
         panel.plot(second, first, "o-", color=COLOURS[0])
-        panel.spines[["top", "right"]].set_visible(False)
-        panel.grid(alpha=0.25)
+        tidy(panel)
         return figure
     if (frame is None) != (labels is None):
         raise ValueError("Give both rows and their labels, or neither.")
@@ -52,7 +51,6 @@ def plot_front(
         panel.plot([model.n_tests for model in models], accuracies, marker=marker, color=colour, label=name)
     panel.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
     panel.yaxis.set_major_formatter(PercentFormatter(1))
-    panel.spines[["top", "right"]].set_visible(False)
-    panel.grid(alpha=0.25)
+    tidy(panel)
     panel.legend(frameon=False, loc="lower right")
     return figure

@@ -1,5 +1,7 @@
 """Figure 2 of the SEI paper: what each leaf is made of."""
 
+from typing import Any
+
 from matplotlib.axes import Axes
 from matplotlib.figure import FigureBase
 from matplotlib.patches import Patch
@@ -26,17 +28,9 @@ def plot_leaves(evaluation: StructuralEvaluation, ax: Axes | None = None) -> Fig
     for label, name in enumerate(evaluation.classes):
         colour, hatch = COLOURS[label % len(COLOURS)], _HATCHES[label // len(COLOURS) % len(_HATCHES)]
         held = counts[:, label].nonzero()[0]
-        starts = counts[held, :label].sum(axis=1)
-        ax.barh(
-            held,
-            counts[held, label],
-            left=starts,
-            color=colour,
-            hatch=hatch,
-            edgecolor="white",
-            linewidth=0.3,
-        )
-        keys.append(Patch(facecolor=colour, hatch=hatch, edgecolor="white", label=literal(name)))
+        look: dict[str, Any] = {"facecolor": colour, "hatch": hatch, "edgecolor": "white"}
+        ax.barh(held, counts[held, label], left=counts[held, :label].sum(axis=1), linewidth=0.3, **look)
+        keys.append(Patch(label=literal(name), **look))
     for place, (leaf, row) in enumerate(zip(shown.itertuples(), counts, strict=True)):
         text = " / ".join(
             f"{count:,.8g}" for count in (row if len(row) <= _COUNTS_LISTED else [leaf.samples])
@@ -53,11 +47,6 @@ def plot_leaves(evaluation: StructuralEvaluation, ax: Axes | None = None) -> Fig
     title = f"SEI {evaluation.value:.3f}: {len(leaves)} leaves{part}, {leaves['sick'].sum()} sick"
     ax.set(ylim=(len(shown) - 0.4, -0.6), xlabel="samples", title=title)
     ax.spines[["top", "right"]].set_visible(False)
-    ax.legend(
-        handles=keys,
-        loc="upper center",
-        bbox_to_anchor=(0.5, -2.2 / (len(shown) + 1)),
-        ncols=5,
-        frameon=False,
-    )
+    below = (0.5, -2.2 / (len(shown) + 1))
+    ax.legend(handles=keys, loc="upper center", bbox_to_anchor=below, ncols=5, frameon=False)
     return ax.figure

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from dgp.export.markup import COLOURS
-from dgp.plot.style import literal, new_figure
+from dgp.plot.style import literal, new_figure, tidy
 
 _USUAL_FIELDS = ("fitness", "accuracy", "validation_accuracy", "r2", "validation_r2", "sei", "size")
 _DASHES = ("-", "--", ":")  # once the colours are used up
@@ -42,11 +42,8 @@ def plot_logbook(logbooks: Any, fields: Sequence[str] | None = None, *, x: str =
     recorded = list(_columns(next(iter(groups.values()))[0]))
     if fields is None:
         usual = [field for field in _USUAL_FIELDS if field in recorded]
-        fields = (
-            usual
-            if "fitness" in usual
-            else [field for field in recorded if field not in (x, "gen", "nevals")]
-        )
+        statistics = [field for field in recorded if field not in (x, "gen", "nevals")]
+        fields = usual if "fitness" in usual else statistics
     fields = [fields] if isinstance(fields, str) else fields
     if not fields:
         raise ValueError("The logbook has no statistics to plot; pass `stats=` to the algorithm.")
@@ -61,10 +58,8 @@ def plot_logbook(logbooks: Any, fields: Sequence[str] | None = None, *, x: str =
         for columns in runs:
             if absent := {*fields, x} - columns.keys():
                 raise ValueError(f"The logbook has no field {absent.pop()!r}; it has {', '.join(columns)}.")
-        style = {
-            "color": COLOURS[group % len(COLOURS)],
-            "linestyle": _DASHES[group // len(COLOURS) % len(_DASHES)],
-        }
+        dashes, colour = divmod(group, len(COLOURS))
+        style = {"color": COLOURS[colour], "linestyle": _DASHES[dashes % len(_DASHES)]}
         for field, panel in zip(fields, panels, strict=True):
             handles[literal(name)] = _draw(panel, [(run[x], run[field]) for run in runs], style)
     for field, panel in zip(fields, panels, strict=True):
@@ -72,8 +67,7 @@ def plot_logbook(logbooks: Any, fields: Sequence[str] | None = None, *, x: str =
         panel.xaxis.set_major_locator(MaxNLocator(5, integer=x == "gen", steps=[1, 2, 5, 10]))
         if field == "size":
             panel.yaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
-        panel.spines[["top", "right"]].set_visible(False)
-        panel.grid(alpha=0.25)
+        tidy(panel)
     if any(len(books) > 1 for books in groups.values()):
         figure.supxlabel(
             "Lines are means of runs; bands are ± one standard deviation, within their range.", size=8

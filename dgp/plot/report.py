@@ -48,20 +48,11 @@ def report(scorer: Scorer, record: Record, frame: Any, labels: Any, title: str |
     picture = draw(scorer, record, bare=True).svg if is_drawn and count_nodes(scorer) <= MAX_NODES else ""
     classes = list(map(name, target.labels)) if isinstance(target, Classes) else []
     given = None if frame is None else evaluate(scorer, record, frame, labels, None, None, None)
-    templates = jinja2.Environment(
-        loader=jinja2.FunctionLoader(_read),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    templates.filters |= {
-        "name": name,
-        "count": count,
-        "percent": _percent,
-        "either": either,
-        "at": lambda place, among: among[place],
-    }
+    templates = jinja2.Environment(loader=jinja2.FunctionLoader(_read), undefined=jinja2.StrictUndefined)
+    templates.autoescape = templates.trim_blocks = templates.lstrip_blocks = True
+    templates.filters |= {"name": name, "count": count, "percent": _percent, "either": either}
+    templates.filters["at"] = lambda place, among: among[place]
+    importances = zip((column.name for column in scorer.columns), record.importances, strict=True)
     return templates.get_template("report.html").render(
         read=_read,
         chart=line_chart,
@@ -80,10 +71,7 @@ def report(scorer: Scorer, record: Record, frame: Any, labels: Any, title: str |
         remarks=list(remarks(scorer, record)),
         points_title=scorer.spoken_target.points_heading,
         printout=printout(scorer, record),
-        importances=sorted(
-            zip((column.name for column in scorer.columns), record.importances, strict=True),
-            key=lambda pair: -pair[1],
-        ),
+        importances=sorted(importances, key=lambda pair: -pair[1]),
         given=given,
         drift=given and given.drift,
         cutoff_total=lambda share: _cutoff_total(scorer, record, share),
@@ -100,9 +88,8 @@ def _cutoff_total(scorer: Scorer, record: Record, share: float) -> str:
     target, label = scorer.spoken_target.of_classes("cut-off"), getattr(record.validation, "label", None)
     if not target.ranks or label is None:
         return ""
-    points = (
-        math.log(share / (1 - share)) - target.offsets[label] + target.offsets[1 - label]
-    ) / target.scale
+    log_odds = math.log(share / (1 - share))
+    points = (log_odds - target.offsets[label] + target.offsets[1 - label]) / target.scale
     return f"{math.ceil(points)} or more" if label == target.counted else f"{math.floor(-points)} or less"
 
 

@@ -21,3 +21,9 @@ def new_figure(width: float, height: float) -> Figure:
 def literal(text: Any) -> str:
     """The user's text, which matplotlib must not read as mathematics."""
     return str(text).replace("$", r"\$")
+
+
+def tidy(panel: Any) -> None:
+    """The look of a panel of curves."""
+    panel.spines[["top", "right"]].set_visible(False)
+    panel.grid(alpha=0.25)

@@ -4,9 +4,7 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-import numpy as np
-
-from dgp.data.cuts import entropy_cuts, quantile_cuts
+from dgp.data.cuts import encode_cuts, entropy_cuts, quantile_cuts
 from dgp.data.mdl import split_pays
 from dgp.data.questions import Question
 from dgp.data.settings import require_whole
@@ -22,7 +20,12 @@ def discretise(table: Table, cuts: Any = None) -> Training:
     `cuts` is a number of quantiles for every column, or the cuts of some columns by name.
     """
     if isinstance(cuts, Mapping):
-        given = _checked(table, cuts)
+        columns = {column.name: column for column in table.columns if column.kind != "category"}
+        if strange := [name for name in cuts if str(name) not in columns]:
+            raise ValueError(f"cuts names {strange[0]!r}, which is no column of numbers or dates.")
+        given = {
+            str(name): encode_cuts(columns[str(name)], edges, _MOST_CUTS) for name, edges in cuts.items()
+        }
         return make_training(
             table, lambda column, *rows: given.get(column.name) or entropy_cuts(column, *rows)
         )
@@ -33,17 +36,6 @@ def discretise(table: Table, cuts: Any = None) -> Training:
     if any(_is_informative(training, column) for column in range(len(training.columns))):
         return training
     return make_training(table, partial(quantile_cuts, n_bins=_FALLBACK_BINS))
-
-
-def _checked(table: Table, cuts: Mapping[Any, Any]) -> dict[str, list[float]]:
-    columns, found = {column.name: column for column in table.columns if column.kind != "category"}, {}
-    for name, values in cuts.items():
-        if str(name) not in columns:
-            raise ValueError(f"cuts names {name!r}, which is no column of numbers or dates.")
-        found[str(name)] = edges = sorted(set(map(columns[str(name)].encode_cell, np.ravel(values).tolist())))
-        if not 0 < len(edges) <= _MOST_CUTS or not np.isfinite(edges).all():
-            raise ValueError(f"cuts must give {name!r} from 1 to {_MOST_CUTS} finite thresholds.")
-    return found
 
 
 def _is_informative(training: Training, column: int) -> bool:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,7 +30,7 @@ from dgp.kernels.score import (
     score_graphs,
     spread_planes,
 )
-from dgp.kernels.walk import Answers, visit
+from dgp.kernels.walk import Answers, rows_at_nodes
 from dgp.structure.index import safe_lopsided
 
 FitnessFunction = Callable[[np.ndarray, np.ndarray, np.ndarray], float | Sequence[float]]
@@ -69,27 +70,22 @@ class Samples:
 
     def _sample(self, copies: np.ndarray) -> Drawn:
         rows = np.flatnonzero(copies)
-        answers = self.questionnaire.answers(self.training.codes, rows)
-        return Drawn(
-            answers,
-            new_sample(self.training.labels[rows], copies[rows], self._preference),
-            copies[rows],
-            rows,
-        )
+        sample = new_sample(self.training.labels[rows], copies[rows], self._preference)
+        return Drawn(self.questionnaire.answers(self.training.codes, rows), sample, copies[rows], rows)
 
 
+@dataclass(eq=False)
 class GraphFitness(Evaluation):
     """Accuracy, SEI or another measure of a graph on the current sample."""
 
-    def __init__(
-        self, layout: Layout, samples: Samples, fitness: FitnessChoice, prune: bool, workers: Workers
-    ) -> None:
-        self.layout = layout
-        self.samples = samples
-        self.fitness = fitness
-        self.prune = prune
-        self.workers = workers
-        self.parameters = Parameters(safe_lopsided(samples.training.class_weights))
+    layout: Layout
+    samples: Samples
+    fitness: FitnessChoice
+    prune: bool
+    workers: Workers
+
+    def __post_init__(self) -> None:
+        self.parameters = Parameters(safe_lopsided(self.samples.training.class_weights))
 
     def values(self, genes: np.ndarray) -> np.ndarray:
         if callable(self.fitness):
@@ -116,13 +112,8 @@ class GraphFitness(Evaluation):
         """The votes for a sample's distinct rows, as (graphs, classes, padded rows)."""
         size = (len(genes), len(drawn.answers.rows), len(drawn.sample.preference))
         planes = np.empty((*size, self.layout.shape.n_votes.bit_length() + 1, WORDS), np.uint64)
-        self._run(
-            genes,
-            drawn,
-            VOTE | PLANES,
-            np.empty((len(genes), len(MEASURES))),
-            planes.reshape(size[0], math.prod(planes.shape[1:-1]), WORDS),
-        )
+        by_graph = planes.reshape(size[0], math.prod(planes.shape[1:-1]), WORDS)
+        self._run(genes, drawn, VOTE | PLANES, np.empty((len(genes), len(MEASURES))), by_graph)
         spread_planes(planes, votes := np.zeros((size[0], size[2], size[1] * ROWS), np.int32))
         return votes
 
@@ -140,21 +131,19 @@ class GraphFitness(Evaluation):
 
     def traffic(self, individual: Any) -> tuple[np.ndarray, list[Any]]:
         """The training rows that reach each node, and the label that each terminal votes for, if any."""
-        shape, training, answers = self.layout.shape, self.samples.training, self.samples.whole.answers
-        seen = np.empty((len(answers.rows), shape.n_tests + shape.n_terminals, WORDS), np.uint64)
-        no_points, no_scores = np.empty((shape.n_terminals, 0), np.int32), np.empty((0, 0), np.int32)
-        visit(self.layout.matrix([individual])[0], shape, answers, no_points, no_scores, seen)
+        training, genes = self.samples.training, self.layout.matrix([individual])[0]
+        seen = rows_at_nodes(genes, self.layout.shape, self.samples.whole.answers)
         rows = [training.copies[unpack(blocks, len(training.copies))].sum() for blocks in seen.swapaxes(0, 1)]
         voted = self.inspect(individual, VOTE)[1].terminal_classes.tolist()
         return np.array(rows), [None if at < 0 else training.classes.tolist()[at] for at in voted]
 
     def _score(self, genes: np.ndarray, work: int, hits: np.ndarray) -> np.ndarray:
         measures, drawn = np.empty((len(genes), len(CHOICES))), self.samples.current
-        self.workers.run(
-            lambda part: self._run(genes[part], drawn, work, measures[part], hits[part]),
-            len(genes),
-            _BLOCKS_AT_A_TIME // len(drawn.answers.rows),
-        )
+
+        def score(part: slice) -> None:
+            self._run(genes[part], drawn, work, measures[part], hits[part])
+
+        self.workers.run(score, len(genes), _BLOCKS_AT_A_TIME // len(drawn.answers.rows))
         return measures
 
     def _run(
@@ -167,21 +156,17 @@ class GraphFitness(Evaluation):
 
     def inspect(self, individual: Any, work: int = VOTE | STRUCTURE) -> tuple[np.ndarray, Details]:
         """One graph's measures and details on the whole training set."""
-        measures = np.empty((1, len(MEASURES)))
-        return measures[0], self._run(
-            self.layout.matrix([individual]), self.samples.whole, work, measures, NO_HITS
-        )
+        genes, measures = self.layout.matrix([individual]), np.empty((1, len(MEASURES)))
+        return measures[0], self._run(genes, self.samples.whole, work, measures, NO_HITS)
 
     def _ask_user(self, function: FitnessFunction, genes: np.ndarray) -> np.ndarray:
         self.workers.check_time()
-        details = self._run(
-            genes, self.samples.current, VOTE | STRUCTURE, np.empty((1, len(MEASURES))), NO_HITS
-        )
+        measures = np.empty((1, len(MEASURES)))
+        details = self._run(genes, self.samples.current, VOTE | STRUCTURE, measures, NO_HITS)
         reached = details.terminal_classes >= 0
         levels = details.levels[self.layout.shape.n_tests : -1]
-        value = np.array(
-            function(details.counts[:-1][reached], levels[reached], details.confusion), float, ndmin=1
-        )
+        counts = details.counts[:-1][reached]
+        value = np.array(function(counts, levels[reached], details.confusion), float, ndmin=1)
         if np.isnan(value).any():
             raise ValueError("The fitness function returned NaN or nothing, which cannot be ranked.")
         return value

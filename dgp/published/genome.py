@@ -61,11 +61,8 @@ class DecisionGraph(Individual):
         require_whole(0, len(self.attributes) + len(self.terminal_connections) - 1, node=node)
         found = [int(node)]
         for member in found:
-            found += [
-                link
-                for link in dict.fromkeys(links_of(self, member))
-                if member < len(self.attributes) and link not in found
-            ]
+            if member < len(self.attributes):
+                found += [link for link in dict.fromkeys(links_of(self, member)) if link not in found]
         return found
 
     def __str__(self) -> str:

@@ -46,8 +46,6 @@ def exchange_nodes(population: np.ndarray, shape: Shape, rate: float, stream: np
             test = unit - shape.n_roots
             start = unit + min(max(test, 0), shape.n_tests) * shape.width
             for gene in range(start, start + 1 + (shape.width if 0 <= test < shape.n_tests else 0)):
-                population[pair, gene], population[pair + 1, gene] = (
-                    population[pair + 1, gene],
-                    population[pair, gene],
-                )
+                first, second = population[pair, gene], population[pair + 1, gene]
+                population[pair, gene], population[pair + 1, gene] = second, first
             unit += 1 + _gap(stream, log_of_staying)

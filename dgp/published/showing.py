@@ -9,6 +9,9 @@ from dgp.data.wording import count, name, predicate
 from dgp.evolution.questions import in_words
 from dgp.export import markup
 
+_KEY = "Ovals are tests, doubled for a root, and boxes are terminals. Dashed arrows leave terminals."
+_ARROW: dict[str, Any] = {"color": markup.LINE, "arrowsize": 0.6, "fontname": "Helvetica"}
+
 
 def links_of(graph: Any, node: int) -> list[int]:
     """The node that follows each branch of a test, or that follows a terminal."""
@@ -42,10 +45,11 @@ class Shown:
         question = self.graph.layout.questions[self.graph.attributes[node]]
         if question.n_branches == 2:
             return ["no", "yes"]
-        return [
-            predicate(self.graph.layout.columns[question.column], question, [branch]) or "is missing"
-            for branch in range(question.n_branches)
-        ]
+        column = self.graph.layout.columns[question.column]
+        return [predicate(column, question, [at]) or "is missing" for at in range(question.n_branches)]
+
+    def links(self, node: int) -> Iterator[tuple[str, int]]:
+        return zip(self.answers(node), links_of(self.graph, node), strict=True)
 
     def lines(self) -> Iterator[str]:
         yield f"Roots, in order: {' '.join(map(str, self.graph.roots))}"
@@ -53,65 +57,35 @@ class Shown:
             yield "* marks the nodes that training rows reach."
         for node in self.nodes:
             rows = 0 if self.rows is None else int(self.rows[node])
-            links = ", ".join(
-                f"{said} → {link}"
-                for said, link in zip(self.answers(node), links_of(self.graph, node), strict=True)
-            )
-            yield (
-                f"{'*' if rows else ' '} {node:>{len(str(self.nodes[-1]))}}  {self.title(node)}  {links}"
-                + f"  ({count(rows, 'row')})" * bool(rows)
-            )
+            links = ", ".join(f"{said} → {link}" for said, link in self.links(node))
+            line = f"{node:>{len(str(self.nodes[-1]))}}  {self.title(node)}  {links}"
+            yield f"* {line}  ({count(rows, 'row')})" if rows else f"  {line}"
 
     def dot(self, busiest: int | None, downward: bool) -> str:
         """An arrow to a node that is left out ends in its number."""
-        order = (
-            np.array(self.nodes)
-            if self.rows is None
-            else np.argsort(-self.rows, kind="stable")[: np.count_nonzero(self.rows)]
-        )
-        kept, roots = set(order[:busiest].tolist()), self.graph.roots.tolist()
-        notes = [
-            "Ovals are tests, with a double line for a root, and boxes are terminals. "
-            "Dashed arrows leave terminals."
-        ]
-        lines = [
-            *markup.opening(
-                markup.title(f"{count(len(kept), 'node')} of {len(self.nodes):,}", [], notes, None),
-                downward,
-                0,
-            )
-        ]
+        order = np.array(self.nodes)
+        if self.rows is not None:
+            order = np.argsort(-self.rows, kind="stable")[: np.count_nonzero(self.rows)]
+        kept = set(order[:busiest].tolist())
+        title = markup.title(f"{count(len(kept), 'node')} of {len(self.nodes):,}", [], [_KEY], None)
+        lines = list(markup.opening(title, downward, 0))
         for node in sorted(kept):
-            is_test = node < self.n_tests
-            remark = [f"root {roots.index(node) + 1}"] if node in roots else []
-            remark += [] if self.rows is None else [count(int(self.rows[node]), "row")]
-            small = markup.font(", ".join(remark) or " ", markup.GREY, 9)
-            label = f"<b>{node}</b>  {markup.text(self.title(node))}<br/>{small}"
-            style = {
-                "shape": "ellipse" if is_test else "box",
-                "peripheries": 1 + (node in roots),
-                "fillcolor": "white" if is_test else markup.PAPER,
-            }
-            lines.append(
-                f"  n{node} "
-                + markup.attributes(
-                    label, id=f"n{node}", style="filled", margin=0.04, color=markup.GREY, **style
-                )
-            )
-            for branch, (said, link) in enumerate(
-                zip(self.answers(node), links_of(self.graph, node), strict=True)
-            ):
+            lines.append(f"  n{node} {self._node(node)}")
+            for branch, (said, link) in enumerate(self.links(node)):
                 target = f"n{link}" if link in kept else f"x{node}_{branch}"
-                lines += [f"  {target} {markup.attributes(markup.font(str(link), markup.GREY, 10))}"] * (
-                    link not in kept
-                )
-                words = markup.font(markup.text(said), markup.GREY, 10) if is_test else ""
-                arrow = markup.attributes(
-                    words,
-                    color=markup.LINE,
-                    arrowsize=0.6,
-                    style="solid" if is_test else "dashed",
-                    fontname="Helvetica",
-                )
+                if link not in kept:
+                    lines.append(f"  {target} {markup.attributes(markup.font(str(link), markup.GREY, 10))}")
+                words = markup.font(markup.text(said), markup.GREY, 10) if node < self.n_tests else ""
+                arrow = markup.attributes(words, style="solid" if words else "dashed", **_ARROW)
                 lines.append(f"  n{node} -> {target} {arrow}")
         return "\n".join([*lines, "}"])
+
+    def _node(self, node: int) -> str:
+        roots = self.graph.roots.tolist()
+        remarks = [f"root {roots.index(node) + 1}"] if node in roots else []
+        remarks += [] if self.rows is None else [count(int(self.rows[node]), "row")]
+        small = markup.font(", ".join(remarks) or " ", markup.GREY, 9)
+        label = f"<b>{node}</b>  {markup.text(self.title(node))}<br/>{small}"
+        shape, fill = ("ellipse", "white") if node < self.n_tests else ("box", markup.PAPER)
+        look = {"shape": shape, "peripheries": 1 + (node in roots), "fillcolor": fill}
+        return markup.attributes(label, id=f"n{node}", style="filled", margin=0.04, color=markup.GREY, **look)

@@ -13,19 +13,15 @@ _LEAST_ROWS = 2000
 def within_time(table: Table, time_limit: float | None) -> Table:
     """A sample in which rare classes keep more of their rows, and weights make up for that."""
     labels, rows = table.rows.truth, table.rows
-    if time_limit is None or len(labels) <= (
-        max_rows := max(_LEAST_ROWS, time_limit * _CELLS_A_SECOND / (len(table.columns) + 1))
-    ):
+    max_rows = max(_LEAST_ROWS, (time_limit or 0) * _CELLS_A_SECOND / (len(table.columns) + 1))
+    if time_limit is None or len(labels) <= max_rows:
         return table
     sizes = np.bincount(labels)
     quotas = np.maximum(max_rows * sizes / len(labels), max(30, max_rows / 5 / len(sizes)))
     kept = np.flatnonzero(np.random.default_rng(0).random(len(labels)) * sizes[labels] < quotas[labels])
     sample = rows.take(kept)
-    restored = (
-        sample.weights
-        * np.bincount(labels, rows.weights)[sample.truth]
-        / np.bincount(sample.truth, sample.weights)[sample.truth]
-    )
+    of_all, of_sample = (np.bincount(part.truth, part.weights)[sample.truth] for part in (rows, sample))
+    restored = sample.weights * of_all / of_sample
     sample = sample._replace(weights=restored * (sample.copies.sum() / restored.sum()))
     return replace(
         table, frame=table.frame.iloc[kept], rows=sample, positions=table.positions[kept], groups=None

@@ -3,11 +3,12 @@
 import zlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from dgp.data.frames import Values
+from dgp.data.frames import Values, take
 from dgp.data.rows import ClassWeight, Rows
 from dgp.data.settings import require_choice, require_number, require_whole
 from dgp.data.table import Table, make_table
@@ -130,17 +131,15 @@ class PublishedToolbox(Toolbox):
         self.questionnaire = Questionnaire(training, questions)
         n_roots, n_tests, n_terminals, n_votes = settings["sizes"]
         width = max(question.n_branches for question in questions)
-        self.layout = graph_layout(
-            Shape(n_roots, n_tests, n_terminals, width, n_votes), questions, training.columns
-        )
+        shape = Shape(n_roots, n_tests, n_terminals, width, n_votes)
+        self.layout = graph_layout(shape, questions, training.columns)
         self.samples = Samples(training, self.questionnaire)
-        self.scoring = GraphFitness(
-            self.layout, self.samples, settings["fitness"], "prune" in settings, self.workers
-        )
+        fitness = settings["fitness"]
+        self.scoring = GraphFitness(self.layout, self.samples, fitness, "prune" in settings, self.workers)
         self.layout.scoring, self._row_weights = self.scoring, table.rows.weights
         crossover_rate, mutation_rate = settings["rates"]
         self.equip(
-            evaluate=fitness if isinstance(fitness := settings["fitness"], BatchFitness) else self.scoring,
+            evaluate=fitness if isinstance(fitness, BatchFitness) else self.scoring,
             mate=NodeExchange(self.layout, self.stream, crossover_rate),
             mutate=Mutation(self.layout, self.stream, self),
             breed=Breeding(self, elite_share=3 / 503, crossover_share=200 / 503),
@@ -166,38 +165,28 @@ class PublishedToolbox(Toolbox):
 
     def _training_hits(self, genes: np.ndarray) -> np.ndarray:
         order = preference(self.training.class_weights)
-        return (
-            order[self._training_votes(genes)[:, :, order].argmax(axis=2)]
-            == self.training.labels[self.training.owners]
-        )
+        winners = order[self._training_votes(genes)[:, :, order].argmax(axis=2)]
+        return winners == self.training.labels[self.training.owners]
 
     def sample_votes(self) -> tuple[np.ndarray, np.ndarray, Callable[[np.ndarray], np.ndarray]]:
         drawn, owners = self.samples.current, self.training.owners
-        members = (
-            in_proportion(self._row_weights, _MOST_COPIES * len(owners))
-            if drawn is self.samples.whole
-            else self._members(drawn)
-        )
-        places = np.searchsorted(drawn.rows, owners[members])
-        return (
-            self.positions[members],
-            self.training.labels[owners[members]],
-            lambda genes: self._votes(genes, drawn, places),
-        )
+        if drawn is self.samples.whole:
+            members = in_proportion(self._row_weights, _MOST_COPIES * len(owners))
+        else:
+            members = self._members(drawn)
+        votes_of = partial(self._votes, drawn=drawn, places=np.searchsorted(drawn.rows, owners[members]))
+        return self.positions[members], self.training.labels[owners[members]], votes_of
 
     def _members(self, drawn: Drawn) -> np.ndarray:
         """For each copy of a distinct row in a sample, a row of the table that it stands for."""
-        distinct = drawn.rows[
-            in_proportion(drawn.copies.astype(float), _MOST_COPIES * len(self._row_weights))
-        ]
+        most = _MOST_COPIES * len(self._row_weights)
+        distinct = drawn.rows[in_proportion(drawn.copies.astype(float), most)]
         order = np.argsort(self.training.owners, kind="stable")
         running, sizes = np.append(0, self._row_weights[order].cumsum()), np.bincount(self.training.owners)
         first, stop = (sizes.cumsum() - sizes)[distinct], sizes.cumsum()[distinct]
         shares = np.random.default_rng(zlib.crc32(drawn.copies.tobytes())).random(len(distinct))
-        found = (
-            np.searchsorted(running, running[first] + shares * (running[stop] - running[first]), "right") - 1
-        )
-        return np.sort(order[found.clip(first, stop - 1)])
+        spots = running[first] + shares * (running[stop] - running[first])
+        return np.sort(order[(np.searchsorted(running, spots, "right") - 1).clip(first, stop - 1)])
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
@@ -246,29 +235,15 @@ class PublishedToolbox(Toolbox):
         voted = self.scoring.inspect(individual, VOTE)[1].terminal_classes
         if self.scoring.prune:
             individual = self._holder(self._pruned_genes(self.layout.matrix([individual])[0]))
-        nodes: list[Node] = []
-        for attribute, links in zip(
-            individual.attributes.tolist(), individual.connections.tolist(), strict=True
-        ):
-            nodes.append(
-                Test(
-                    self.layout.questions[attribute],
-                    tuple(links[: self.layout.questions[attribute].n_branches]),
-                )
-            )
+        questions, nodes = self.layout.questions, list[Node]()
+        for at, links in zip(individual.attributes.tolist(), individual.connections.tolist(), strict=True):
+            nodes.append(Test(questions[at], tuple(links[: questions[at].n_branches])))
         for label, link in zip(voted.tolist(), individual.terminal_connections.tolist(), strict=True):
             nodes.append(Terminal(tuple(int(label == other) for other in range(n_classes)), link))
-        roots, max_votes = individual.roots.tolist(), self.layout.shape.n_votes
         target = replace(self.target.of_classes("votes"), frequencies=tuple(training.class_weights.tolist()))
-        graph = Graph(
-            inputs=self.inputs,
-            columns=self.columns,
-            target=target,
-            start=(0,) * n_classes,
-            nodes=tuple(nodes),
-            roots=tuple(roots),
-            max_votes=max_votes,
-        )
+        graph = Graph(inputs=self.inputs, columns=self.columns, target=target, start=(0,) * n_classes)
+        roots, max_votes = tuple(individual.roots.tolist()), self.layout.shape.n_votes
+        graph = replace(graph, nodes=tuple(nodes), roots=roots, max_votes=max_votes)
         graph = skip_one_way_tests(graph) if self.scoring.prune else simplify(graph)
 
         # The search has flattered the graph on these rows, the more so the fewer they are.
@@ -282,12 +257,7 @@ class PublishedToolbox(Toolbox):
         graph, training = self.scorer(individual), self.training
         values = self.values(graph)
         rows = Rows(training.labels, training.weights, training.copies, training.copies)
-        record = make_record(
-            graph,
-            graph.totals(values, len(rows.truth)),
-            rows,
-            lambda some: [column[some] for column in values],
-        )
+        record = make_record(graph, graph.totals(values, len(rows.truth)), rows, partial(take, values))
         return graph.counted(values, rows), record
 
     def values(self, graph: Graph) -> Values:

@@ -60,10 +60,8 @@ def translate(source: Any, layout: Layout, training: Training) -> np.ndarray:
 def _of_individual(graph: DecisionGraph) -> _Wiring:
     n_tests = graph.layout.shape.n_tests
     links = np.where(graph.connections < n_tests, graph.connections, n_tests - 1 - graph.connections)
-    tests = [
-        (graph.layout.questions[at], targets)
-        for at, targets in zip(graph.attributes, links.tolist(), strict=True)
-    ]
+    questions = map(graph.layout.questions.__getitem__, graph.attributes)
+    tests = list(zip(questions, links.tolist(), strict=True))
     return _Wiring(graph.layout.columns, graph.roots.tolist(), tests, graph.terminal_connections.tolist())
 
 
@@ -95,21 +93,12 @@ def _nearest(
     old: Question, columns: Sequence[Column], layout: Layout, training: Training
 ) -> tuple[int, list[int]]:
     """The new question, and for each of its branches the old one that it stands for."""
-    column = columns[old.column]
-    offers = [
-        (
-            *(
-                _match_groups(old, column, new, training)
-                if column.kind == "category"
-                else _match_cuts(old, new)
-            ),
-            number,
-        )
-        for number, new in enumerate(layout.questions)
-        if (layout.columns[new.column].name, layout.columns[new.column].kind) == (column.name, column.kind)
-        and new.otherwise
-        and old.otherwise
-    ]
+    column, offers = columns[old.column], []
+    for number, new in enumerate(layout.questions):
+        other = layout.columns[new.column]
+        if (other.name, other.kind) == (column.name, column.kind) and new.otherwise and old.otherwise:
+            match = _match_groups(old, column, new, training) if old.groups else _match_cuts(old, new)
+            offers.append((*match, number))
     _, branches, number = min(offers, default=(0, [old.missing], 0))
     return number, branches
 

@@ -9,7 +9,7 @@ import numpy as np
 from dgp.data.columns import UNSEEN, Column
 from dgp.data.numerals import HOURS
 from dgp.data.questions import Question
-from dgp.data.wording import category_name, clock, either, moment, name, number, spoken_bound
+from dgp.data.wording import category_name, clock, either, moment, name, number, runs, spoken_bound
 
 MISSING, ANY_OTHER, ANY_VALUE = "missing", "any other", "any value"
 _FEW = 3  # categories that are named one by one, where there is a shorter way
@@ -53,17 +53,19 @@ def band_by(
         question = Question(place, tuple(values[ends].tolist()), missing=missing)
     else:
         *known, of_unseen = present
-        runs = [(key, [at for at, _ in run]) for key, run in groupby(enumerate(known), lambda pair: pair[1])]
+        groups = [
+            (key, [at for at, _ in run]) for key, run in groupby(enumerate(known), lambda pair: pair[1])
+        ]
         if not column.ordered:
             members: dict[Hashable, list[int]] = {}
-            for key, run in runs:
+            for key, run in groups:
                 members.setdefault(key, []).extend(run)
-            runs = [(key, members[key]) for key in (sorted(members, key=order) if order else members)]
-        runs += [] if of_unseen in known else [(of_unseen, [])]
-        by_band = [key for key, _ in runs]
+            groups = [(key, members[key]) for key in (sorted(members, key=order) if order else members)]
+        groups += [] if of_unseen in known else [(of_unseen, [])]
+        by_band = [key for key, _ in groups]
         unlisted = by_band.index(of_unseen)
         missing = unlisted if of_missing == of_unseen and not keeps_missing else len(by_band)
-        question = Question(place, (), tuple(tuple(run) for _, run in runs), missing, unlisted)
+        question = Question(place, (), tuple(tuple(run) for _, run in groups), missing, unlisted)
     return question, by_band + [of_missing] * (missing == len(by_band))
 
 
@@ -77,11 +79,8 @@ def marked(column: Column, question: Question) -> int | None:
 def labels(column: Column, question: Question) -> list[str]:
     """Each band's values."""
     found = [_values(column, question, [band]) for band in range(question.n_present)]
-    if (
-        column.kind == "category"
-        and not column.ordered
-        and not 0 < len(question.groups[question.otherwise]) <= _FEW
-    ):
+    is_unordered = column.kind == "category" and not column.ordered
+    if is_unordered and not 0 < len(question.groups[question.otherwise]) <= _FEW:
         found[question.otherwise] = ANY_OTHER
     return (found if len(found) > 1 else [ANY_VALUE]) + [MISSING] * (question.missing == question.n_present)
 
@@ -120,10 +119,7 @@ def _values(
 ) -> str:
     if column.kind != "category":
         edges = [None, *question.cuts, None]
-        runs = [
-            [band for _, band in run] for _, run in groupby(enumerate(bands), lambda pair: pair[1] - pair[0])
-        ]
-        return ", or ".join(interval(column, edges[run[0]], edges[run[-1] + 1]) for run in runs)
+        return ", or ".join(interval(column, edges[first], edges[last + 1]) for first, last in runs(bands))
     places = sorted(place for band in bands for place in question.groups[band])
     names = [_quoted(column, place) for place in places]
     if column.ordered and _FEW < len(places) == places[-1] + 1 - places[0]:

@@ -1,6 +1,6 @@
 """The frozen scorecard: a start, and tests that each give the points of one band."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import count
@@ -8,6 +8,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
+from dgp.data.columns import Column
 from dgp.data.frames import Values
 from dgp.data.numerals import significant
 from dgp.data.questions import Question
@@ -76,11 +77,8 @@ class Test:
         """Each encoded row's band, or the number after the last where the test does not count."""
         bands = self.question.outcomes(values[self.question.column], range(self.n_bands + 1))
         for condition in self.conditions:
-            np.maximum(
-                bands,
-                ~condition.holds(values[condition.question.column]) * bands.dtype.type(self.n_bands),
-                out=bands,
-            )
+            is_idle = ~condition.holds(values[condition.question.column])
+            np.maximum(bands, is_idle * bands.dtype.type(self.n_bands), out=bands)
         return bands
 
     def band(self, row: Sequence[float]) -> int | None:
@@ -95,7 +93,7 @@ class Test:
 class Scorecard(Scorer):
     """The compact method's model."""
 
-    tests: tuple[Test, ...]
+    tests: tuple[Test, ...] = ()
     steering: Steering = Steering()
 
     kind, part = "scorecard", "test"
@@ -150,9 +148,8 @@ class Scorecard(Scorer):
     def add_up(self, bands: Sequence[np.ndarray], n_rows: int) -> np.ndarray:
         """The totals of rows whose band in each test is known."""
         combine = self.target.combine
-        totals = np.repeat(
-            np.array(self.start, np.int32 if combine is np.add else float)[:, None], n_rows, axis=1
-        )
+        start = np.array(self.start, np.int32 if combine is np.add else float)
+        totals = np.repeat(start[:, None], n_rows, axis=1)
         for table, band in zip(self.tables, bands, strict=True):
             for total in np.flatnonzero((table != self.target.neutral).any(axis=1)):
                 combine(totals[total], table[total].take(band), out=totals[total])
@@ -205,41 +202,45 @@ class Scorecard(Scorer):
                 for n_rows, mass, sums in zip(counts, masses, observed, strict=True)
             ]
             tests.append(replace(test, tallies=tuple(tallies[:-1])))
-        return replace(self, tests=tuple(tests))
+        return self.with_tests(tests)
 
     def has_seen(self, values: Values, rows: Rows) -> bool:
         """Whether these rows have just the figures of the training rows, so that they tell nothing new."""
-        again = self.counted(values, rows).tests
-        pairs = [
-            pair
-            for test, other in zip(self.tests, again, strict=True)
-            for pair in zip(test.tallies, other.tallies, strict=False)
-        ]
-        return 0 < len(pairs) == sum(test.n_bands for test in again) and all(
-            len(tally.observed) == len(other.observed)
-            and np.allclose([tally.mass, *tally.observed], [other.mass, *other.observed], 1e-7, 0)
-            for tally, other in pairs
-        )
+
+        def figures(card: Scorecard) -> list[float]:
+            return [
+                one for test in card.tests for tally in test.tallies for one in (tally.mass, *tally.observed)
+            ]
+
+        kept, found = figures(self), figures(self.counted(values, rows))
+        return 0 < len(kept) == len(found) and np.allclose(kept, found, 1e-7, 0)
+
+    def with_tests(self, tests: Iterable[Test], **more: Any) -> Self:
+        return replace(self, tests=tuple(tests), **more)
+
+    def column_of(self, asking: Test | Condition) -> Column:
+        return self.columns[asking.question.column]
+
+    def check_required(self) -> None:
+        if lost := set(self.steering.require) - {self.column_of(test).name for test in self.tests}:
+            raise ValueError(f"{min(lost)!r} is required, so a test of it must stay.")
 
     def with_codes(self) -> Self:
         """With a reason's code for each test that has none."""
         taken = {test.code for test in self.tests}
         codes = (code for number in count(1) if (code := f"R{number:02}") not in taken)
-        return replace(self, tests=tuple(replace(test, code=test.code or next(codes)) for test in self.tests))
+        return self.with_tests(replace(test, code=test.code or next(codes)) for test in self.tests)
 
     def compacted(self) -> Self:
         """Without the columns that no test reads."""
         read = sorted({question.column for question in self.questions})
 
         def renumbered(asking: Any) -> Any:
-            return replace(
-                asking, question=replace(asking.question, column=read.index(asking.question.column))
-            )
+            place = read.index(asking.question.column)
+            return replace(asking, question=replace(asking.question, column=place))
 
-        tests = [
+        tests = (
             replace(renumbered(test), conditions=tuple(map(renumbered, test.conditions)))
             for test in self.tests
-        ]
-        return replace(
-            self, columns=tuple(self.columns[place] for place in read), tests=tuple(tests)
-        ).with_codes()
+        )
+        return self.with_tests(tests, columns=tuple(self.columns[place] for place in read)).with_codes()

@@ -41,18 +41,14 @@ class Edit:
         self.blanks: Blanks = []
         # A row that was inserted may leave its test and column to the row above.
         keys = (
-            texts[["test", "column"]].mask((texts["test"] + texts["column"] == ""), axis=0).ffill().fillna("")
+            texts[["test", "column"]].mask(texts["test"] + texts["column"] == "", axis=0).ffill().fillna("")
         )
         for (number, name), rows in texts.groupby([keys["test"], keys["column"]], sort=False):
             self._add(number, name, rows)
-        self.fits_start = (
-            bool(np.isnan(starts).any()) if starts else any(blank.any() for blank in self.blanks)
-        )
+        self.fits_start = bool(np.isnan(starts).any()) if starts else any(map(np.any, self.blanks))
         given = starts[0] if starts and not self.fits_start else card.target.worth(np.array(card.start))
         self.card = replace(self.card, start=self._points("of the start", given, MAX_START)).with_codes()
-        read = {self.card.columns[test.question.column].name for test in self.card.tests}
-        if lost := [name for name in card.steering.require if name not in read]:
-            raise ValueError(f"{lost[0]!r} is required, so a test of it must stay.")
+        self.card.check_required()
 
     def _numbers(self, row: object, cells: Sequence[Any]) -> list[float]:
         try:
@@ -85,56 +81,38 @@ class Edit:
         return tuple(points.round().astype(int).tolist())
 
     def _add(self, number: str, name: str, rows: pd.DataFrame) -> None:
-        entries = [
-            Entry(
-                row,
-                band.removesuffix(" *"),
-                band.endswith(" *") or truth(mark) is True or mark in ("*", "x", "1"),
-            )
-            for row, band, mark in zip(rows["row"], rows["band"], rows["marked"], strict=True)
-        ]
+        entries = list(map(_entry, rows["row"], rows["band"], rows["marked"], strict=True))
         if self.card.n_tests >= max(MAX_TESTS, self.former.n_tests):
             raise entries[0].fault(f"a card may have {MAX_TESTS} tests at most")
         place, olds = self._place(name, entries), self.former.tests
         column, code = self.card.columns[place], _first(rows["reason_code"])
-        same = [
-            test
-            for at, test in enumerate(olds, 1)
-            if test.question.column == place and (test.code == code or not code and str(at) == number)
-        ]
-        old = same[0] if same else None
-        said = [(entry.band, entry.is_marked) for entry in entries]
-        if old and said == [
-            (label, at == marked(column, old.question))
-            for at, label in enumerate(labels(column, old.question))
-        ]:
+        same = (test for at, test in enumerate(olds, 1) if (test.code == code if code else str(at) == number))
+        old = next((test for test in same if test.question.column == place), None)
+        marks: list[Any] = [at for at, entry in enumerate(entries) if entry.is_marked] or [None]
+        is_kept = old and [entry.band for entry in entries] == labels(column, old.question)
+        if old and is_kept and marks == [marked(column, old.question)]:
             question, order = old.question, list(range(len(entries)))
         else:
-            question, order = parse_bands(
-                place, column, entries, [cut for question in self.former.questions for cut in question.cuts]
-            )
-        given = np.array(rows["points"].tolist())[order]
+            known_cuts = [cut for question in self.former.questions for cut in question.cuts]
+            question, order = parse_bands(place, column, entries, known_cuts)
+        given, entries = np.array(rows["points"].tolist())[order], [entries[at] for at in order]
         most = MAX_START // MAX_TESTS if isinstance(self.card.target, Number) else MAX_POINTS
-        points = tuple(
-            self._points(entries[at].row, amounts, most) for at, amounts in zip(order, given, strict=True)
-        )
+        points = tuple(self._points(entry.row, own, most) for entry, own in zip(entries, given, strict=True))
         code = code or (old.code if old else "")
         conditions = self._conditions(_first(rows["condition"]), entries[0])
         if code and code in [test.code for test in self.card.tests]:
             raise entries[0].fault(f"another test has the reason code {code!r}")
         test = Test(question, points, conditions, code, _first(rows["reason"]))
         test = replace(test, tallies=_carried(old, test, column)) if old else test
-        self._check(test, [entries[at] for at in order], np.isnan(given[:, 0]))
-        self.card = replace(self.card, tests=(*self.card.tests, test))
+        self._check(test, entries, np.isnan(given[:, 0]))
+        self.card = self.card.with_tests([*self.card.tests, test])
         self.blanks.append(np.isnan(given).T)
 
     def _place(self, name: str, entries: Sequence[Entry]) -> int:
         """A column that the card has not read yet is added."""
         if name not in (names := [column.name.strip() for column in self.card.columns]):
-            if (
-                name in self.card.steering.exclude
-                or self.new_columns.get(name, Column(name, "number")).source.name not in self.card.inputs
-            ):
+            sources = {source.name for source in self.new_columns.get(name, Column(name, "number")).sources}
+            if not sources <= set(self.card.inputs) - set(self.card.steering.exclude):
                 raise entries[0].fault(f"the model was fitted without a column {name!r}")
             bands = [entry.band for entry in entries if entry.band.lower() not in (MISSING, ANY_OTHER)]
             categories = tuple(dict.fromkeys(item for band in bands for item in listed(band)))
@@ -149,81 +127,57 @@ class Edit:
         if not (wanted := text.lower().removeprefix("only if ").rstrip(":")):
             return ()
         formers = {condition_of(self.former, test).lower(): test.conditions for test in self.former.tests}
-        parents = [
-            test for test in self.card.tests if self.card.columns[test.question.column].name.lower() in wanted
-        ]
+        parents = [test for test in self.card.tests if self.card.column_of(test).name.lower() in wanted]
         for conditions in (choice for parent in parents for choice in _choices(parent)):
             trial = Test(conditions[-1].question, (), conditions)
-            if condition_of(replace(self.card, tests=(*self.card.tests, trial)), trial).lower() == wanted:
+            if condition_of(self.card.with_tests([*self.card.tests, trial]), trial).lower() == wanted:
                 kept = formers.get(wanted, ())
-                return kept if self._are_alike(kept, conditions) else conditions
+                is_same = len(kept) == len(conditions) and all(
+                    map(self._are_alike, kept, conditions, strict=True)
+                )
+                return kept if is_same else conditions
         if wanted not in formers:
             raise entry.fault(
                 f"the condition {text!r} names no bands of an earlier test; write it as in 'age is below 30'"
             )
         return formers[wanted]
 
-    def _are_alike(self, conditions: Sequence[Condition], others: Sequence[Condition]) -> bool:
-        if [condition.question.column for condition in conditions] != [
-            other.question.column for other in others
-        ]:
+    def _are_alike(self, one: Condition, other: Condition) -> bool:
+        if one.question.column != other.question.column:
             return False
-        pairs = zip(conditions, others, strict=True)
-        return all(
-            (
-                condition.holds(
-                    values := probes(
-                        self.card.columns[condition.question.column], [condition.question, other.question]
-                    )
-                )
-                == other.holds(values)
-            ).all()
-            for condition, other in pairs
-        )
+        values = probes(self.card.column_of(one), [one.question, other.question])
+        return np.array_equal(one.holds(values), other.holds(values))
 
     def _check(self, test: Test, entries: Sequence[Entry], is_blank: np.ndarray) -> None:
-        steering, question = self.card.steering, test.question
-        column, directions = self.card.columns[question.column], dict(steering.monotonic)
-        if test not in self.former.tests:
-            for asked in (self.card.columns[condition.question.column].name for condition in test.conditions):
-                if asked in directions and all(
-                    test.conditions != former.conditions for former in self.former.tests
-                ):
-                    raise entries[0].fault(f"{asked!r} must be monotonic, so no test may hang under it")
+        steering, question, column = self.card.steering, test.question, self.card.column_of(test)
+        directions, edges = dict(steering.monotonic), dict(steering.cuts).get(column.name, ())
+        is_new = all(test.conditions != former.conditions for former in self.former.tests)
+        for asked in map(self.card.column_of, test.conditions if is_new else ()):
+            if asked.name in directions:
+                raise entries[0].fault(f"{asked.name!r} must be monotonic, so no test may hang under it")
         if direction := directions.get(column.name):
-            bands = [
-                band
-                for band in question.branches(
-                    probes(column, [question])[: -1 - bool(question.groups)]
-                ).tolist()
-                if not is_blank[band]
-            ]
-            for lower, upper in pairwise(bands):
-                if (
-                    direction
-                    * (
-                        self.card.target.link(test.points[upper][0])
-                        - self.card.target.link(test.points[lower][0])
-                    )
-                    < 0
-                ):
+            in_order = question.branches(probes(column, [question])[: -1 - bool(question.groups)])
+            levels = [direction * self.card.target.link(points[0]) for points in test.points]
+            for lower, upper in pairwise(in_order[~is_blank[in_order]]):
+                if levels[upper] < levels[lower]:
                     raise entries[upper].fault(
                         f"these points go against the monotonic constraint on {column.name!r}"
                     )
-        edges = dict(steering.cuts).get(column.name)
-        for band, cut in enumerate(question.cuts if edges else (), 1):
-            if not np.isclose(
-                edges or (), cut + (column.kind == "date"), 1e-6 * (column.kind != "date"), 1e-300
-            ).any():
-                raise entries[band].fault(
-                    f"this band does not start at one of the given cuts of {column.name!r}"
-                )
+        is_date = column.kind == "date"
+        for entry, cut in zip(entries[1:], question.cuts if edges else (), strict=False):
+            if not np.isclose(edges, cut + is_date, 0 if is_date else 1e-6, 1e-300).any():
+                raise entry.fault(f"this band does not start at one of the given cuts of {column.name!r}")
 
 
 def _text(cell: Any) -> str:
     """Without the apostrophe that keeps a spreadsheet from running it."""
     text = "" if pd.isna(cell) else as_text(cell).strip()
     return text[1:] if text[:2] in ("'=", "'+", "'-", "'@") and text.count("'") % 2 else text
+
+
+def _entry(row: object, band: str, mark: str) -> Entry:
+    is_marked = band.endswith(" *") or truth(mark) is True or mark in ("*", "x")
+    return Entry(row, band.removesuffix(" *"), is_marked)
 
 
 def _first(cells: pd.Series) -> str:
@@ -244,20 +198,14 @@ def _carried(old: Test, new: Test, column: Column) -> tuple[Tally, ...]:
     values = probes(column, [old.question, new.question])
     # Training had no unknown category.
     values = np.delete(values, -2) if column.kind == "category" else values
-    pairs = set(
-        zip(old.question.branches(values).tolist(), new.question.branches(values).tolist(), strict=True)
-    )
+    pairs = set(zip(*(test.question.branches(values).tolist() for test in (old, new)), strict=True))
     if not old.tallies or old.conditions != new.conditions or len(dict(pairs)) < len(pairs):
         return ()
-    groups = [
-        [old.tallies[band] for band, place in sorted(pairs) if place == joined]
-        for joined in range(new.n_bands)
-    ]
     return tuple(
-        Tally(
-            sum(tally.rows for tally in group),
-            sum((tally.mass for tally in group), 0.0),
-            tuple(map(sum, zip(*(tally.observed for tally in group if tally.mass), strict=False))),
-        )
-        for group in groups
+        _joined([old.tallies[at] for at, to in sorted(pairs) if to == band]) for band in range(new.n_bands)
     )
+
+
+def _joined(tallies: Sequence[Tally]) -> Tally:
+    observed = map(sum, zip(*(tally.observed for tally in tallies if tally.mass), strict=False))
+    return Tally(sum(one.rows for one in tallies), sum((one.mass for one in tallies), 0.0), tuple(observed))

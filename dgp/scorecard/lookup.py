@@ -50,12 +50,8 @@ def totals_lookup(card: Scorecard, target: Classes) -> Lookup:
     most = _MOST_CELLS if len(shown) == 1 else _MOST_CELLS * 3 // 4
     if len(runs) > most:
         reach = totals[runs[-1][0]] - totals[runs[0][-1]]
-        width = next(
-            digit * 10**power
-            for power in range(9)
-            for digit in (2, 5, 10)
-            if reach < digit * 10**power * most / 1.5
-        )
+        widths = (digit * 10**power for power in range(9) for digit in (2, 5, 10))
+        width = next(width for width in widths if reach < width * most / 1.5)
         ranges = np.clip(totals, totals[runs[0][-1]], totals[runs[-1][0]]) // width
         runs = [list(run) for _, run in groupby(range(len(totals)), lambda at: (winners[at], ranges[at]))]
     cells = []
@@ -65,11 +61,8 @@ def totals_lookup(card: Scorecard, target: Classes) -> Lookup:
         figures = map(_span, texts[first], texts[last], strict=True)
         cells.append([str(low) if low == high else f"{low}{joint}{high}", *figures])
     turns = {at for at in range(1, len(runs)) if winners[runs[at][0]] != winners[runs[at - 1][0]]}
-    return Lookup(
-        ["total", *(f"{name(target.labels[at])}, {'about ' * (len(shown) > 1)}%" for at in shown)],
-        cells,
-        turns,
-    )
+    titles = (f"{name(target.labels[at])}, {'about ' * (len(shown) > 1)}%" for at in shown)
+    return Lookup(["total", *titles], cells, turns)
 
 
 def _chance(share: float, least: float, is_whole: bool) -> str:

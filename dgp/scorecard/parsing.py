@@ -20,6 +20,7 @@ _FORMS = [
     f"(?=above|>){_LOW}",
     f"(?=below|before|<){_HIGH}",
 ]
+_EXAMPLE, _DATE_EXAMPLE = "below 30, 30 to below 50, or 50 or more", "2024-01-01 to before 2025-01-01"
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 _ITEM = re.compile(r"""\s*('(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|.+?)(?:, |$)""")
 
@@ -44,12 +45,8 @@ def parse_bands(
     marks = [at for at in present if entries[at].is_marked]
     if len(missing) > 1 or not present or len(entries) < 2:
         raise entries[-1].fault("a test needs two bands or more, and at most one for missing values")
-    if len(marks) != (1 if column.kind == "category" or not missing else 0):
-        wanted = (
-            "no other band may be marked"
-            if missing and column.kind != "category"
-            else "exactly one band must be marked"
-        )
+    if len(marks) != (n_marks := column.kind == "category" or not missing):
+        wanted = "exactly one band must be marked" if n_marks else "no other band may be marked"
         raise entries[(marks or present)[-1]].fault(
             f"missing values of {column.name!r} need one place, so {wanted}"
         )
@@ -70,9 +67,8 @@ def parse_bands(
     if reached < math.inf:
         raise entries[present[-1]].fault(f"no band holds {_said(column, reached, math.inf)}")
     cuts = tuple(spans[at][1] for at in present[:-1])
-    return Question(
-        place, cuts, missing=len(present) if missing else present.index(marks[0])
-    ), present + missing
+    of_missing = len(present) if missing else present.index(marks[0])
+    return Question(place, cuts, missing=of_missing), present + missing
 
 
 def _said(column: Column, *ends: float) -> str:
@@ -91,21 +87,14 @@ def _span(column: Column, entry: Entry, known_cuts: Sequence[float]) -> tuple[fl
     if text.lower() in words:
         text = "1 or more" if words.index(text.lower()) else "below 1"
     found = next(filter(None, (re.fullmatch(form, text, re.IGNORECASE) for form in _FORMS)), None)
-    example = (
-        "2024-01-01 to before 2025-01-01"
-        if column.kind == "date"
-        else "below 30, 30 to below 50, or 50 or more"
-    )
+    example = _DATE_EXAMPLE if column.kind == "date" else _EXAMPLE
 
     def cut(edge: str | None, starts_band: bool, otherwise: float) -> float:
         if edge is None:
             return otherwise
         try:
-            value = (
-                column.encode_cell(edge)
-                if column.kind == "date" or ":" in edge
-                else float(edge.replace(",", "") if _GROUPED.fullmatch(edge) else edge)
-            )
+            digits = edge.replace(",", "") if _GROUPED.fullmatch(edge) else edge
+            value = column.encode_cell(edge) if column.kind == "date" or ":" in edge else float(digits)
         except ValueError:
             value = math.nan
         if not math.isfinite(value):
@@ -158,17 +147,15 @@ def _groups(column: Column, entries: Sequence[Entry]) -> tuple[tuple[int, ...], 
 
 def _members(column: Column, entry: Entry) -> list[int]:
     def find(text: str) -> int:
-        place = column.named.encode_cell(text)
+        place = column.encode_cell(text)
         return int(place) if place == place else UNSEEN
 
     members = list(map(find, listed(entry.band)))
     ranged = re.fullmatch(r"(.+) or (below)|(.+) or (above)|(.+) to (.+)", entry.band)
     if UNSEEN in members and column.ordered and ranged:
         first, last = filter(None, ranged.groups())
-        ends = [
-            find(next(listed(first))),
-            {"below": 0, "above": len(column.categories) - 1}.get(last, find(next(listed(last)))),
-        ]
+        extremes = {"below": 0, "above": len(column.categories) - 1}
+        ends = [find(next(listed(first))), extremes.get(last, find(next(listed(last))))]
         members = members if UNSEEN in ends else list(range(min(ends), max(ends) + 1))
     if UNSEEN in members or not members:
         stranger = [*listed(entry.band), ""][members.index(UNSEEN) if members else 0]

@@ -2,21 +2,20 @@
 
 import math
 import re
-import textwrap
 from collections.abc import Iterator, Sequence
-from itertools import groupby, zip_longest
+from itertools import compress, groupby, zip_longest
 from typing import NamedTuple
 
 import numpy as np
 
 from dgp.data.levels import sorted_ranges
 from dgp.data.target import Classes, Number
-from dgp.data.wording import either, grouped, letters, name, number, percent
+from dgp.data.wording import PAGE_WIDTH, either, grouped, letters, name, number, percent, wrap
+from dgp.scorecard.bands import marked
 from dgp.scorecard.card import Scorecard, Tally
 from dgp.scorecard.lookup import Lookup
 from dgp.scorecard.table import Band, bands_of
 
-WIDTH = 100
 _WIDEST_NAME, _NARROWEST_BAND, _WIDEST_VOTES = 24, 26, 44  # characters
 _LONGEST_LIST = 160  # characters; a longer one is a named group
 _MOST_COLUMNS = 10  # of points; more classes are named beside theirs
@@ -46,11 +45,9 @@ def sheet_of(card: Scorecard, n_rows: int) -> Sheet:
     def points(by_total: Sequence[int]) -> list[str]:
         if has_columns:
             return [str(one or "") for one in by_total]
-        return [
-            target.show(by_total[0], "+" * isinstance(target, Number))
-            if len(by_total) == 1
-            else target.votes(by_total)
-        ]
+        if len(by_total) > 1:
+            return [target.votes(by_total)]
+        return [target.show(by_total[0], "+" * isinstance(target, Number))]
 
     def line(band: Band) -> Line:
         label, tally = band.band, band.tally or Tally(0)
@@ -61,19 +58,13 @@ def sheet_of(card: Scorecard, n_rows: int) -> Sheet:
         return Line(band, label + " *" * band.is_marked, [*points(band.points), share, *rates])
 
     tests = [list(map(line, bands)) for _, bands in groupby(bands_of(card), lambda band: band.test)]
-    if isinstance(target, Classes):
-        headings = list(map(name, target.labels)) if has_columns else ["points"]
-    else:
-        headings = ["amount" if target.combine is np.add else "factor"]
-    notes = [*_marks(card, tests), *(f"Group {letter}: {members}." for members, letter in groups.items())]
-    return Sheet(
-        _instruction(card, has_columns),
-        [*headings, "rows", *target.printed_rates(0, ())],
-        len(headings),
-        points(card.start) if has_columns else [],
-        tests,
-        [*notes, *_levels(card, tests), *filter(None, [" ".join(_policy(card))])],
-    )
+    headings = ["points" if isinstance(target, Classes) else target.points_heading]
+    if has_columns:
+        headings = list(map(name, target.of_classes("columns").labels))
+    notes = [*_marks(card), *(f"Group {letter}: {members}." for members, letter in groups.items())]
+    notes += [*_levels(card), *filter(None, [" ".join(_policy(card))])]
+    titles, start = [*headings, "rows", *target.printed_rates(0, ())], points(card.start) * has_columns
+    return Sheet(_instruction(card, has_columns), titles, len(headings), start, tests, notes)
 
 
 def _instruction(card: Scorecard, has_columns: bool) -> str:
@@ -88,29 +79,22 @@ def _instruction(card: Scorecard, has_columns: bool) -> str:
     return f"Start at {start}, and add {added}" if card.start[0] else f"Add {added}"
 
 
-def _marks(card: Scorecard, tests: list[list[Line]]) -> Iterator[str]:
-    marked = [
-        test
-        for test, lines in zip(card.tests, tests, strict=True)
-        if any(line.band.is_marked for line in lines)
-    ]
-    if marked:
-        has_own = any(test.question.missing == test.question.n_present for test in marked)
+def _marks(card: Scorecard) -> Iterator[str]:
+    asked = (test.question for test in card.tests)
+    if starred := [
+        question for question in asked if marked(card.columns[question.column], question) is not None
+    ]:
+        has_own = any(question.missing == question.n_present for question in starred)
         yield "* A missing or unknown value takes this band" + ", unless one is named missing" * has_own + "."
 
 
-def _levels(card: Scorecard, tests: list[list[Line]]) -> Iterator[str]:
+def _levels(card: Scorecard) -> Iterator[str]:
     """The order of a column's levels, where the card relies on it and they do not speak for themselves."""
-    for place, column in enumerate(card.columns):
-        is_ranged = any(
-            max(map(len, question.groups), default=0) > 3
-            for question in card.questions
-            if question.column == place
-        )
+    ranged = {one.column for one in card.questions if max(map(len, one.groups), default=0) > 3}
+    for column in (card.columns[place] for place in sorted(ranged)):
         if (
             column.ordered
-            and is_ranged
-            and [span.text for span in sorted_ranges(column.categories)] != list(column.categories)
+            and tuple(span.text for span in sorted_ranges(column.categories)) != column.categories
         ):
             levels = ", ".join(map(name, column.categories))
             yield f"The levels of {name(column.name)}, from the lowest: {levels}."
@@ -139,14 +123,7 @@ def _policy(card: Scorecard) -> Iterator[str]:
 
 
 def paragraph(text: str, indent: str = "") -> list[str]:
-    return textwrap.wrap(
-        text,
-        WIDTH,
-        initial_indent=indent,
-        subsequent_indent=" " * len(indent) + "  ",
-        break_on_hyphens=False,
-        break_long_words=False,
-    )
+    return wrap(text, PAGE_WIDTH, indent, hang=2)
 
 
 def table_lines(sheet: Sheet) -> Iterator[str]:
@@ -155,25 +132,17 @@ def table_lines(sheet: Sheet) -> Iterator[str]:
     is_used = [
         at < sheet.n_points or any(line.cells[at] for line in lines) for at in range(len(sheet.titles))
     ]
-    rows = (cells for line in lines for cells in _wrapped(line.cells))
-    widths = [
-        2 + max(map(len, texts)) for texts in zip_longest(sheet.titles, sheet.start, *rows, fillvalue="")
-    ]
+    rows = [sheet.titles, sheet.start, *(cells for line in lines for cells in _wrapped(line.cells))]
+    widths = [2 + max(map(len, texts)) for texts in zip_longest(*rows, fillvalue="")]
     margin, names = len(str(len(sheet.tests))) + 2, [name(test[0].band.column) for test in sheet.tests]
-    room = WIDTH - margin - sum(width for width, used in zip(widths, is_used, strict=True) if used)
+    room = PAGE_WIDTH - margin - sum(compress(widths, is_used))
     longest = max(len(line.label) for line in lines)
-    fitting = [
-        len(text)
-        for text in names
-        if len(text) <= min(_WIDEST_NAME, room - 2 - min(longest, _NARROWEST_BAND))
-    ]
-    name_width = max(fitting, default=0) + 2
+    widest = min(_WIDEST_NAME, room - 2 - min(longest, _NARROWEST_BAND))
+    name_width = 2 + max((len(text) for text in names if len(text) <= widest), default=0)
     band_width = min(longest, max(room - name_width, _NARROWEST_BAND))
 
     def row(left: str, cells: Sequence[str]) -> str:
-        figures = (
-            cell.rjust(width) for cell, width, used in zip(cells, widths, is_used, strict=False) if used
-        )
+        figures = compress(map(str.rjust, cells, widths, strict=False), is_used)
         return (left.ljust(margin + name_width + band_width) + "".join(figures)).rstrip()
 
     yield row("", sheet.titles)
@@ -188,9 +157,7 @@ def table_lines(sheet: Sheet) -> Iterator[str]:
             yield left
             left = ""
         for line in test:
-            *above, last = textwrap.wrap(
-                line.label, band_width, subsequent_indent="  ", break_on_hyphens=False, break_long_words=False
-            )
+            *above, last = wrap(line.label, band_width, hang=2)
             for text in above:
                 yield left.ljust(margin + name_width) + text
                 left = ""
@@ -208,14 +175,12 @@ def _wrapped(cells: list[str]) -> list[list[str]]:
 
 def lookup_lines(lookup: Lookup) -> Iterator[str]:
     """A lookup table as aligned text, in as many parts as the width needs. A bar marks each cut-off."""
-    columns = [
-        column
-        for at, cell in enumerate(lookup.cells)
-        for column in [["|"] * len(cell)] * (at in lookup.turns) + [cell]
-    ]
+    columns = []
+    for at, cell in enumerate(lookup.cells):
+        columns += [["|"] * len(cell), cell] if at in lookup.turns else [cell]
     margins = [title.ljust(max(map(len, lookup.titles))) for title in lookup.titles]
     sizes = [max(map(len, column)) + 2 for column in columns]
-    room: float = WIDTH - len(margins[0])
+    room: float = PAGE_WIDTH - len(margins[0])
     # Even parts, so that the last is not a lone total.
     room = min(room, sum(sizes) / math.ceil(sum(sizes) / max(room, 1)) + max(sizes))
     lines = margins

@@ -6,6 +6,7 @@ thousandths, so that Python and SQL rank them alike.
 """
 
 from functools import cached_property
+from itertools import starmap
 from numbers import Integral
 from typing import Any
 
@@ -63,10 +64,8 @@ class Reasons:
     def costs(self) -> list[np.ndarray]:
         """For each test (labels, bands), with a last band for the rows that it does not count for."""
         card = self.card
-        points = [
-            table[:, :-1] * 1.0 if card.target.combine is np.add else np.log(table[:, :-1])
-            for table in card.tables
-        ]
+        as_sums: Any = np.array if card.target.combine is np.add else np.log
+        points = [as_sums(table[:, :-1] * 1.0) for table in card.tables]
         for place, test in reversed(list(enumerate(card.tests))):
             shares = np.array([tally.rows for tally in test.tallies] or [1] * test.n_bands) + 1e-9
             if self._row is not None:
@@ -75,10 +74,8 @@ class Reasons:
             points[place] -= usual
             if parent := card.parent(place):
                 points[parent[0]][:, parent[1]] += usual
-        return [
-            np.pad((THOUSANDTHS * self._towards @ excess).round().astype(np.int64), ((0, 0), (0, 1)))
-            for excess in points
-        ]
+        costs = ((THOUSANDTHS * self._towards @ excess).round().astype(np.int64) for excess in points)
+        return [np.pad(by_band, ((0, 0), (0, 1))) for by_band in costs]
 
     def sizes(self, costs: Any) -> Any:
         """Costs as the user reads them: in points, in a number's units, or as factors."""
@@ -90,22 +87,15 @@ class Reasons:
         """One test's reason. It holds for every row that gets it."""
         test, card = self.card.tests[place], self.card
         costly = np.flatnonzero(self.costs[place][label] > 0).tolist()
-        said = describe(
-            card.columns[test.question.column],
-            test.question,
-            costly,
-            test.question.missing == test.question.n_present,
-            True,
-        )
+        names_missing = test.question.missing == test.question.n_present
+        said = describe(card.column_of(test), test.question, costly, names_missing, is_brief=True)
         return test.reason or ", and ".join(filter(None, [condition_of(card, test), said]))
 
     def table(self, rows: Any) -> pd.DataFrame:
         """Each row's reasons, with their codes and points. A row with fewer has gaps."""
         card, n_labels = self.card, len(self._towards)
-        places, costs, labels = (
-            np.hstack(parts)
-            for parts in zip(*(self._rank(*chunk) for chunk in chunks(*card.encode(rows))), strict=True)
-        )
+        ranked_chunks = starmap(self._rank, chunks(*card.encode(rows)))
+        places, costs, labels = map(np.hstack, zip(*ranked_chunks, strict=True))
         keys = np.where(costs > 0, places * n_labels + labels, -1)
         used = np.unique(keys[keys >= 0]).tolist()
         words = {
@@ -127,11 +117,9 @@ class Reasons:
     def _rank(self, values: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The tests and their costs, as (ranks, rows); and each row's label."""
         card, bands = self.card, [test.bands(values) for test in self.card.tests]
-        labels = (
-            card.target.outcomes(card.add_up(bands, n_rows))
-            if self.label is None
-            else np.full(n_rows, self.label)
-        )
+        labels = np.full(n_rows, self.label or 0)
+        if self.label is None:
+            labels = card.target.outcomes(card.add_up(bands, n_rows))
         costs = np.zeros((n_rows, max(card.n_tests, self.n)), np.int64)
         for place, band in enumerate(bands):
             costs[:, place] = self.costs[place][labels, band]

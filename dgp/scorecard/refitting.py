@@ -11,7 +11,7 @@ from dgp.data.frames import Values
 from dgp.data.losses import Loss
 from dgp.data.rows import Rows
 from dgp.data.target import Target
-from dgp.scorecard.card import Condition, Scorecard
+from dgp.scorecard.card import Scorecard
 from dgp.scorecard.fitting import START_RIDGE, Cells, fit_levels, keep_directions
 from dgp.scorecard.points import levels_of, whole_points, with_points, with_start
 
@@ -36,10 +36,8 @@ def changed(card: Scorecard, drop: Sequence[int], move: Mapping[int, Any]) -> tu
         blanks[number - 1] = (table != card.target.neutral) | (table == card.target.neutral).all()
     dropped = {place for number in drop for place in card.family(number - 1)}
     kept = [place for place in range(card.n_tests) if place not in dropped]
-    read = {card.columns[card.tests[place].question.column].name for place in kept}
-    if lost := [name for name in card.steering.require if name not in read]:
-        raise ValueError(f"{lost[0]!r} is required, so a test of it must stay.")
-    return replace(card, tests=tuple(card.tests[place] for place in kept)), [blanks[place] for place in kept]
+    (card := card.with_tests(card.tests[place] for place in kept)).check_required()
+    return card, [blanks[place] for place in kept]
 
 
 def _with_cut_moved(card: Scorecard, place: int, threshold: Any) -> Scorecard:
@@ -48,7 +46,7 @@ def _with_cut_moved(card: Scorecard, place: int, threshold: Any) -> Scorecard:
     column = card.columns[question.column]
     if not question.cuts:
         raise ValueError(f"Test {place + 1} has no threshold to move.")
-    if not np.isfinite(edge := column.named.encode_cell(threshold)):
+    if not np.isfinite(edge := column.encode_cell(threshold)):
         raise ValueError(f"Test {place + 1} needs a finite threshold; got {threshold!r}.")
     if edge not in dict(card.steering.cuts).get(column.name, [edge]):
         raise ValueError(f"{threshold!r} is not among the given cuts of {column.name!r}.")
@@ -63,11 +61,11 @@ def _with_cut_moved(card: Scorecard, place: int, threshold: Any) -> Scorecard:
 
     tests = list(card.tests)
     for member in card.family(place):
-        conditions: tuple[Condition, ...] = tuple(map(moved, tests[member].conditions))
+        conditions = tuple(map(moved, tests[member].conditions))
         tests[member] = replace(
             moved(tests[member]) if member == place else tests[member], conditions=conditions
         )
-    return replace(card, tests=tuple(tests))
+    return card.with_tests(tests)
 
 
 def _nats(card: Scorecard, bands: list[np.ndarray], rows: Rows, loss: Loss) -> float:
@@ -76,9 +74,8 @@ def _nats(card: Scorecard, bands: list[np.ndarray], rows: Rows, loss: Loss) -> f
         return 1.0
     predicted = card.target.outcomes(card.add_up(bands, len(rows.truth)))
     at = loss.slopes(loss.link(loss.response(predicted)), loss.response(rows.truth), rows.weights)
-    return float(
-        at.curvatures.sum() / max((at.residuals[0] ** 2 / rows.weights).sum(), 1e-4 * at.curvatures.sum())
-    )
+    curvature, scatter = at.curvatures.sum(), (at.residuals[0] ** 2 / rows.weights).sum()
+    return float(curvature / max(scatter, 1e-4 * curvature))
 
 
 def with_all_points(card: Scorecard, values: Values, rows: Rows, target: Target) -> Scorecard:
@@ -109,11 +106,8 @@ def with_blanks_filled(
     for test, level, is_blank in zip(card.tests, levels.by_test, blanks, strict=True):
         if fits_start and not test.conditions and is_blank.all():  # the start makes up for it
             level -= (level.min(axis=1) if target.link(2) > 0 else level.max(axis=1))[:, None]
-        points = np.where(
-            is_blank.T,
-            np.array(whole_points(card, level, loss.spread), object),
-            np.array(test.points, object),
-        )
+        fitted = np.array(whole_points(card, level, loss.spread), object)
+        points = np.where(is_blank.T, fitted, np.array(test.points, object))
         tests.append(replace(test, points=tuple(map(tuple, points.tolist()))))
-    card = replace(card, tests=tuple(tests))
+    card = card.with_tests(tests)
     return (with_start(card, cells, levels.starts) if fits_start else card).tallied(bands, rows)

@@ -23,15 +23,12 @@ class Band(NamedTuple):
 def condition_of(card: Scorecard, test: Test) -> str:
     """Which rows a test counts for; empty for all. Where missing values go is said by the test above it."""
     has_parent = card.parent(card.tests.index(test)) is not None
-    said = [
-        describe(
-            card.columns[question.column],
-            question,
-            condition.branches,
-            not has_parent or question.missing == question.n_present,
+    said = []
+    for condition in test.conditions:
+        names_missing = not has_parent or condition.question.missing == condition.question.n_present
+        said.append(
+            describe(card.column_of(condition), condition.question, condition.branches, names_missing)
         )
-        for condition, question in zip(test.conditions, test.questions, strict=False)
-    ]
     return ("; and " if any(", " in text or " or " in text for text in said) else " and ").join(said)
 
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from dgp.data.frames import Values
 from dgp.data.scorer import Scorer
+from dgp.data.target import cross_table
 from dgp.graph.nodes import Graph
 from dgp.kernels.index import Parameters
 from dgp.kernels.score import MEASURES, NO_HITS, STRUCTURE, new_sample, score_graphs
@@ -18,30 +19,22 @@ def model_leaves(
     if isinstance(scorer, Graph):
         return _graph_leaves(scorer, values, labels, copies, n_classes)
     assert isinstance(scorer, Scorecard)
-    tests = [(test.bands(values), test.n_bands, len(test.conditions)) for test in scorer.tests]
-    return band_leaves(tests, labels, copies, n_classes)
+    return _band_leaves(scorer, values, labels, copies, n_classes)
 
 
-def band_leaves(
-    tests: list[tuple[np.ndarray, int, int]], labels: np.ndarray, copies: np.ndarray, n_classes: int
+def _band_leaves(
+    card: Scorecard, values: Values, labels: np.ndarray, copies: np.ndarray, n_classes: int
 ) -> Leaves:
-    """Each band of a scorecard is a leaf, one level below its test's conditions.
-
-    A test is given as each row's band, its number of bands, and its number of conditions.
-    """
-    counts = [np.empty((0, n_classes))]
-    levels = list[int]()
-    names = list[str]()
+    """Each band of a scorecard is a leaf, one level below its test's conditions."""
+    counts, levels, names = [np.empty((0, n_classes))], list[int](), list[str]()
     has_voted = np.zeros(len(labels), bool)
-    for number, (bands, n_bands, n_conditions) in enumerate(tests, 1):
-        cells = np.bincount(bands.astype(np.intp) * n_classes + labels, copies, (n_bands + 1) * n_classes)
-        counts.append(cells.reshape(-1, n_classes)[:n_bands].astype(float))
-        levels += [1 + n_conditions] * n_bands
-        names += [f"{number}.{band + 1}" for band in range(n_bands)]
-        has_voted |= bands < n_bands
-    never_cast, class_rows = (
-        np.bincount(labels, counts, n_classes) for counts in (copies * ~has_voted, copies)
-    )
+    for number, test in enumerate(card.tests, 1):
+        bands = test.bands(values)
+        counts.append(cross_table(bands, test.n_bands + 1, labels, n_classes, copies)[:-1])
+        levels += [1 + len(test.conditions)] * test.n_bands
+        names += [f"{number}.{band + 1}" for band in range(test.n_bands)]
+        has_voted |= bands < test.n_bands
+    never_cast, class_rows = (np.bincount(labels, rows, n_classes) for rows in (copies * ~has_voted, copies))
     return Leaves(np.vstack(counts), np.array(levels, int), names, never_cast, class_rows)
 
 
@@ -64,5 +57,4 @@ def _graph_leaves(
 def tree_leaves(reached: np.ndarray, depths: np.ndarray, labels: np.ndarray, n_classes: int) -> Leaves:
     """From the node that each row ends in, and each node's depth."""
     nodes, leaf = np.unique(reached, return_inverse=True)
-    counts = np.bincount(leaf * n_classes + labels, minlength=len(nodes) * n_classes).reshape(-1, n_classes)
-    return Leaves(counts, depths[nodes], nodes.tolist())
+    return Leaves(cross_table(leaf, len(nodes), labels, n_classes, None), depths[nodes], nodes.tolist())

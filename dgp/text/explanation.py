@@ -33,15 +33,15 @@ class Explanation:
     @property
     def totals(self) -> dict[Any, Any]:
         """Each label's points, or a number's total under the target's name."""
-        return self._by_label(self._totals, has_start=True).iloc[0].to_dict()
+        return self._by_label(self._totals).iloc[0].to_dict()
 
-    def _by_label(self, points: np.ndarray, has_start: bool) -> pd.DataFrame:
+    def _by_label(self, points: np.ndarray) -> pd.DataFrame:
         """With one total, a class's start is the whole of its intercept, so that the most points win."""
         target = self.scorer.target
         if not isinstance(target, Classes):
             return pd.DataFrame({target.name or "target": target.worth(points[0])})
         points = target.class_points(points).copy()
-        points[:, 0] += np.floor(target.intercepts or 0).astype(int) * has_start
+        points[:, 0] += np.floor(target.intercepts or 0).astype(int)
         return pd.DataFrame(points.T, columns=pd.Index(target.labels, dtype=object))
 
     @property
@@ -60,15 +60,10 @@ class Explanation:
     def verdict(self) -> str:
         """The prediction with its probability or its interval, in words."""
         if isinstance(self.scorer.target, Classes):
-            return (
-                f"Prediction: {name(self.prediction)} (probability {self.probabilities[self.prediction]:.3f})"
-            )
-        ends = (
-            f" ({COVERAGE:.0%} lie from {rounded(self.interval[0])} to {rounded(self.interval[1])})"
-            if self.interval
-            else ""
-        )
-        return f"Prediction: {self.prediction:,.10g}{ends}"
+            chance = self.probabilities[self.prediction]
+            return f"Prediction: {name(self.prediction)} (probability {chance:.3f})"
+        ends = " to ".join(map(rounded, self.interval or ()))
+        return f"Prediction: {self.prediction:,.10g}" + f" ({COVERAGE:.0%} lie from {ends})" * bool(ends)
 
     @property
     def total(self) -> str:
@@ -79,12 +74,10 @@ class Explanation:
         """The steps: rule, column, value, condition, `points_<label>` and the running `total_<label>`."""
         target, idle = self.scorer.target, (self.scorer.target.neutral,) * len(self.scorer.start)
         points = np.array([step.points or idle for step in self.steps]).T
-        by_label = self._by_label(points, has_start=True)
-        running = (
-            by_label.cumsum()
-            if isinstance(target, Classes)
-            else self._by_label(target.combine.accumulate(points, axis=1), True)
-        )
+        by_label = self._by_label(points)
+        running = by_label.cumsum()
+        if not isinstance(target, Classes):
+            running = self._by_label(target.combine.accumulate(points, axis=1))
         steps = pd.DataFrame(self.steps, dtype=object).drop(columns="points")
         return pd.concat([steps, by_label.add_prefix("points_"), running.add_prefix("total_")], axis=1)
 
@@ -103,24 +96,13 @@ class Explanation:
         return f"<p><b>{html.escape(self.verdict)}</b></p>{table}<p>{html.escape(self.scorer.rule())}</p>"
 
     def _table(self) -> list[tuple[str, str, str, str]]:
-        scorer = self.scorer
-        values = {
-            column.name: _shown(column, value) for column, value in zip(scorer.columns, self.row, strict=True)
-        }
-        rows = [
-            (
-                step.rule,
-                step.condition,
-                "" if step.column is None else values[step.column] or name(step.value),
-                "" if step.points is None else scorer.vote(step.points),
-            )
-            for step in self.steps[isinstance(scorer, Scorecard) and not any(scorer.start) :]
-        ]
-        return [
-            (scorer.part, "condition", "value", scorer.spoken_target.points_heading),
-            *rows,
-            ("", "total", "", self.total),
-        ]
+        scorer, pairs = self.scorer, zip(self.scorer.columns, self.row, strict=True)
+        values = {column.name: _shown(column, value) for column, value in pairs}
+        rows = [(scorer.part, "condition", "value", scorer.spoken_target.points_heading)]
+        for step in self.steps[isinstance(scorer, Scorecard) and not any(scorer.start) :]:
+            value = "" if step.column is None else values[step.column] or name(step.value)
+            rows.append((step.rule, step.condition, value, scorer.vote(step.points) if step.points else ""))
+        return [*rows, ("", "total", "", self.total)]
 
 
 def _shown(column: Column, value: float) -> str | None:
@@ -128,26 +110,21 @@ def _shown(column: Column, value: float) -> str | None:
     if math.isnan(value):
         return "missing"
     if column.kind == "category":
-        return (
-            category_name(column, column.categories[int(value)])
-            if (column.words or column.derivation) and value >= 0
-            else None
-        )
+        is_named = (column.words or column.derivation) and value >= 0
+        return category_name(column, column.categories[int(value)]) if is_named else None
     return moment(value) if column.kind == "date" else number(value)
 
 
 def explain(scorer: Scorer, record: Record, row: Any) -> Explanation:
     """Follow one row: a dict, a Series, a list of cells, or a table of one row."""
     cells, interval = scorer.one_row(row), None
-    encoded = scorer.encode_row(cells)
+    encoded, by_source = (
+        scorer.encode_row(cells),
+        dict(zip((source.name for source in scorer.sources), cells, strict=True)),
+    )
     if record.errors and isinstance(scorer, Scorecard):
         predicted = scorer.target.outcomes(np.array([scorer.row_totals(encoded)]))
-        interval = tuple(
-            record.errors.around(predicted, scorer, list(np.array(encoded)[:, None]))[0].tolist()
-        )
-    return Explanation(
-        scorer,
-        encoded,
-        (Step("", None, None, "start", scorer.start), *scorer.steps(encoded, cells)),
-        interval,
-    )
+        (ends,) = record.errors.around(predicted, scorer, list(np.array(encoded)[:, None]))
+        interval = tuple(ends.tolist())
+    steps = scorer.steps(encoded, [by_source[column.sources[0].name] for column in scorer.columns])
+    return Explanation(scorer, encoded, (Step("", None, None, "start", scorer.start), *steps), interval)

@@ -56,10 +56,8 @@ def closing_table(card: Scorecard, record: Record) -> Lookup | None:
     if (errors := _printed_errors(card, record)) is None:
         return lookup(card)
     examples = np.unique(errors.examples or errors.edges or [float(card.target.worth(card.start[0]))])
-    cells = [
-        [grouped(example), *map(rounded, ends)]
-        for example, ends in zip(examples, errors.around(examples, card), strict=True)
-    ]
+    pairs = zip(examples, errors.around(examples, card), strict=True)
+    cells = [[grouped(example), *map(rounded, ends)] for example, ends in pairs]
     return Lookup(["for a prediction of", f"{COVERAGE:.0%} of true values lie from", "to"], cells)
 
 
@@ -70,10 +68,8 @@ def remarks(scorer: Scorer, record: Record) -> Iterator[str]:
         yield f"{rows}, half are within {grouped(errors.typical)}, and R² is {errors.r2:z.2f}."
         for place, band, factor in errors.widenings:
             test = scorer.tests[place]
-            where = [
-                condition_of(scorer, test),
-                describe(scorer.columns[test.question.column], test.question, [band], False, True),
-            ]
+            said = describe(scorer.column_of(test), test.question, [band], names_missing=False, is_brief=True)
+            where = [condition_of(scorer, test), said]
             yield f"Where {' and '.join(filter(None, where))}, the interval is {factor:g} times as wide."
     if record.edits:
         yield f"The card has had {count(len(record.edits), 'change')} since its fit; see the report."

@@ -1,7 +1,5 @@
 """Whether new rows are like the training rows, by the population stability index (PSI)."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -76,13 +74,12 @@ def total_profile(totals: np.ndarray, copies: np.ndarray) -> Profile:
 def make_profile(column: Column, values: np.ndarray) -> Profile:
     """The profile of a column's encoded training values."""
     sample = np.random.default_rng(0).choice(values, _SAMPLE) if len(values) > _SAMPLE else values
-    known, span = sample[np.isfinite(sample)], None
+    known, span = sample[~np.isnan(sample)], None
     if column.kind == "category" or not len(known):
         edges = np.sort(pd.Series(known).value_counts().sort_index().nlargest(_CATEGORIES).index)
     else:
         edges = equal_shares(known, _BANDS)
-        finite = values[np.isfinite(values)]
-        span = _rounded_outward(float(finite.min()), float(finite.max()))
+        span = _rounded_outward(float(np.nanmin(values)), float(np.nanmax(values)))
     blank = Profile(tuple(edges.tolist()), (), span)
     return Profile(blank.edges, tuple(blank.count(sample).tolist()), span)
 
@@ -93,10 +90,8 @@ def _rounded_outward(low: float, high: float) -> tuple[float, float]:
         return low, high
     digits = 1 - math.floor(math.log10(high - low))
     step = 10.0**-digits
-    return (
-        min(low, round(math.floor(low / step) * step, digits)),
-        max(high, round(math.ceil(high / step) * step, digits)),
-    )
+    below, above = math.floor(low / step) * step, math.ceil(high / step) * step
+    return min(low, round(below, digits)), max(high, round(above, digits))
 
 
 class Drift:
@@ -133,11 +128,7 @@ class Drift:
     def table(self) -> pd.DataFrame:
         columns, record = self._scorer.columns, self._record
         by_column = list(map(_compare_column, record.profiles, self._columns, self._outside, strict=True))
-        found = (
-            {}
-            if self._tests
-            else {column.name: shift for column, shift in zip(columns, by_column, strict=True)}
-        )
+        found = {} if self._tests else dict(zip((column.name for column in columns), by_column, strict=True))
         for number, (test, now) in enumerate(zip(self._tests, self._bands, strict=True), 1):
             title, row = columns[test.question.column].name, dict(by_column[test.question.column])
             if test.tallies:  # else it was edited without rows, and its column's deciles stand in
@@ -151,17 +142,8 @@ class Drift:
         table = pd.DataFrame(found.values(), pd.Index(found, name="column"), titles).astype(
             {"has_moved": bool}
         )
-        return table.assign(
-            how=table["how"]
-            .fillna("")
-            .replace("", "its values have other shares")
-            .where(table["has_moved"], "")
-        )
-
-
-def drift(scorer: Scorer, record: Record, rows: Any) -> pd.DataFrame:
-    """See `Model.drift`."""
-    return Drift(scorer, record).add(rows).table()
+        how = table["how"].fillna("").replace("", "its values have other shares")
+        return table.assign(how=how.where(table["has_moved"], ""))
 
 
 def _shift(trained: Sequence[int], rows: np.ndarray) -> dict[str, Any]:

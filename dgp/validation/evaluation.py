@@ -12,7 +12,7 @@ from dgp.data.identifiers import by_row
 from dgp.data.rows import Rows, weigh
 from dgp.data.scorer import Scorer
 from dgp.data.target import POWERS, Classes
-from dgp.data.wording import count, name, rounded, wrap
+from dgp.data.wording import count, name, rounded
 from dgp.scorecard.card import Scorecard
 from dgp.scorecard.table import bands_of
 from dgp.validation.drift import TOTAL, Drift, equal_shares, ranked_total
@@ -30,17 +30,7 @@ _MORE_TITLES = {
     "intercept": "calibration intercept",
     "coverage": "within the 80% interval",
 }
-_SHARES = (
-    "share",
-    "rate",
-    "expected rate",
-    "flagged",
-    "recall",
-    "precision",
-    "missing_before",
-    "missing_now",
-    "outside",
-)
+_SHARES = ("share", "rate", "expected rate", "flagged", "recall", "precision")
 
 
 @dataclass(frozen=True, repr=False)
@@ -70,15 +60,9 @@ class Evaluation:
 
     def cells(self) -> dict[str, str]:
         """The figures as text, by title, with the headline first."""
-        titles = {
-            key: title
-            for key, title in (TITLES | _MORE_TITLES).items()
-            if key in self.figures and key != "tests"
-        }
-        found = {
-            titles[key]: shown(key, self.figures)
-            for key in sorted(titles, key=lambda key: key != self.headline)
-        }
+        titles = TITLES | _MORE_TITLES
+        keys = sorted(filter(self.figures.__contains__, titles), key=lambda key: key != self.headline)
+        found = {titles[key]: shown(key, self.figures) for key in keys if key != "tests"}
         if "auc_low" in self.figures:
             found["AUC"] += f" (95%: {self.figures['auc_low']:.3f} to {self.figures['auc_high']:.3f})"
         return found
@@ -96,26 +80,18 @@ class Evaluation:
                 yield title, table.apply(lambda cells: cells.map(lambda cell: _cell(str(cells.name), cell)))
 
     def __repr__(self) -> str:
-        parts = [
-            [
-                f"On {count(self.n_rows, 'row')}:",
-                *(f"  {title:<25}{cell}" for title, cell in self.cells().items()),
-            ]
-        ]
+        listed = (f"  {title:<25}{cell}" for title, cell in self.cells().items())
+        parts = [[f"On {count(self.n_rows, 'row')}:", *listed]]
         for title, table in self.tables():
-            left = {
-                heading: f"{{:<{max(map(len, [heading, *cells]))}}}".format
-                for heading, cells in table.items()
-                if heading in ("column", "band", "how", "level")
-            }
-            lines = table.to_string(
-                index=False, formatters=left, header=[left.get(heading, str)(heading) for heading in table]
-            ).splitlines()
-            parts.append([f"{title}:", *map(str.rstrip, lines)])
+            for heading in table.columns.intersection(
+                ["column", "band", "how", "level"]
+            ):  # words go to the left
+                width = max(map(len, [heading, *table[heading]]))
+                table[heading] = table[heading].str.ljust(width)
+                table = table.rename(columns={heading: heading.ljust(width)})
+            parts.append([f"{title}:", *map(str.rstrip, table.to_string(index=False).splitlines())])
         if self.looks_trained_on:
-            parts.append(
-                wrap("Warning: these look like the training rows, whose figures flatter the model.", 100)
-            )
+            parts.append(["Warning: these look like the training rows, whose figures flatter the model."])
         return "\n\n".join(map("\n".join, parts))
 
 
@@ -140,29 +116,16 @@ def evaluate(
     if labels is not None:
         sample_weight = record.weight if sample_weight is None and record.weight in table else sample_weight
         exposure = getattr(target, "exposure", None) if exposure is None else exposure
-        weights = (
-            by_row("sample_weight", sample_weight, table) if isinstance(sample_weight, str) else sample_weight
-        )
+        if isinstance(sample_weight, str):
+            sample_weight = by_row("sample_weight", sample_weight, table)
         study.rows = weigh(
-            target.encode(labels, n_rows),
-            weights,
-            None,
-            None if exposure is None else by_row("exposure", exposure, table),
+            target.encode(labels, n_rows), sample_weight, None, by_row("exposure", exposure, table)
         )
-    found, every = study.figures(np.arange(n_rows)), slice(None)
+    found = study.figures(np.arange(n_rows))
     headline = headline_key(found, study.guessing)
-    return Evaluation(
-        n_rows,
-        found,
-        headline,
-        study.bands(),
-        study.ranges(),
-        study.confusion(),
-        study.drift(every),
-        None if time is None else study.months(by_row("time", time, table), headline),
-        study.subject,
-        study.looks_trained_on(),
-    )
+    tables = study.bands(), study.ranges(), study.confusion(), study.drift(slice(None))
+    months = None if time is None else study.months(by_row("time", time, table), headline)
+    return Evaluation(n_rows, found, headline, *tables, months, study.subject, study.looks_trained_on())
 
 
 @dataclass
@@ -187,27 +150,17 @@ class _Study:
     @property
     def guessing(self) -> float:
         """The share of the commonest class."""
-        is_known = self.rows and self.n_classes
-        return (
-            float(np.bincount(self.rows.truth + 1, self.rows.masses).max() / self.rows.masses.sum())
-            if self.rows and is_known
-            else 0.0
-        )
+        if self.rows is None or not self.n_classes:
+            return 0.0
+        return float(np.bincount(self.rows.truth + 1, self.rows.masses).max() / self.rows.masses.sum())
 
     def figures(self, chosen: np.ndarray) -> dict[str, float]:
         if self.rows is None or not len(kept := chosen[self.rows.masses[chosen] > 0]):
             return {}
-        truth = self.rows.truth[kept]
-        chances = self.expected[: self.n_classes, kept].T
-        zeros = np.zeros(len(kept))
+        truth, _, _, masses = self.rows.take(kept)
+        chances, tests = self.expected[: self.n_classes, kept].T, np.full(len(kept), self.scorer.n_tests)
         outcomes = Outcomes(
-            truth,
-            self.predicted[kept],
-            chances,
-            self.rows.masses[kept],
-            np.arange(len(kept)),
-            zeros + self.scorer.n_tests,
-            zeros,
+            truth, self.predicted[kept], chances, masses, np.arange(len(kept)), tests, 0 * tests
         )
         decision = self.classes and self.classes.decision
         costs = np.array(decision.weights) if decision and decision.basis == "costs" else None
@@ -238,13 +191,9 @@ class _Study:
     def bands(self) -> pd.DataFrame | None:
         if self.rows is None or not (isinstance(self.scorer, Scorecard) and self.scorer.tests):
             return None
-        said = pd.DataFrame(
-            [
-                (band.test, name(band.column), band.band[:40] + "…" * (len(band.band) > 40))
-                for band in bands_of(self.scorer)
-            ],
-            columns=["test", "column", "band"],
-        )
+        said = pd.DataFrame(bands_of(self.scorer))[["test", "column", "band"]]
+        said["column"] = said["column"].map(name)
+        said["band"] = said["band"].map(lambda text: text[:40] + "…" * (len(text) > 40))
         found = [
             self._by(test.bands(self.values).astype(np.intp), test.n_bands) for test in self.scorer.tests
         ]
@@ -253,20 +202,13 @@ class _Study:
     def ranges(self) -> pd.DataFrame | None:
         if self.rows is None:
             return None
-        is_one = len(self.scorer.start) == 1 or self.n_classes == 2
-        keys = (
-            self.target.worth(ranked_total(self.totals))
-            if is_one
-            else np.diff(np.sort(self.totals, axis=0)[-2:], axis=0)[0]
-        )
+        if len(self.scorer.start) == 1 or self.n_classes == 2:
+            title, keys = "from", self.target.worth(ranked_total(self.totals))
+        else:
+            title, keys = "lead from", np.diff(np.sort(self.totals, axis=0)[-2:], axis=0)[0]
         edges = equal_shares(keys, int(np.clip(len(keys) // _RANGE_ROWS, 2, _RANGES)))
         groups = np.searchsorted(edges, keys)
-        ends = (
-            pd.Series(keys)
-            .groupby(groups)
-            .agg(["min", "max"])
-            .set_axis(["from", "to"] if is_one else ["lead from", "to"], axis=1)
-        )
+        ends = pd.Series(keys).groupby(groups).agg(**{title: "min", "to": "max"})
         table = ends.join(self._by(groups, len(ends)))
         if self.classes and self.n_classes == 2:  # flagged are this range and all that are riskier
             order = slice(None, None, -1 if self.event == self.classes.counted else 1)
@@ -288,27 +230,20 @@ class _Study:
         record = self.record
         if self.rows is None or self.rows.copies.sum() != record.n_rows:
             return False
-        if isinstance(self.scorer, Scorecard) and self.scorer.has_seen(
-            self.values, self.rows._replace(truth=self.rows.truth.clip(0 if self.n_classes else -np.inf))
-        ):
+        known = self.rows._replace(truth=self.rows.truth.clip(0 if self.n_classes else -np.inf))
+        if isinstance(self.scorer, Scorecard) and self.scorer.has_seen(self.values, known):
             return True
         if self.n_classes and not record.is_current:  # only the classes' sizes can still be compared
             return np.array_equal(np.sum(self.confusion(), axis=1), np.sum(record.confusion, axis=1))
         score = self.target.score(self.predicted, self.rows.truth, self.rows.masses)
-        return (
-            record.score is not None
-            and abs(score - record.score) <= _SAME
-            and self.confusion() == list(map(list, record.confusion))
-        )
+        is_same = record.score is not None and abs(score - record.score) <= _SAME
+        return is_same and self.confusion() == list(map(list, record.confusion))
 
     def drift(self, chosen: Any) -> pd.DataFrame | None:
         if not Drift.is_possible(self.scorer, self.record):
             return None
-        return (
-            Drift(self.scorer, self.record)
-            .count([column[chosen] for column in self.values], self.totals[:, chosen])
-            .table()
-        )
+        values = [column[chosen] for column in self.values]
+        return Drift(self.scorer, self.record).count(values, self.totals[:, chosen]).table()
 
     def months(self, times: pd.Series, headline: str) -> pd.DataFrame:
         if times.dtype.kind != "M":
@@ -320,12 +255,6 @@ class _Study:
                 tests = drift.drop(index=TOTAL, errors="ignore")
                 row |= {"PSI of total": drift["psi"].get(TOTAL, np.nan), "largest PSI": tests["psi"].max()}
                 row["moved"] = ", ".join(map(name, drift.index[drift["has_moved"]]))
-            found.append(
-                row
-                | {
-                    TITLES[key]: measured.get(key, np.nan)
-                    for key in (headline, "actual_expected")
-                    if self.rows
-                }
-            )
+            keys = (headline, "actual_expected") if self.rows else ()
+            found.append(row | {TITLES[key]: measured.get(key, np.nan) for key in keys})
         return pd.DataFrame(found)

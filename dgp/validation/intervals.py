@@ -46,9 +46,8 @@ def measure_errors(card: Any, values: Values, rows: Rows, held_out: np.ndarray |
     A card's own residuals are too small, so they are widened as Akaike's final prediction error says.
     """
     kept = np.flatnonzero(rows.masses)
-    kept = (
-        np.random.default_rng(0).choice(kept, _MOST_ROWS, replace=False) if len(kept) > _MOST_ROWS else kept
-    )
+    if len(kept) > _MOST_ROWS:
+        kept = np.random.default_rng(0).choice(kept, _MOST_ROWS, replace=False)
     values, (truth, _, copies, weights) = [column[kept] for column in values], rows.take(kept)
     predictions = card.target.outcomes(card.totals(values, len(kept)))
     n_numbers = min(sum(test.n_bands - 1 for test in card.tests) / copies.sum(), 0.5) * (held_out is None)
@@ -80,9 +79,8 @@ def measure_errors(card: Any, values: Values, rows: Rows, held_out: np.ndarray |
     is_spread = reaches != 0  # no factor could widen the others
     stretches = np.abs(residuals) / np.where(is_spread, np.abs(reaches), np.inf)
     bands = [np.where(is_spread, test.bands(values), test.n_bands) for test in card.tests]
-    return replace(
-        errors, widenings=_widenings(card, bands, stretches, weights) if is_spread.mean() > COVERAGE else ()
-    )
+    widenings = _widenings(card, bands, stretches, weights) if is_spread.mean() > COVERAGE else ()
+    return replace(errors, widenings=widenings)
 
 
 def _quantiles(values: np.ndarray, weights: np.ndarray, shares: Sequence[float], digits: int) -> list[float]:
@@ -101,16 +99,9 @@ def _ranges(predictions: np.ndarray, residuals: np.ndarray, weights: np.ndarray)
 
     distinct, places = np.unique(predictions, return_inverse=True)
     ranks = rankdata([residuals, np.abs(residuals)], axis=1).T * (12**0.5 / len(residuals))  # of variance 1
-    tree = (
-        DecisionTreeRegressor(
-            max_leaf_nodes=_MOST_RANGES,
-            min_samples_leaf=_RANGE_ROWS,
-            min_impurity_decrease=_RANGE_EVIDENCE / 2 / len(residuals),
-            random_state=0,
-        )
-        .fit(places[:, None], ranks, weights)
-        .tree_
-    )
+    grower = DecisionTreeRegressor(max_leaf_nodes=_MOST_RANGES, min_samples_leaf=_RANGE_ROWS, random_state=0)
+    grower.set_params(min_impurity_decrease=_RANGE_EVIDENCE / 2 / len(residuals))
+    tree = grower.fit(places[:, None], ranks, weights).tree_
     below = np.sort(tree.threshold[tree.feature == 0]).astype(int)
     return (-round_numbers(-distinct[below + 1], -distinct[below]) + 0.0).tolist() if len(below) else []
 

@@ -113,20 +113,12 @@ def _of_two_classes(outcomes: Outcomes, event: int, auc: float) -> dict[str, flo
 
 def _auc(outcomes: Outcomes) -> float:
     """The mean of each class against the rest, by fold: two models' probabilities do not compare."""
-    areas = []
+    areas, tests = [], [np.flatnonzero(outcomes.folds == fold) for fold in np.unique(outcomes.folds)]
     for label in list(outcomes.recalls())[-1 if outcomes.n_classes == 2 else 0 :]:
-        folds = [
-            members
-            for fold in np.unique(outcomes.folds)
-            if 0 < (outcomes.truth[members := outcomes.folds == fold] == label).mean() < 1
-        ]
         by_fold = [
-            roc_auc_score(
-                outcomes.truth[test] == label,
-                outcomes.chances[test, label],
-                sample_weight=outcomes.weights[test],
-            )
-            for test in folds
+            roc_auc_score(is_label, outcomes.chances[test, label], sample_weight=outcomes.weights[test])
+            for test in tests
+            if 0 < (is_label := outcomes.truth[test] == label).mean() < 1
         ]
         areas += [np.mean(by_fold)] if by_fold else []
     return float(np.mean(areas or np.nan))

@@ -1,5 +1,6 @@
 """What a model did on its training rows: totals only, never a row."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -9,7 +10,7 @@ from dgp.data.frames import Values
 from dgp.data.numerals import significant
 from dgp.data.rows import ClassFactors, Rows
 from dgp.data.scorer import Scorer
-from dgp.data.target import Classes, Target
+from dgp.data.target import Classes, Target, cross_table
 from dgp.validation.drift import Profile, total_profile
 from dgp.validation.intervals import Errors
 from dgp.validation.results import Validation
@@ -47,39 +48,30 @@ class Record:
         return replace(figures, weight=self.weight, class_weight=self.class_weight, **more)
 
 
-def make_record(scorer: Scorer, totals: np.ndarray, rows: Rows, values: Any) -> Record:
+def make_record(
+    scorer: Scorer, totals: np.ndarray, rows: Rows, values: Callable[[np.ndarray], Values]
+) -> Record:
     """The record of rows with these totals. `values(rows)` gives some of them, encoded."""
     target, outcomes, copies = scorer.target, scorer.target.outcomes(totals), rows.copies
-    drawn = np.searchsorted(
-        copies.cumsum(), np.random.default_rng(0).integers(copies.sum(), size=_IMPORTANCE_ROWS), "right"
-    )
-    record = with_outcomes(
-        Record(int(copies.sum()), 0, _importances(scorer, values(drawn))), target, outcomes, rows
-    )
-    record = replace(record, spread=total_profile(totals, copies))
+    draws = np.random.default_rng(0).integers(copies.sum(), size=_IMPORTANCE_ROWS)
+    drawn = np.searchsorted(copies.cumsum(), draws, "right")
+    importances = _importances(scorer, values(drawn))
+    record = Record(int(copies.sum()), 0, importances, spread=total_profile(totals, copies))
+    record = with_outcomes(record, target, outcomes, rows)
     if not isinstance(target, Classes) or len(target.labels) > 2:
         return record
     leads = np.diff(target.class_points(totals), axis=0)[0]
-    table = _by_class(leads - leads.min(), int(np.ptp(leads)) + 1, rows, 2)
-    return replace(
-        record,
-        leads=_counts(np.column_stack([leads.min() + np.arange(len(table)), table])[table.any(axis=1)]),
-    )
+    span = np.arange(leads.min(), leads.max() + 1)
+    table = cross_table(leads - span[0], len(span), rows.truth, 2, copies)
+    return replace(record, leads=_counts(np.column_stack([span, table])[table.any(axis=1)]))
 
 
 def with_outcomes(record: Record, target: Target, outcomes: np.ndarray, rows: Rows) -> Record:
     """With the score and the confusion matrix of these predictions."""
     n_classes = len(getattr(target, "labels", ()))
-    confusion = _counts(_by_class(outcomes, n_classes, rows, n_classes).T) if n_classes else ()
-    return replace(
-        record, score=significant(target.score(outcomes, rows.truth, rows.masses), 6), confusion=confusion
-    )
-
-
-def _by_class(keys: np.ndarray, n_keys: int, rows: Rows, n_classes: int) -> np.ndarray:
-    return np.bincount(
-        keys.astype(np.intp) * n_classes + rows.truth, rows.copies, n_keys * n_classes
-    ).reshape(n_keys, n_classes)
+    confusion = cross_table(outcomes, n_classes, rows.truth, n_classes, rows.copies).T if n_classes else ()
+    score = target.score(outcomes, rows.truth, rows.masses)
+    return replace(record, score=significant(score, 6), confusion=_counts(confusion))
 
 
 def recounted(record: Record, target: Classes) -> Record:
@@ -91,9 +83,8 @@ def recounted(record: Record, target: Classes) -> Record:
     leads, *rows = np.transpose(record.leads)
     winners = replace(target, ranks=None).outcomes(np.array([0 * leads, leads]))
     confusion = np.array([np.bincount(winners, counts, 2) for counts in rows])
-    return replace(
-        record, confusion=_counts(confusion), score=significant(confusion.trace() / confusion.sum(), 6)
-    )
+    accuracy = confusion.trace() / confusion.sum()
+    return replace(record, confusion=_counts(confusion), score=significant(accuracy, 6))
 
 
 def _counts(table: Any) -> Counts:

@@ -40,17 +40,13 @@ class Trial:
 
     def cells(self) -> pd.DataFrame:
         """The figures as text, with a row for each model."""
-        return pd.DataFrame(
-            [
-                {
-                    title: shown(key, figures) if key in figures else ""
-                    for key, title in TITLES.items()
-                    if key in self.own and (key != "actual_expected" or "accuracy" not in self.own)
-                }
-                for figures in self.figures.values()
-            ],
-            list(self.figures),
-        )
+        keys = [
+            key
+            for key in TITLES
+            if key in self.own and not (key == "actual_expected" and "accuracy" in self.own)
+        ]
+        rows = [[shown(key, own) if key in own else "" for key in keys] for own in self.figures.values()]
+        return pd.DataFrame(rows, list(self.figures), [TITLES[key] for key in keys])
 
     @property
     def headline(self) -> str:
@@ -72,9 +68,8 @@ def headline_key(figures: dict[str, float], guessing: float) -> str:
 def shown(key: str, figures: dict[str, float]) -> str:
     value = figures[key]
     if key in _SHARES:
-        return f"{value:.1%}" + (
-            f" ± {figures['error']:.1%}" if key == "accuracy" and "error" in figures else ""
-        )
+        has_error = key == "accuracy" and "error" in figures
+        return f"{value:.1%} ± {figures['error']:.1%}" if has_error else f"{value:.1%}"
     if key == "mean_error":
         return f"{significant(value, 3):,.10g}"
     return f"{value:,.0f}" if key == "tests" else f"{value:z.3f}"

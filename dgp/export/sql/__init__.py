@@ -45,24 +45,17 @@ def to_sql(
         votes = [list(test.points) for test in scorer.tests]
     totals = list(map(query.column, target.total_titles))
     sums = [f"{zero} + {added}" if zero else reader.unless_refused(added) for added in sums]
-    query.step(
-        "totals",
-        "NULL if a value cannot be read",
-        [f"{added} AS {total}" for added, total in zip(sums, totals, strict=True)],
-        join,
-    )
+    named = [f"{added} AS {total}" for added, total in zip(sums, totals, strict=True)]
+    query.step("totals", "NULL if a value cannot be read", named, join)
 
     by_prediction = None
     if isinstance(target, Classes):
-        reach = sum(np.abs(points).max() for points in ([scorer.start], *votes)) * max(
-            len(target.ranks or ()), 2
-        )
-        (outcomes := Outcomes(query, target, totals, reach)).add()
+        most = sum(np.abs(points).max() for points in ([scorer.start], *votes))
+        (outcomes := Outcomes(query, target, totals, most * max(len(target.ranks or ()), 2))).add()
         by_prediction = outcomes.by_prediction
-        for title, total in (
-            zip(target.total_titles, totals, strict=True) if isinstance(scorer, Scorecard) else ()
-        ):
-            query.output(title, total)
+        if isinstance(scorer, Scorecard):
+            for title, total in zip(target.total_titles, totals, strict=True):
+                query.output(title, total)
     else:
         has_floor = getattr(target, "has_floor", False) and scorer.least_total < 0
         query.output("prediction", case([(f"{totals[0]} < 0", "0")] * has_floor, totals[0]))

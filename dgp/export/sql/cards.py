@@ -23,9 +23,8 @@ def card_totals(
 ) -> tuple[list[str], list[str]]:
     """The totals' expressions; and each test's column, which holds its points or its band's number."""
     target, has_bands = card.target, needs_bands or len(card.start) > 1
-    columns = [
-        query.column(f"{'band' if has_bands else 'points'}_{place + 1}") for place in range(card.n_tests)
-    ]
+    stem = "band" if has_bands else "points"
+    columns = [query.column(f"{stem}_{place + 1}") for place in range(card.n_tests)]
 
     def amount(points: Any) -> str:
         return query.dialect.literal(target.worth(points))
@@ -33,23 +32,16 @@ def card_totals(
     def lookup(place: int, test: Test) -> str:
         if has_bands:
             return _lookup(reader, card, place, [str(band) for band in range(1, test.n_bands + 1)], "0")
-        return _lookup(
-            reader, card, place, [amount(points) for (points,) in test.points], amount(target.neutral)
-        )
+        amounts = [amount(points) for (points,) in test.points]
+        return _lookup(reader, card, place, amounts, amount(target.neutral))
 
     remark = "the band of each test" if has_bands else f"the {target.points_heading} of each test"
-    query.step(
-        "tests",
-        remark,
-        [f"{lookup(place, test)} AS {columns[place]}" for place, test in enumerate(card.tests)],
-    )
+    looked_up = [f"{lookup(place, test)} AS {columns[place]}" for place, test in enumerate(card.tests)]
+    query.step("tests", remark, looked_up)
 
     def term(total: int, test: Test, column: str) -> str:
-        whens = [
-            (str(band), amount(points[total]))
-            for band, points in enumerate(test.points, 1)
-            if points[total] != target.neutral
-        ]
+        by_band = enumerate((points[total] for points in test.points), 1)
+        whens = [(str(band), amount(points)) for band, points in by_band if points != target.neutral]
         return case(whens, amount(target.neutral), column) if has_bands else column
 
     totals = []
@@ -87,9 +79,7 @@ def _lookup(reader: Reader, card: Scorecard, place: int, results: Sequence[str],
         if band != last:
             remark = card.vote(test.points[band]) if len(card.start) > 1 else ""
             lines.append(f"WHEN {reader.takes(question, [band])} THEN {result}{comment(remark)}")
-    rest = said[last][:_LONGEST_REMARK] + (
-        ", or missing" if last == question.missing < question.n_present else ""
-    )
+    rest = said[last][:_LONGEST_REMARK] + ", or missing" * (last == question.missing < question.n_present)
     title = f"{place + 1}. {name(column.name)}{only_if}"[: 2 * _LONGEST_REMARK]
     lines[0] = f"CASE{guards}{comment(f'{title}. ELSE is {rest}')}"
     return "\n    ".join([*lines, f"ELSE {results[last]} END"]) if len(lines) > 1 or guards else results[last]

@@ -49,12 +49,9 @@ class Dialect(NamedTuple):
             return "U&" + self.name(text.replace("\\", "\\\\").replace("%", "\\0025").replace("\n", "\\000A"))
         text = text.upper() if self.has_capitals and re.fullmatch("[A-Za-z_][A-Za-z0-9_$]*", text) else text
         opening, closing = self.quotes[0], self.quotes[1]
-        inner = (
-            _escaped(text, self.escapes + closing)
-            if "`" in self.escapes
-            else text.replace(closing, 2 * closing)
-        )
-        return opening + _checked(inner) + closing
+        if "`" in self.escapes:
+            return opening + _checked(_escaped(text, self.escapes + closing)) + closing
+        return opening + _checked(text.replace(closing, 2 * closing)) + closing
 
     def literal(self, value: Scalar) -> str:
         """A constant."""

@@ -86,17 +86,13 @@ def _walked(query: Query, reader: Reader, graph: Graph) -> tuple[list[str], str]
         return [pattern.format(label) for label in range(len(graph.start))]
 
     answers, stop = query.column("answers"), "CAST('.' AS TEXT)"
-    query.step(
-        "asked",
-        "the branch of each question",
-        [f"{chain([*map(answer, questions), stop], '||')} AS {answers}"],
-    )
+    joined = chain([*map(answer, questions), stop], "||")
+    query.step("asked", "the branch of each question", [f"{joined} AS {answers}"])
+    links = (f"({', '.join(map(query.dialect.literal, row))})" for row in _links(graph, questions, digits))
     join = _JOIN.format(
         own=query.prefix,
         source=query.source,
-        links=",\n      ".join(
-            f"({', '.join(map(query.dialect.literal, row))})" for row in _links(graph, questions, digits)
-        ),
+        links=",\n      ".join(links),
         roots="".join(_code(graph, root) for root in dict.fromkeys(graph.roots)),
         start=", ".join(map(str, graph.start)),
         answers=answers,

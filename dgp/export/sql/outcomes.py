@@ -9,6 +9,7 @@ from dgp.export.source import plain_labels
 from dgp.export.sql.query import Query, case, chain, packed, plus
 
 _MAX_EXPONENT = 700  # PostgreSQL's exp raises an error where it would overflow or underflow
+_LIMITS = ("<", -_MAX_EXPONENT), (">", _MAX_EXPONENT)
 
 
 class Outcomes:
@@ -23,11 +24,8 @@ class Outcomes:
         ]
         if len(target.labels) > 2:
             self.best = query.column("best")
-            query.step(
-                "leaders",
-                "the most points of any class",
-                [f"{query.dialect.largest(self.merits)} AS {self.best}"],
-            )
+            largest = query.dialect.largest(self.merits)
+            query.step("leaders", "the most points of any class", [f"{largest} AS {self.best}"])
 
     def by_prediction(self, results: Sequence[str]) -> str:
         """The result of the class that is predicted."""
@@ -46,20 +44,14 @@ class Outcomes:
     def add(self) -> None:
         query, target = self.query, self.target
         query.output("prediction", self.by_prediction(list(map(query.dialect.literal, plain_labels(target)))))
-        for label, share in zip(
-            target.labels, self._of_two() if len(target.labels) == 2 else self._of_many(), strict=True
-        ):
+        shares = self._of_two() if len(target.labels) == 2 else self._of_many()
+        for label, share in zip(target.labels, shares, strict=True):
             query.output(f"probability_{as_text(label)}", share)
 
     def _exp(self, scale: float, points: str, offset: float) -> str:
-        exponent = plus(
-            f"{self.query.dialect.real(scale)} * {points}",
-            self.query.dialect.literal(round(float(offset), 13)),
-        )
-        limits = [
-            (f"{exponent} {sign} {limit}", str(limit))
-            for sign, limit in (("<", -_MAX_EXPONENT), (">", _MAX_EXPONENT))
-        ]
+        dialect = self.query.dialect
+        exponent = plus(f"{dialect.real(scale)} * {points}", dialect.literal(round(float(offset), 13)))
+        limits = [(f"{exponent} {sign} {limit}", str(limit)) for sign, limit in _LIMITS]
         return f"exp({case(limits if self.may_overflow else [], exponent)})"
 
     def _of_two(self) -> list[str]:
@@ -74,14 +66,8 @@ class Outcomes:
         query, target = self.query, self.target
         odds = [query.column(f"odds_{label + 1}") for label in range(len(target.labels))]
         whole = query.column("all_odds")
-        terms = zip(self.points, target.offsets, odds, strict=True)
-        query.step(
-            "odds",
-            "",
-            [
-                f"{self._exp(target.scale, f'({points} - {self.best})', offset)} AS {column}"
-                for points, offset, column in terms
-            ],
-        )
+        leads = [f"({points} - {self.best})" for points in self.points]
+        terms = (self._exp(target.scale, *pair) for pair in zip(leads, target.offsets, strict=True))
+        query.step("odds", "", [f"{term} AS {column}" for term, column in zip(terms, odds, strict=True)])
         query.step("sums", "", [f"{chain(odds, '+')} AS {whole}"])
         return [f"{column} / {whole}" for column in odds]

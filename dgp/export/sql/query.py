@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import batched
 
 from dgp.export.sql.dialects import Dialect
 
@@ -66,11 +67,8 @@ def _shortened(name: str, suffix: str) -> str:
 
 def comment(text: str) -> str:
     """For the end of a line, and without any mark that a database or a driver would act on."""
-    plain = re.sub(
-        r"[^\w .,:<>=+*/()&×-]|:(?! )",
-        "_",
-        re.sub("['\"]", "", text).replace("%", " per cent").replace(";", ","),
-    )
+    spelled = re.sub("['\"]", "", text).replace("%", " per cent").replace(";", ",")
+    plain = re.sub(r"[^\w .,:<>=+*/()&×-]|:(?! )", "_", spelled)
     return f" -- {plain}" if text else ""
 
 
@@ -88,10 +86,7 @@ def packed(parts: Iterable[str], joint: str, newline: str) -> str:
 def chain(parts: Sequence[str], operator: str) -> str:
     """A sum or the like. A long one comes in brackets."""
     while len(parts) > _LONGEST_CHAIN:
-        parts = [
-            f"({chain(parts[at : at + _LONGEST_CHAIN], operator)})"
-            for at in range(0, len(parts), _LONGEST_CHAIN)
-        ]
+        parts = [f"({chain(some, operator)})" for some in batched(parts, _LONGEST_CHAIN, strict=False)]
     return packed(parts, f" {operator}", "\n    ")
 
 

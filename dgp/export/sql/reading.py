@@ -1,13 +1,12 @@
 """Each column, read once as `predict` reads it; and the conditions that its branches stand for."""
 
 from collections.abc import Collection, Iterator
-from itertools import groupby
 
 from dgp.data.columns import Column, as_text
 from dgp.data.questions import Question
 from dgp.data.reading import MISSING
 from dgp.data.scorer import Scorer
-from dgp.data.wording import bound, moment
+from dgp.data.wording import bound, moment, runs
 from dgp.export.sql.dialects import Dialect
 from dgp.export.sql.query import Query, case, packed
 
@@ -31,35 +30,25 @@ class Reader:
 
     def __init__(self, query: Query, scorer: Scorer) -> None:
         self.dialect, self.columns = query.dialect, scorer.columns
-        self._minds_gaps = {
-            self.columns[question.column]
-            for question in scorer.questions
-            if question.missing != question.otherwise
-        }
+        apart = (question for question in scorer.questions if question.missing != question.otherwise)
+        self._minds_gaps = {self.columns[question.column] for question in apart}
         self._sources = {column: query.column(column.name) for column in scorer.sources}
         remark = f"each column, read once: NULL is a missing value, and {_REFUSED} one that cannot be read"
-        query.step(
-            "values", remark, [f"{self._read(column)} AS {name}" for column, name in self._sources.items()]
-        )
-        self.names = [
-            self._derive(query, column) if column.derivation else self._sources[column]
-            for column in self.columns
-        ]
+        read = [f"{self._read(column)} AS {name}" for column, name in self._sources.items()]
+        query.step("values", remark, read)
+        self.names = [self._sources.get(column) or self._derive(query, column) for column in self.columns]
 
     def _derive(self, query: Query, column: Column) -> str:
         """From the digits of the ISO text, by arithmetic that every database has."""
-        text, name = self._sources[column.source], ""
+        text, name = self._sources[column.inputs[0]], ""
         spans = {"year": "1, 4", "month": "6, 2", "day": "9, 2", "hour": "12, 2"}
         digits = {
             key: self.dialect.real(f"nullif(substring({text}, {span}), '')") for key, span in spans.items()
         }
-        for template in _PARTS[column.derivation[1] if column.derivation else ""]:
+        for template in _PARTS[str(column.derivation)]:
             value, name = template.format(x=name, **digits), query.column(column.name)
-            query.step(
-                name.removeprefix("dgp_"),
-                "",
-                [case([(f"substring({text}, 5, 1) = '-'", value)]) + f" AS {name}"],
-            )
+            if_readable = case([(f"substring({text}, 5, 1) = '-'", value)])
+            query.step(name.removeprefix("dgp_"), "", [f"{if_readable} AS {name}"])
         return name
 
     def unless_refused(self, expression: str) -> str:
@@ -81,12 +70,8 @@ class Reader:
         words = dict.fromkeys([*_COMMON_GAPS, *(word.lower() for word in column.reading.missing)])
         is_given = f"lower(trim({text})) NOT IN ({', '.join(map(dialect.literal, words))})"
         if column.kind == "date":
-            iso = (
-                _classic_date(f"trim({text})")
-                if dialect.iso is None
-                else f"coalesce({dialect.iso.format(x=cell)}, '?')"
-            )
-            return case([(is_given, iso)])
+            iso = dialect.iso and f"coalesce({dialect.iso.format(x=cell)}, '?')"
+            return case([(is_given, iso or _classic_date(f"trim({text})"))])
         value = number = dialect.number.format(x=cell)
         for gap in column.reading.missing_numbers:
             value = f"nullif({value}, {dialect.literal(gap)})"
@@ -111,9 +96,8 @@ class Reader:
             for spelling, at in table.items()
         ]
         if column in self._minds_gaps and (gaps := [word for word, at in loose.items() if at == MISSING]):
-            whens.append(
-                (f"{dialect.exact.format(x=key)} IN ({', '.join(map(dialect.literal, gaps))})", "NULL")
-            )
+            listed = ", ".join(map(dialect.literal, gaps))
+            whens.append((f"{dialect.exact.format(x=key)} IN ({listed})", "NULL"))
         return dialect.exact.format(x=case(whens, key))
 
     def _spells(self, text: str, spelling: str) -> str:
@@ -131,11 +115,7 @@ class Reader:
         elif question.groups:
             ways = [self._is_among(question, present)] * bool(present)
         else:
-            runs = (
-                [band for _, band in run]
-                for _, run in groupby(enumerate(present), lambda pair: pair[1] - pair[0])
-            )
-            ways = [" AND ".join(self._bounds(question, run[0], run[-1])) for run in runs]
+            ways = [" AND ".join(self._bounds(question, *run)) for run in runs(present)]
         ways += [f"{name} IS NULL"] * (question.missing in branches)
         return ways[0] if len(ways) == 1 else f"({' OR '.join(ways)})"
 
@@ -143,22 +123,15 @@ class Reader:
         name, is_date = self.names[question.column], self.columns[question.column].kind == "date"
         for at, signs in ((first - 1, (">", ">=")), (last, ("<=", "<"))):
             if 0 <= at < len(question.cuts):
-                edge, is_strict = (
-                    (moment(question.cuts[at] // 1 + 1), True) if is_date else bound(question.cuts[at])
-                )
+                cut = question.cuts[at]
+                edge, is_strict = (moment(cut // 1 + 1), True) if is_date else bound(cut)
                 yield f"{name} {signs[is_strict]} {self.dialect.literal(edge)}"
 
     def _is_among(self, question: Question, branches: list[int]) -> str:
         is_negated = question.otherwise in branches
-        places = {
-            at
-            for branch, group in enumerate(question.groups)
-            if (branch in branches) != is_negated
-            for at in group
-        }
-        keys = ", ".join(
-            map(self.dialect.literal, dict.fromkeys(_keys(self.columns[question.column], places)))
-        )
+        listed = (group for branch, group in enumerate(question.groups) if (branch in branches) != is_negated)
+        distinct = dict.fromkeys(_keys(self.columns[question.column], set().union(*listed)))
+        keys = ", ".join(map(self.dialect.literal, distinct))
         return f"{self.names[question.column]} {'NOT ' * is_negated}IN ({keys})"
 
 

@@ -20,11 +20,8 @@ def add_reasons(query: Query, reasons: Reasons, bands: Sequence[str], total: str
 
     def key(place: int, label: int) -> str:
         costs = enumerate(reasons.costs[place][label].tolist(), 1)
-        return case(
-            [(str(band), str(cost * room + room - 1 - place)) for band, cost in costs if cost > 0],
-            "0",
-            bands[place],
-        )
+        whens = [(str(band), str(cost * room + room - 1 - place)) for band, cost in costs if cost > 0]
+        return case(whens, "0", bands[place])
 
     def text(place: int, label: int) -> str:
         return dialect.literal(reasons.text(place, label) if reasons.costs[place][label].max() > 0 else "")
@@ -34,30 +31,19 @@ def add_reasons(query: Query, reasons: Reasons, bands: Sequence[str], total: str
     query.step("costs", remark, [f"{towards(key, place)} AS {column}" for place, column in enumerate(keys)])
     former = None
     for rank in range(1, reasons.n + 1):
-        rivals = (
-            keys
-            if former is None
-            else [case([(f"{key_column} < {former}", key_column)], "0") for key_column in keys]
-        )
+        rivals = [case([(f"{column} < {former}", column)], "0") for column in keys] if former else keys
         largest, former = f"nullif({dialect.largest(rivals or ['0'])}, 0)", query.column(f"reason_{rank}")
         query.step(f"rank_{rank}", "", [f"{case([(f'{total} IS NOT NULL', largest)])} AS {former}"])
-        for ending, results in (
-            ("", [towards(text, place) for place in range(len(keys))]),
-            ("_code", [dialect.literal(test.code) for test in card.tests]),
-        ):
+        texts = [towards(text, place) for place in range(len(keys))]
+        for ending, results in (("", texts), ("_code", [dialect.literal(test.code) for test in card.tests])):
             whens = [f"WHEN {column} THEN {result}" for column, result in zip(keys, results, strict=True)]
-            query.output(
-                f"reason_{rank}{ending}",
-                packed([f"CASE {former}", *whens, "END"], "", "\n    ") if whens else "NULL",
-            )
+            chosen = packed([f"CASE {former}", *whens, "END"], "", "\n    ") if whens else "NULL"
+            query.output(f"reason_{rank}{ending}", chosen)
         cost = f"floor({dialect.real(former)} / {room})"
         if card.target.combine is np.multiply:
             size = f"exp({cost} / {THOUSANDTHS * (-1 if reasons.label else 1)})"
         else:
             times, over = getattr(card.target, "ratio", (1.0, 1.0))
-            size = (
-                cost
-                + f" * {dialect.literal(times)} / {dialect.literal(over)}" * (times != over)
-                + f" / {THOUSANDTHS}"
-            )
+            unit = f" * {dialect.literal(times)} / {dialect.literal(over)}" if times != over else ""
+            size = f"{cost}{unit} / {THOUSANDTHS}"
         query.output(f"reason_{rank}_points", size)
