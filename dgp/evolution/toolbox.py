@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -72,10 +72,12 @@ class Toolbox(base.Toolbox, ABC):
         names = ("individual", "population", "resample", "measure", "freeze")
         self.equip(**{name: getattr(self, f"_{name}") for name in names})
 
-    @cached_property
+    @property
     def questions(self) -> Questions:
         """The questions that a test's gene chooses from, by gene or by column name. Read-only."""
-        return named(self.layout.questions, self.layout.columns)
+        if "_questions" not in vars(self):
+            self._questions = named(self.layout.questions, self.layout.columns)
+        return self._questions
 
     def register(self, alias: str, function: Any, *args: Any, **kargs: Any) -> None:
         """As in DEAP. A plain `tools.selNSGA2` is replaced by an equal that is far faster."""

@@ -182,9 +182,9 @@ def test_groups_reach_every_fit_of_the_command(tmp_path, monkeypatch):
     customers().rename(columns={"customer_id": "household"}).to_csv(path := tmp_path / "t.csv", index=False)
     given, fit = [], dgp.CompactGraphClassifier.fit
 
-    def noting_fit(self, *arguments, groups=None):
+    def noting_fit(self, *arguments, groups=None, **more):
         given.append(set(pd.Series(groups).value_counts()))
-        return fit(self.set_params(teacher=None), *arguments, groups=groups)
+        return fit(self.set_params(teacher=None), *arguments, groups=groups, **more)
 
     monkeypatch.setattr(dgp.CompactGraphClassifier, "fit", noting_fit)
     flags = [
