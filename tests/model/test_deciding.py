@@ -50,8 +50,12 @@ def test_costs_lower_the_cost_and_are_kept_everywhere(make, tmp_path):
 
 
 def test_a_wanted_recall_holds_on_new_rows():
-    fitted = MAKERS[0](recall={1: 0.9}).fit(*TRAIN)
-    assert 0.86 < recall_score(TEST[1], fitted.predict(TEST[0])) < 0.95
+    """One fit's recall has a standard deviation of 0.02, so the mean of three is judged."""
+    found = []
+    for first in (0, 1500, 3000):
+        fitted = MAKERS[0](recall={1: 0.9}).fit(FRAME[first : first + 1500], LABELS[first : first + 1500])
+        found.append(recall_score(LABELS[4500:], fitted.predict(FRAME[4500:])))
+    assert 0.87 < np.mean(found) < 0.94
     assert "90% of 1 in rows held out" in " ".join(str(fitted.model_).split())
     lower = fitted.model_.decide(*TEST, recall={1: 0.5})
     totals = lower.totals(TEST[0])[TEST[1] == 1]
