@@ -8,7 +8,7 @@ import numpy as np
 
 from dgp.data.extras import pd
 
-_CHUNK = 2**16  # rows at a time: a column's share stays in the cache
+_CHUNK = 2**17  # rows at a time: a column's share stays in the cache
 
 Values = Sequence[np.ndarray]  # the encoded cells of each of a model's columns
 

@@ -291,10 +291,15 @@ class Classes(Target):
             found.append((least, label))
         return found
 
+    @cached_property
+    def _by_total(self) -> tuple[Question, tuple[int, ...]]:
+        leasts, labels = zip(*self.cutoffs, strict=True)
+        return Question(0, tuple(least - 1 for least in leasts[1:])), labels
+
     def outcomes(self, totals: np.ndarray) -> np.ndarray:
         if self.ranks:
-            leasts, labels = zip(*self.cutoffs, strict=True)
-            return Question(0, tuple(least - 1 for least in leasts[1:])).outcomes(totals[0], labels)
+            question, labels = self._by_total
+            return question.outcomes(totals[0], labels)
         first, *others = self.preference
         best, winners = totals[first] + self.bonus[first], np.full(totals.shape[1], first, np.int16)
         for label in others:
