@@ -7,7 +7,7 @@ from dgp.data.wording import condition, count, name, number, wrap
 from dgp.graph.nodes import Graph, Terminal, Test
 from dgp.graph.outline import forks, rule_names
 
-_PAGE, _CONDITIONS, _POINTS = 100, 72, 80  # widths in characters
+_CONDITIONS, _POINTS = 72, 80  # widths in characters
 
 Points = tuple[int, ...]
 
@@ -120,4 +120,4 @@ def rule_notes(graph: Graph, lines: list[Line]) -> Iterator[str]:
 
 
 def _paragraph(sentences: Iterable[str]) -> str:
-    return "\n".join(row for sentence in sentences for row in wrap(sentence, _PAGE))
+    return "\n".join(row for sentence in sentences for row in wrap(sentence))

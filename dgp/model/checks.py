@@ -84,7 +84,9 @@ def _can_ask(question: Question, column: Column) -> bool:
 
 def _are_values(values: Sequence[Any]) -> bool:
     kinds = {float if type(value) is int else type(value) for value in values}
-    are_plain = all(isinstance(value, Scalar) and value not in (math.inf, -math.inf) for value in values)
+    are_plain = all(
+        isinstance(value, Scalar) and (type(value) is not float or math.isfinite(value)) for value in values
+    )
     return len(kinds) <= 1 and are_plain and len(set(map(as_text, values))) == len(values)
 
 

@@ -20,7 +20,6 @@ TITLES = {  # of the figures, in the order in which they are shown
     "mean_error": "mean error",
     "tests": "tests",
 }
-_WIDTH = 100
 _LOPSIDED = 0.7  # of the rows, in one class
 _SHARES = ("accuracy", "balanced", "calibration", "deviance", "coverage")
 
@@ -96,4 +95,4 @@ class Validation:
         shares = ", ".join(f"{name(column)} {share:.0%}" for column, share in self.stability.items())
         remarks = [f"Share of the folds' models that read each column: {shares}."] * bool(shares)
         remarks += [*self.notes, *(f"Warning: {warning}" for warning in self.warnings)]
-        return "\n".join(["\n\n".join(parts), *(row for remark in remarks for row in wrap(remark, _WIDTH))])
+        return "\n".join(["\n\n".join(parts), *(row for remark in remarks for row in wrap(remark))])
