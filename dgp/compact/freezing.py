@@ -25,7 +25,8 @@ _BLOCK_ROWS = 2**15
 
 class Frozen(NamedTuple):
     card: Scorecard
-    totals: np.ndarray  # of the rows that it was fitted to
+    coded: Coded  # the rows that it was fitted to
+    totals: np.ndarray
 
 
 def freeze(
@@ -37,11 +38,12 @@ def freeze(
     levels = banded(objective, pruned(objective, fit, is_thrifty=False))
     if is_sample:
         levels = _placed_by_all_rows(levels, objective, coded)
+        coded = _told_apart(levels.splits, coded)
     else:
         levels = _sharpened(levels, objective.loss, coded, nats)
     codings, places = coded.codings, {coding.column.name: place for place, coding in enumerate(coded.codings)}
     tests, by_test = _drafts(levels, objective)
-    card = blank.with_tests(tests, columns=tuple(coding.column for coding in codings))
+    card = blank.with_tests(tests, columns=tuple(coding.column for coding in objective.codings))
 
     def bands(card: Scorecard) -> list[np.ndarray]:
         """Questions are put to each code's stand-in, which is far quicker than to each row."""
@@ -56,7 +58,19 @@ def freeze(
                 np.maximum(band, (1 - by_row(condition.question, condition.holds)) * test.n_bands, out=band)
         return found
 
-    return Frozen(*with_points(card, Levels(levels.starts, by_test), bands, coded.rows, objective.loss, nats))
+    card, totals = with_points(card, Levels(levels.starts, by_test), bands, coded.rows, objective.loss, nats)
+    return Frozen(card, coded, totals)
+
+
+def _told_apart(splits: Sequence[Split], coded: Coded) -> Coded:
+    """In the columns that these tests read, one row for all that differ in no band and not in their truth."""
+    read = sorted({split.column for split in splits})
+    codes = np.empty((len(read), len(coded.rows.truth)), np.uint8)
+    for coarse, column in zip(codes, read, strict=True):
+        edges = sorted({edge for split in splits if split.column == column for edge in split.band_edges})
+        np.repeat(np.array(edges[:-1], np.uint8), np.diff(edges)).take(coded.codes[column], out=coarse)
+    codings = tuple(coded.codings[column] for column in read)
+    return coded._replace(codings=codings, codes=codes, groups=None).merged()
 
 
 def _sharpened(levels: Banded, loss: Loss, coded: Coded, nats: float) -> Banded:

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 from itertools import permutations
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from dgp.compact.coding import Coder, Coding
 from dgp.compact.steering import warn_of_trend, with_order
@@ -45,6 +47,18 @@ class Coded(NamedTuple):
         codes, rows = self.codes.take(places, axis=1), self.rows.take(places)
         return self._replace(codes=codes, rows=rows, groups=groups)
 
+    def merged(self) -> Coded:
+        """With one row for all that are equal."""
+        numbers, distinct = pd.factorize(signatures(self.codes) + pd.util.hash_array(self.rows.truth))
+        members, groups = np.empty(len(distinct), np.intp), None
+        members[numbers] = np.arange(len(numbers))
+        weights, copies, masses = (np.bincount(numbers, part) for part in self.rows[1:])
+        # Rounding hides the order of summing.
+        rows = Rows(self.rows.truth[members], weights.round(9).clip(1e-9), copies.astype(np.int64), masses)
+        if self.groups is not None:
+            np.maximum.at(groups := self.groups[members], numbers, self.groups)
+        return self._replace(codes=self.codes.take(members, axis=1), rows=rows, groups=groups)
+
 
 def code_table(table: Table, steering: Steering, max_columns: int = MAX_COLUMNS) -> Coded:
     """All rows, in the columns that take part."""
@@ -76,13 +90,12 @@ def _offered(table: Table, places: list[int], steering: Steering) -> Iterator[tu
             free.append(place)
         column = with_order(with_levels(column, cells), steering, table.target)
         yield column, np.require(column.encode_finite(cells), None, ["C", "W"])
+    encoded = cache(table.values)
     for key, derivation in DERIVATIONS.items():
         fitting = [place for place in free if table.columns[place].kind == derivation.input_kind]
         for chosen in permutations(fitting, derivation.n_inputs):
-            column, given = (
-                derived(key, [table.columns[at] for at in chosen]),
-                list(map(table.values, chosen)),
-            )
+            column = derived(key, [table.columns[place] for place in chosen])
+            given = list(map(encoded, chosen))
             if column.name not in table.inputs and derivation.is_useful(*given):
                 yield column, derivation.compute(*given)
 
@@ -115,12 +128,5 @@ def draw_sample(coded: Coded, target: Target, max_rows: int) -> Coded:
         scaled = sampled_weights[kept] * (coded.rows.copies.sum() / sampled_weights[kept].sum())
         share = (residuals**2).sum() / ((residuals**2 / chances).sum() or 1)
         coded = coded._replace(rows=coded.rows._replace(weights=scaled), share=float(share))
-    order = np.lexsort((coded.rows.truth, keys := signatures(coded.codes)))
-    keys, truth = keys[order], coded.rows.truth[order]
-    starts = np.flatnonzero(np.append(True, (keys[1:] != keys[:-1]) | (truth[1:] != truth[:-1])))
-    weights, copies, masses = (np.add.reduceat(part[order], starts) for part in coded.rows[1:])
-    distinct = coded.take(order[starts])
-    # Rounding hides the order of summing.
-    rows = Rows(distinct.rows.truth, weights.round(9).clip(1e-9), copies, masses)
-    groups = None if coded.groups is None else np.maximum.reduceat(coded.groups[order], starts)
-    return distinct._replace(rows=rows, groups=groups)
+    coded = coded.merged()
+    return coded.take(np.lexsort((coded.rows.truth, signatures(coded.codes))))

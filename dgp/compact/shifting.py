@@ -56,9 +56,9 @@ def flip_losses(
 ) -> np.ndarray:
     """For these tests and each code, what its rows would lose on the other side of the nearest cut."""
     scores, found = levels.scores(codes), np.zeros((len(places), N_CODES))
-    losses = loss.slopes(scores, response, weights).losses
+    losses, flipped = loss.slopes(scores, response, weights).losses, codes.copy()
     for by_test, place in zip(found, places, strict=True):
-        split, changed, flipped = levels.splits[place], scores.copy(), codes.copy()
+        split, changed = levels.splits[place], scores.copy()
         nearest = _nearest_cuts(split)
         by_code = np.append(nearest - (np.arange(MISSING) >= nearest), MISSING).astype(np.uint8)
         flipped[split.column] = by_code.take(codes[split.column])
@@ -66,6 +66,7 @@ def flip_losses(
             if member == place or other.is_under(split):
                 levels.add(changed, member, codes, -1)
                 levels.add(changed, member, flipped)
+        flipped[split.column] = codes[split.column]
         rises = loss.slopes(changed, response, weights).losses - losses
         by_test += np.bincount(codes[split.column], rises, N_CODES)
     return found

@@ -267,10 +267,8 @@ class CompactToolbox(Toolbox):
 
     @one_blas_thread()
     def _freeze_anew(self, structure: Structure, on_all_rows: bool) -> Frozen:
-        neutral, steering = (
-            (self.target.neutral,) * self.objective.loss.n_totals,
-            self.settings["brief"].steering,
-        )
+        neutral = (self.target.neutral,) * self.objective.loss.n_totals
+        steering = self.settings["brief"].steering
         blank = Scorecard(
             inputs=self.inputs, columns=(), target=self.target, start=neutral, steering=steering
         )
@@ -283,10 +281,8 @@ class CompactToolbox(Toolbox):
     def measures(self, fit: Fit, fitness: FitnessChoice) -> list[float]:
         """The measures that a choice of fitness names, on the search's rows."""
         n_lacking, cost = self.objective.rank(fit)
-        found, names = (
-            {"cost": cost / float(self.objective.weights.sum()) + n_lacking * 1e6},
-            measure_names(fitness),
-        )
+        found = {"cost": cost / float(self.objective.weights.sum()) + n_lacking * 1e6}
+        names = measure_names(fitness)
         if names != ["cost"]:
             found |= self._figures(self._frozen(fit.structure, False))
         if isinstance(fitness, Mapping):
@@ -294,7 +290,7 @@ class CompactToolbox(Toolbox):
         return [found[name] for name in names]
 
     def _figures(self, frozen: Frozen) -> dict[str, float]:
-        (card, totals), rows = frozen, self.sample.rows
+        card, totals, rows = frozen.card, frozen.totals, frozen.coded.rows
         outcomes = card.target.outcomes(totals)
         found = {
             card.target.score_name: card.target.score(outcomes, rows.truth, rows.weights),
@@ -303,7 +299,7 @@ class CompactToolbox(Toolbox):
         if not isinstance(card.target, Classes):
             return found
         labels, sizes = card.target.labels, np.bincount(rows.truth, rows.weights)
-        values = self.sample.values(card.columns)
+        values = frozen.coded.values(card.columns)
         leaves = model_leaves(card, values, rows.truth, whole_numbers(rows.weights), len(labels))
         recalls = (
             np.bincount(rows.truth, rows.weights * (outcomes == rows.truth))[sizes > 0] / sizes[sizes > 0]
@@ -338,7 +334,8 @@ class CompactToolbox(Toolbox):
         )
 
     def sample_hits(self, individuals: Sequence[Any]) -> np.ndarray:
-        return self._hits(map(self._on_sample, individuals), self.sample.rows.truth)
+        scored = ((card, totals) for card, _, totals in map(self._on_sample, individuals))
+        return self._hits(scored, self.sample.rows.truth)
 
     def _hits(self, scored: Iterable[tuple[Scorecard, np.ndarray]], truth: np.ndarray) -> np.ndarray:
         return np.array([self._are_right(card.target.outcomes(totals), truth) for card, totals in scored])
@@ -358,8 +355,7 @@ class CompactToolbox(Toolbox):
         return self._on_sample(individual).card
 
     def _recorded(self, individual: Any) -> tuple[Scorecard, Record]:
-        card, totals = self._frozen(self.structure(individual), self.is_sampled)
-        coded = self.coded if self.is_sampled else self.sample
+        card, coded, totals = self._frozen(self.structure(individual), self.is_sampled)
         return card, make_record(card, totals, coded.rows, partial(coded.values, card.columns))
 
     def check(self, model: Model) -> None:

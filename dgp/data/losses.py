@@ -105,9 +105,11 @@ class Logistic(Loss):
     def slopes(self, scores: np.ndarray, response: np.ndarray, weights: np.ndarray) -> Slopes:
         log_odds = np.minimum(scores + self.offset, _LARGEST_SCORE)
         odds = np.exp(log_odds)
-        other = 1 / (1 + odds)
+        other = 1 / (whole := 1 + odds)
         mean = odds * other
-        losses = weights * (np.log1p(odds) - response * log_odds)[0]
+        # `np.log1p` is seven times slower without AVX-512. This adds back what `whole` lost by rounding.
+        log_whole = np.log(whole) + (odds - (whole - 1)) * other
+        losses = weights * (log_whole - response * log_odds)[0]
         return Slopes(losses, weights * (response - mean), weights * mean * other, mean)
 
 

@@ -281,3 +281,17 @@ def test_hundreds_of_classes_are_counted_rightly():
     )
     assert model.predict(frame[-2:]).tolist() == [300, 301]
     assert [tally.observed[301] for tally in model.scorer.tests[0].tallies] == [0, 150]
+
+
+def test_a_large_tables_bands_count_every_row_with_its_weight():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(40_000, 3)), columns=list("abc"))
+    frame["kind"] = rng.choice(["p", "q", "r", None], len(frame))
+    odds = frame["a"] + frame["b"] * (frame["c"] > 0) + (frame["kind"] == "q")
+    labels, weights = odds + rng.logistic(size=len(frame)) > 0, rng.integers(1, 4, len(frame))
+    model = dgp.CompactGraphClassifier(generations=0, random_state=0).fit(frame, labels, weights).model_
+    counted = model.evaluate(frame, labels, sample_weight=weights)
+    bands = model.to_frame().query("test > 0")
+    assert bands["condition"].any() and bands["rows"].tolist() == counted.bands["rows"].tolist()
+    assert counted.confusion == list(map(list, model.record.confusion))
+    assert counted.figures["actual_expected"] == pytest.approx(1, abs=0.002)
