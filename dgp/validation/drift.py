@@ -64,8 +64,7 @@ def ranked_total(totals: np.ndarray) -> np.ndarray:
 
 
 def total_profile(totals: np.ndarray, copies: np.ndarray) -> Profile:
-    step = slice(None, None, -(-len(copies) // _SAMPLE))
-    keys, copies = ranked_total(totals[:, step]).astype(float), copies[step]
+    keys = ranked_total(totals).astype(float)
     edges = np.arange(len(totals) - 1) if len(totals) > 2 else equal_shares(keys, _BANDS, copies)
     counts = np.bincount(np.searchsorted(edges, keys), copies, len(edges) + 3)
     return Profile(tuple(edges.astype(float).tolist()), tuple(counts.astype(int).tolist()), (-_ANY, _ANY))

@@ -58,3 +58,13 @@ def test_the_command_warns_from_a_saved_model(model, tmp_path, capsys):
         rows.to_csv(path := tmp_path / "new.csv", index=False)
         assert main(["predict", str(saved), str(path)]) == 0
         assert ("amount has moved" in capsys.readouterr().err) == is_warned
+
+
+def test_the_spread_of_the_total_counts_every_row_of_a_large_weighted_table():
+    frame = loans(50_000, 0)
+    amounts = np.log(frame["amount"]) + np.random.default_rng(0).normal(size=len(frame))
+    weights = np.where(frame.index % 997 == 1, 1000 * (frame["amount"] > 3000), 0) + 1
+    regressor = dgp.CompactGraphRegressor(generations=0, teacher=None, random_state=0)
+    model = regressor.fit(frame, amounts, weights).model_
+    assert sum(model.record.spread.rows) == weights.sum()
+    assert model.drift(frame.loc[frame.index.repeat(weights)])["psi"]["total"] < 1e-6
