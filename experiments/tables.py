@@ -3,19 +3,15 @@
 from pathlib import Path
 
 import pandas as pd
+from tabulate import tabulate
 
 
 def markdown(table: pd.DataFrame, corner: str = "") -> str:
     """The table, with its index as first column."""
-    rows = [
-        [corner, *table.columns],
-        *([name, *row] for name, row in zip(table.index, table.values, strict=True)),
-    ]
+    rows = [[corner, *table.columns], *table.itertuples()]
     cells = [[str(cell).replace("|", r"\|") for cell in row] for row in rows]
-    widths = [max(3, *map(len, column)) for column in zip(*cells, strict=True)]
-    cells.insert(1, ["-" * widths[0], *("-" * (width - 1) + ":" for width in widths[1:])])
-    lines = [[row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:], strict=True)] for row in cells]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+    sides = ["left"] + ["right"] * table.shape[1]
+    return tabulate(cells, "firstrow", "pipe", disable_numparse=True, colalign=sides)
 
 
 def by_dataset(

@@ -2,7 +2,6 @@
 
 import math
 import re
-import textwrap
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from decimal import Decimal
 from difflib import get_close_matches
@@ -11,6 +10,7 @@ from string import ascii_uppercase
 from typing import Any
 
 import numpy as np
+import wcwidth
 
 from dgp.data.columns import Column, as_text
 from dgp.data.questions import Question
@@ -96,9 +96,17 @@ def category_name(column: Column, category: Any) -> str:
 
 def wrap(text: str, width: int = PAGE_WIDTH, indent: str = "", hang: int = 3) -> list[str]:
     """Lines that break only at spaces. All but the first are set in by `hang`."""
-    wrapper = textwrap.TextWrapper(width, indent, " " * (len(indent) + hang))
-    wrapper.break_long_words = wrapper.break_on_hyphens = False
-    return wrapper.wrap(text)
+    breaks: dict[str, Any] = {"line_break": "ascii", "break_long_words": False, "break_on_hyphens": False}
+    hanging = " " * (len(indent) + hang)
+    return wcwidth.wrap(text, width, initial_indent=indent, subsequent_indent=hanging, **breaks)
+
+
+def aligned(rows: Sequence[Sequence[str]], are_words: Iterable[bool]) -> str:
+    """A table as text. The columns that `are_words` go to the left, and figures to the right."""
+    from tabulate import tabulate  # `dgp show` has no use for it
+
+    sides = ["left" if is_words else "right" for is_words in are_words]
+    return tabulate(rows, tablefmt="plain", disable_numparse=True, colalign=sides)
 
 
 def hint(wanted: str, names: Collection[str]) -> str:

@@ -80,7 +80,7 @@ def _node(graph: Graph, node: Node) -> dict[str, Any]:
 
 
 def _test(card: Scorecard, test: Test) -> dict[str, Any]:
-    said = labels(card.columns[test.question.column], test.question)
+    said = labels(card.column_of(test), test.question)
     only_if = [_question(card, one.question) | {"among": list(one.branches)} for one in test.conditions]
     bands = [{"band": band, "points": list(points)} for band, points in zip(said, test.points, strict=True)]
     return _question(card, test.question) | {"only_if": only_if, "bands": bands}

@@ -90,7 +90,7 @@ class _Sheets:
         self.has_start, self.firsts = bool(edges), []
         for test in card.tests:
             self.firsts.append(len(edges) + 2)
-            starts = [_edge(card.columns[test.question.column], cut)[0] for cut in test.question.cuts]
+            starts = [_edge(card.column_of(test), cut)[0] for cut in test.question.cuts]
             edges += [None, *starts, *[None] * (test.n_bands - len(starts) - 1)]
         frame["edge"] = edges
         self.letters = {title: get_column_letter(at) for at, title in enumerate(frame, 1)}

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
+from wcwidth import ljust, rjust, width
+
 from dgp.data.wording import condition, count, name, number, wrap
 from dgp.graph.nodes import Graph, Terminal, Test
 from dgp.graph.outline import forks, rule_names
@@ -69,18 +71,18 @@ def _card(graph: Graph, lines: list[Line]) -> Iterator[str]:
     blocks = [
         wrap(line.condition, _CONDITIONS, line.rule.ljust(margin) + "    " * line.depth) for line in lines
     ]
-    width = min(_CONDITIONS, max(len(row) for block in blocks for row in block))
+    size = min(_CONDITIONS, max(width(row) for block in blocks for row in block))
     heading, show = _points_format(graph, [line.points for line in lines if line.points is not None])
-    yield " " * (width + 4) + heading.rstrip()
+    yield " " * (size + 4) + heading.rstrip()
     for line, (*rows, last) in zip(lines, blocks, strict=True):
         if line.rule == "A.":
             yield from ["", "Only when sent here:"]
         yield from rows
-        leader, go_to = f"{last} ".ljust(width + 1, ".") + "..", f" go to {line.go_to}" if line.go_to else ""
+        leader, go_to = ljust(f"{last} ", size + 1, ".") + "..", f" go to {line.go_to}" if line.go_to else ""
         if line.points is not None:
-            yield f"{leader} {show(line.points).ljust(len(heading))} {go_to}".rstrip()
+            yield f"{leader} {ljust(show(line.points), width(heading))} {go_to}".rstrip()
         else:
-            yield leader + "." * (len(heading) + 2) + go_to if go_to else f"{last}:"
+            yield leader + "." * (width(heading) + 2) + go_to if go_to else f"{last}:"
 
 
 def _points_format(graph: Graph, votes: list[Points]) -> tuple[str, Callable[[Points], str]]:
@@ -88,12 +90,12 @@ def _points_format(graph: Graph, votes: list[Points]) -> tuple[str, Callable[[Po
     if graph.has_one_total:
         return "points", lambda points: graph.vote(points).rjust(len("points"))
     widest = max((len(f"{amount:+}") for points in votes for amount in points), default=0)
-    labels = [name(label).rjust(widest) for label in graph.target.labels]
-    if graph.max_votes or len("  ".join(labels)) > _POINTS:
-        widest = max((len(graph.vote(points)) for points in votes), default=0)
-        return "points".ljust(min(widest, 24)), lambda points: graph.vote(points)
+    labels = [rjust(name(label), widest) for label in graph.target.labels]
+    if graph.max_votes or width("  ".join(labels)) > _POINTS:
+        widest = max((width(graph.vote(points)) for points in votes), default=0)
+        return "points".ljust(min(widest, 24)), graph.vote
     return "  ".join(labels), lambda points: "  ".join(
-        (f"{amount:+}" if amount else "0").rjust(len(label))
+        (f"{amount:+}" if amount else "0").rjust(width(label))
         for label, amount in zip(labels, points, strict=True)
     )
 

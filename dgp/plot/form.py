@@ -63,7 +63,7 @@ def _band_steps(card: Scorecard) -> Iterator[tuple[str, dict[str, Any]]]:
     """By the id of each band."""
     fields = [source.name for source in card.sources]
     for place, test in enumerate(card.tests):
-        column = card.columns[test.question.column]
+        column = card.column_of(test)
         of_test = {"rule": str(place + 1), "field": fields.index(column.sources[0].name)}
         for band, points in enumerate(test.points):
             text = describe(column, test.question, [band], is_brief=True)

@@ -106,7 +106,7 @@ def keep_directions(card: Scorecard, levels: Levels, curvatures: Sequence[np.nda
     """Pool neighbouring levels that go against their column's direction."""
     directions = dict(card.steering.monotonic)
     for test, level, weights in zip(card.tests, levels.by_test, curvatures, strict=True):
-        if direction := directions.get(card.columns[test.question.column].name):
+        if direction := directions.get(card.column_of(test).name):
             present = slice(test.question.n_present)
             weights = np.where(weights[0, present] > 0, weights[0, present], 1e12)  # a held level stays
             level[0, present] = isotonic_regression(

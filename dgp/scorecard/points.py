@@ -100,7 +100,7 @@ def levels_of(card: Scorecard, loss: Loss) -> Levels:
 def merged(card: Scorecard) -> Iterator[Test]:
     """The tests with neighbouring bands of equal points joined, and without those that give none."""
     for test in card.tests:
-        question, column = test.question, card.columns[test.question.column]
+        question, column = test.question, card.column_of(test)
         values = probes(column, [question])
         keys = [test.points[band] for band in question.branches(values).tolist()]
         has_own = question.missing == question.n_present

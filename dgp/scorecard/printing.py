@@ -7,6 +7,7 @@ from itertools import compress, groupby, zip_longest
 from typing import NamedTuple
 
 import numpy as np
+from wcwidth import ljust, rjust, width
 
 from dgp.data.levels import sorted_ranges
 from dgp.data.target import Classes, Number
@@ -80,9 +81,8 @@ def _instruction(card: Scorecard, has_columns: bool) -> str:
 
 
 def _marks(card: Scorecard) -> Iterator[str]:
-    asked = (test.question for test in card.tests)
     if starred := [
-        question for question in asked if marked(card.columns[question.column], question) is not None
+        test.question for test in card.tests if marked(card.column_of(test), test.question) is not None
     ]:
         has_own = any(question.missing == question.n_present for question in starred)
         yield "* A missing or unknown value takes this band" + ", unless one is named missing" * has_own + "."
@@ -123,7 +123,7 @@ def _policy(card: Scorecard) -> Iterator[str]:
 
 
 def paragraph(text: str, indent: str = "") -> list[str]:
-    return wrap(text, PAGE_WIDTH, indent, hang=2)
+    return wrap(text, indent=indent, hang=2)
 
 
 def table_lines(sheet: Sheet) -> Iterator[str]:
@@ -133,17 +133,17 @@ def table_lines(sheet: Sheet) -> Iterator[str]:
         at < sheet.n_points or any(line.cells[at] for line in lines) for at in range(len(sheet.titles))
     ]
     rows = [sheet.titles, sheet.start, *(cells for line in lines for cells in _wrapped(line.cells))]
-    widths = [2 + max(map(len, texts)) for texts in zip_longest(*rows, fillvalue="")]
+    widths = [2 + max(map(width, texts)) for texts in zip_longest(*rows, fillvalue="")]
     margin, names = len(str(len(sheet.tests))) + 2, [name(test[0].band.column) for test in sheet.tests]
     room = PAGE_WIDTH - margin - sum(compress(widths, is_used))
-    longest = max(len(line.label) for line in lines)
+    longest = max(width(line.label) for line in lines)
     widest = min(_WIDEST_NAME, room - 2 - min(longest, _NARROWEST_BAND))
-    name_width = 2 + max((len(text) for text in names if len(text) <= widest), default=0)
+    name_width = 2 + max((size for size in map(width, names) if size <= widest), default=0)
     band_width = min(longest, max(room - name_width, _NARROWEST_BAND))
 
     def row(left: str, cells: Sequence[str]) -> str:
-        figures = compress(map(str.rjust, cells, widths, strict=False), is_used)
-        return (left.ljust(margin + name_width + band_width) + "".join(figures)).rstrip()
+        figures = compress(map(rjust, cells, widths, strict=False), is_used)
+        return (ljust(left, margin + name_width + band_width) + "".join(figures)).rstrip()
 
     yield row("", sheet.titles)
     if sheet.start:
@@ -153,16 +153,16 @@ def table_lines(sheet: Sheet) -> Iterator[str]:
         if first.band.condition:
             yield from paragraph(f"only if {first.band.condition}:", f"{left}  ")
             left = " " * margin
-        if len(left := left + column) + 2 > margin + name_width:
+        if width(left := left + column) + 2 > margin + name_width:
             yield left
             left = ""
         for line in test:
             *above, last = wrap(line.label, band_width, hang=2)
             for text in above:
-                yield left.ljust(margin + name_width) + text
+                yield ljust(left, margin + name_width) + text
                 left = ""
             figures, *more = _wrapped(line.cells)
-            yield row(left.ljust(margin + name_width) + last, figures)
+            yield row(ljust(left, margin + name_width) + last, figures)
             yield from (row("", cells) for cells in more)
             left = ""
 
@@ -178,15 +178,15 @@ def lookup_lines(lookup: Lookup) -> Iterator[str]:
     columns = []
     for at, cell in enumerate(lookup.cells):
         columns += [["|"] * len(cell), cell] if at in lookup.turns else [cell]
-    margins = [title.ljust(max(map(len, lookup.titles))) for title in lookup.titles]
+    margins = [ljust(title, max(map(width, lookup.titles))) for title in lookup.titles]
     sizes = [max(map(len, column)) + 2 for column in columns]
-    room: float = PAGE_WIDTH - len(margins[0])
+    room: float = PAGE_WIDTH - width(margins[0])
     # Even parts, so that the last is not a lone total.
     room = min(room, sum(sizes) / math.ceil(sum(sizes) / max(room, 1)) + max(sizes))
     lines = margins
-    for column, width in zip(columns, sizes, strict=True):
-        if len(lines[0]) - len(margins[0]) + width > room and lines is not margins:
+    for column, size in zip(columns, sizes, strict=True):
+        if len(lines[0]) - len(margins[0]) + size > room and lines is not margins:
             yield from [*lines, ""]
             lines = margins
-        lines = [line + cell.rjust(width) for line, cell in zip(lines, column, strict=True)]
+        lines = [line + cell.rjust(size) for line, cell in zip(lines, column, strict=True)]
     yield from lines

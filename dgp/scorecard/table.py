@@ -35,7 +35,7 @@ def condition_of(card: Scorecard, test: Test) -> str:
 def bands_of(card: Scorecard) -> Iterator[Band]:
     """A row for each band of each test."""
     for number, test in enumerate(card.tests, 1):
-        column, condition = card.columns[test.question.column], condition_of(card, test)
+        column, condition = card.column_of(test), condition_of(card, test)
         for band, label in enumerate(labels(column, test.question)):
             is_marked = band == marked(column, test.question)
             tally = test.tallies[band] if test.tallies else None

@@ -11,7 +11,7 @@ from dgp.data.columns import Column
 from dgp.data.extras import pd
 from dgp.data.scorer import Scorer, Step
 from dgp.data.target import Classes
-from dgp.data.wording import category_name, moment, name, number, rounded, wrap
+from dgp.data.wording import aligned, category_name, moment, name, number, rounded, wrap
 from dgp.scorecard.card import Scorecard
 from dgp.validation.intervals import COVERAGE
 from dgp.validation.record import Record
@@ -86,9 +86,7 @@ class Explanation:
         for rule, text, value, points in self._table():
             first, *more = wrap(text, 64)
             rows += [(rule, first, value, points), *(("", line, "", "") for line in more)]
-        widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
-        table = ["  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in rows]
-        return "\n".join([self.verdict, "", *table, "", self.scorer.rule()])
+        return "\n\n".join([self.verdict, aligned(rows, [True] * len(rows[0])), self.scorer.rule()])
 
     def _repr_html_(self) -> str:
         header, *rows = self._table()
@@ -117,11 +115,9 @@ def _shown(column: Column, value: float) -> str | None:
 
 def explain(scorer: Scorer, record: Record, row: Any) -> Explanation:
     """Follow one row: a dict, a Series, a list of cells, or a table of one row."""
-    cells, interval = scorer.one_row(row), None
-    encoded, by_source = (
-        scorer.encode_row(cells),
-        dict(zip((source.name for source in scorer.sources), cells, strict=True)),
-    )
+    cells = scorer.one_row(row)
+    encoded, interval = scorer.encode_row(cells), None
+    by_source = dict(zip((source.name for source in scorer.sources), cells, strict=True))
     if record.errors and isinstance(scorer, Scorecard):
         predicted = scorer.target.outcomes(np.array([scorer.row_totals(encoded)]))
         (ends,) = record.errors.around(predicted, scorer, list(np.array(encoded)[:, None]))

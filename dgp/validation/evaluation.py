@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dgp.data.frames import Values, as_frame
+from dgp.data.frames import Values, as_frame, take
 from dgp.data.identifiers import by_row
 from dgp.data.rows import Rows, weigh
 from dgp.data.scorer import Scorer
 from dgp.data.target import POWERS, Classes
-from dgp.data.wording import count, name, rounded
+from dgp.data.wording import aligned, count, name, rounded
 from dgp.scorecard.card import Scorecard
 from dgp.scorecard.table import bands_of
 from dgp.validation.drift import TOTAL, Drift, equal_shares, ranked_total
@@ -30,6 +30,7 @@ _MORE_TITLES = {
     "intercept": "calibration intercept",
     "coverage": "within the 80% interval",
 }
+_WORDS = ("column", "band", "how", "level", "moved")
 _SHARES = ("share", "rate", "expected rate", "flagged", "recall", "precision")
 
 
@@ -83,13 +84,8 @@ class Evaluation:
         listed = (f"  {title:<25}{cell}" for title, cell in self.cells().items())
         parts = [[f"On {count(self.n_rows, 'row')}:", *listed]]
         for title, table in self.tables():
-            for heading in table.columns.intersection(
-                ["column", "band", "how", "level"]
-            ):  # words go to the left
-                width = max(map(len, [heading, *table[heading]]))
-                table[heading] = table[heading].str.ljust(width)
-                table = table.rename(columns={heading: heading.ljust(width)})
-            parts.append([f"{title}:", *map(str.rstrip, table.to_string(index=False).splitlines())])
+            rows = [list(table), *table.to_numpy().tolist()]
+            parts.append([f"{title}:", aligned(rows, table.columns.isin(_WORDS))])
         if self.looks_trained_on:
             parts.append(["Warning: these look like the training rows, whose figures flatter the model."])
         return "\n\n".join(map("\n".join, parts))
@@ -242,8 +238,8 @@ class _Study:
     def drift(self, chosen: Any) -> pd.DataFrame | None:
         if not Drift.is_possible(self.scorer, self.record):
             return None
-        values = [column[chosen] for column in self.values]
-        return Drift(self.scorer, self.record).count(values, self.totals[:, chosen]).table()
+        drift = Drift(self.scorer, self.record)
+        return drift.count(take(self.values, chosen), self.totals[:, chosen]).table()
 
     def months(self, times: pd.Series, headline: str) -> pd.DataFrame:
         if times.dtype.kind != "M":

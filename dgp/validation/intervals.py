@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from dgp.data.frames import Values
+from dgp.data.frames import Values, take
 from dgp.data.numerals import significant
 from dgp.data.rows import Rows
 from dgp.scorecard.card import Scorecard
@@ -48,7 +48,7 @@ def measure_errors(card: Any, values: Values, rows: Rows, held_out: np.ndarray |
     kept = np.flatnonzero(rows.masses)
     if len(kept) > _MOST_ROWS:
         kept = np.random.default_rng(0).choice(kept, _MOST_ROWS, replace=False)
-    values, (truth, _, copies, weights) = [column[kept] for column in values], rows.take(kept)
+    values, (truth, _, copies, weights) = take(values, kept), rows.take(kept)
     predictions = card.target.outcomes(card.totals(values, len(kept)))
     n_numbers = min(sum(test.n_bands - 1 for test in card.tests) / copies.sum(), 0.5) * (held_out is None)
     optimism = ((1 + n_numbers) / (1 - n_numbers)) ** 0.5

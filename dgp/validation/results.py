@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from dgp.data.extras import pd
 from dgp.data.numerals import significant
-from dgp.data.wording import name, wrap
+from dgp.data.wording import aligned, name, wrap
 
 GRAPH = "decision graph"  # its name among the baselines
 TITLES = {  # of the figures, in the order in which they are shown
@@ -46,6 +46,11 @@ class Trial:
         ]
         rows = [[shown(key, own) if key in own else "" for key in keys] for own in self.figures.values()]
         return pd.DataFrame(rows, list(self.figures), [TITLES[key] for key in keys])
+
+    def __str__(self) -> str:
+        cells = self.cells()
+        rows = [["", *cells], *cells.itertuples()]
+        return f"On rows not trained on ({self.method}):\n{aligned(rows, [True] + [False] * cells.shape[1])}"
 
     @property
     def headline(self) -> str:
@@ -89,10 +94,9 @@ class Validation:
     warnings: tuple[str, ...] = ()  # why not to trust the figures
 
     def __str__(self) -> str:
-        parts = [
-            f"On rows not trained on ({trial.method}):\n{trial.cells().to_string()}" for trial in self.trials
-        ]
         shares = ", ".join(f"{name(column)} {share:.0%}" for column, share in self.stability.items())
         remarks = [f"Share of the folds' models that read each column: {shares}."] * bool(shares)
         remarks += [*self.notes, *(f"Warning: {warning}" for warning in self.warnings)]
-        return "\n".join(["\n\n".join(parts), *(row for remark in remarks for row in wrap(remark))])
+        return "\n".join(
+            ["\n\n".join(map(str, self.trials)), *(row for remark in remarks for row in wrap(remark))]
+        )

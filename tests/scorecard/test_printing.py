@@ -2,6 +2,7 @@
 
 import math
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -134,3 +135,34 @@ def test_the_table_counts_each_bands_rows_and_events():
         assert table[table["test"] == number]["rate of class 1"].tolist() == pytest.approx(
             events.mean().tolist()
         )
+
+
+def test_wide_letters_line_up_as_narrow_ones_of_the_same_width():
+    wide = {
+        "agexxx": "年齢層",
+        "town": "都市",
+        "tokyox": "東京都",
+        "nara": "奈良",
+        "goodxx": "良好だ",
+        "poor": "不良",
+    }
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"agexxx": rng.integers(18, 80, 400), "town": rng.choice(["tokyox", "nara"], 400)})
+    labels = np.where((frame["agexxx"] > 40) & (frame["town"] == "nara"), "goodxx", "poor")
+
+    def printed(model, frame, labels):
+        return "\n".join(map(str, [model, model.explain(frame.iloc[0]), model.evaluate(frame, labels)]))
+
+    def widened(text):
+        return re.sub("|".join(wide), lambda found: wide[found[0]], text)
+
+    narrow = dgp.CompactGraphClassifier(random_state=0).fit(frame, labels).model_
+    card = narrow.scorer
+    columns = tuple(
+        replace(column, name=wide[column.name], categories=tuple(map(wide.get, column.categories)))
+        for column in card.columns
+    )
+    target = replace(card.target, labels=tuple(map(wide.get, card.target.labels)))
+    model = dgp.Model(replace(card, columns=columns, target=target, inputs=("年齢層", "都市")), narrow.record)
+    text = printed(model, frame.replace(wide).rename(columns=wide), list(map(wide.get, labels)))
+    assert card.n_tests >= 2 and text == widened(printed(narrow, frame, labels))

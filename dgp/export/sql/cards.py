@@ -67,7 +67,7 @@ def _amount(query: Query, target: Number, start: str, terms: list[str]) -> str:
 def _lookup(reader: Reader, card: Scorecard, place: int, results: Sequence[str], idle: str) -> str:
     """The band of missing values comes last, as the ELSE; of categories, that of unknown ones."""
     test = card.tests[place]
-    question, column = test.question, card.columns[test.question.column]
+    question, column = test.question, card.column_of(test)
     said = labels(column, question)
     last = question.otherwise if column.kind == "category" else question.missing
     only_if = f", only if {condition}" if (condition := condition_of(card, test)) else ""
