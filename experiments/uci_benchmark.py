@@ -18,7 +18,7 @@ from sklearn.base import clone
 import dgp
 from dgp.export.markup import COLOURS
 from dgp.model import file
-from dgp.plot.style import literal, new_figure
+from dgp.plot.style import literal, new_figure, tidy
 from experiments import peers, study
 from experiments.datasets import PAPER_SETS, Dataset, as_in_uci, paper_sets
 from experiments.folds import Job, make_jobs, make_parser, run_jobs
@@ -140,8 +140,7 @@ def plot_curves(runs: pd.DataFrame, title: str) -> Figure:
         (accuracy, sei, size), ("accuracy of the elite, %", "its SEI", "its tests"), strict=True
     ):
         panel.set(xlabel="generation", ylabel=label)
-        panel.spines[["top", "right"]].set_visible(False)
-        panel.grid(alpha=0.25)
+        tidy(panel)
     figure.suptitle(title)
     figure.legend(loc="outside lower center", ncols=4, frameon=False)
     return figure

@@ -3,7 +3,6 @@
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -22,8 +21,8 @@ _NOT_CSV = (".xlsx", ".xls", ".parquet", ".gz", ".arff", ".tsv")
 
 
 def chunks_of(model: Model, options: Namespace, more: Sequence[Column] = ()) -> Iterator[Chunk]:
-    trained: dict[str, Any] = {"fitted_on": model.scorer.inputs, "target": model.scorer.target.name}
-    return read_chunks(options.file, [*model.columns, *more], **trained | reading_options(options))
+    columns, inputs, target = [*model.columns, *more], model.scorer.inputs, model.scorer.target.name
+    return read_chunks(options.file, columns, fitted_on=inputs, target=target, **reading_options(options))
 
 
 def predict(options: Namespace) -> None:
@@ -34,22 +33,24 @@ def predict(options: Namespace) -> None:
     model = load(options.model)
     unseen: Counter[str] = Counter()
     closing: list[str] = []
-    drift = Drift(model.scorer, model.record) if Drift.is_possible(model.scorer, model.record) else None
+    scorer = model.scorer
+    drift = Drift(scorer, model.record) if Drift.is_possible(scorer, model.record) else None
 
     def answered(chunk: Chunk) -> pd.DataFrame:
-        added = {"prediction": model.predict(chunk.features)}
-        if model.scorer.target.combine is np.multiply:  # without the noise of binary fractions
+        values, n_rows = scorer.encode(chunk.features)
+        totals = scorer.totals(values, n_rows)
+        added = {"prediction": scorer.target.predict(totals)}
+        if scorer.target.combine is np.multiply:  # without the noise of binary fractions
             added["prediction"] = np.char.mod("%.12g", added["prediction"]).astype(float)
         if model.record.errors:
             low, high = model.predict_interval(chunk.features).round(9).T
             added |= {_free("low", chunk.cells): low, _free("high", chunk.cells): high}
         if options.probabilities:
-            shares = model.predict_proba(chunk.features).round(6)
-            for at in model.scorer.target.of_classes("probabilities").order:
-                added[f"probability_{model.classes[at]}"] = shares[:, at]
-        if isinstance(model.scorer, Scorecard) and isinstance(model.scorer.target, Classes):
-            totals = model.scorer.shown(model.scorer.apply(chunk.features, np.asarray))
-            added |= {_free(name, chunk.cells): points for name, points in totals.items()}
+            classes = scorer.target.of_classes("probabilities")
+            shares = classes.expected(totals).round(6)
+            added |= {f"probability_{model.classes[at]}": shares[at] for at in classes.order}
+        if isinstance(scorer, Scorecard) and isinstance(scorer.target, Classes):
+            added |= {_free(name, chunk.cells): points for name, points in scorer.shown(totals).items()}
         if options.reasons:
             reasons = model.reasons(chunk.features, options.reasons, label=options.reasons_for)
             added |= {_free(name, chunk.cells): cells.array for name, cells in reasons.items()}
@@ -57,7 +58,7 @@ def predict(options: Namespace) -> None:
             if column.kind == "category":
                 unseen[column.name] += int((column.encode(chunk.features[column.name]) == UNSEEN).sum())
         if drift:
-            drift.add(chunk.features)
+            drift.count(values, totals)
         clashes = {name: f"{name} (input)" for name in added if name in chunk.cells}
         closing[:] = [*chunk.notes, *(f"The file's {old!r} is now {new!r}." for old, new in clashes.items())]
         closing.extend([reasons.attrs["meaning"]] if options.reasons else [])

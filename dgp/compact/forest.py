@@ -26,10 +26,8 @@ class Forest:
     def grow(self, codes: np.ndarray, rows: np.ndarray, asked: np.ndarray, answers: np.ndarray) -> np.ndarray:
         """Add a tree's mean response to the asked rows' `answers`. Returns `rows` in its leaves' order."""
         rows, labelled = rows.astype(np.uint32), (self.slots, self.amounts, self.weights)
-        n_tries, least_rows = (
-            math.ceil(_TRIES * len(codes) ** 0.5),
-            max(2, len(self.weights) // _ROWS_A_SPLIT),
-        )
+        n_tries = math.ceil(_TRIES * len(codes) ** 0.5)
+        least_rows = max(2, len(self.weights) // _ROWS_A_SPLIT)
         room = np.empty((_DEEPEST, 4), np.int64), np.empty((2, self.n_slots))
         grow_tree(
             codes, rows, asked.astype(np.uint32), *labelled, n_tries, least_rows, self.stream, *room, answers

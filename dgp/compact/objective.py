@@ -183,10 +183,8 @@ class Objective:
         """Fit a structure's steps, starting from those that are `near`. A `larger` fit lends its Hessian."""
         keys = [key for split in structure for by_total in self.keys(split) for key in by_total]
         numbers = dict[Any, int]()  # one feature serves all the totals that a step counts for
-        voted, places = (
-            [key[-1] for key in keys],
-            [numbers.setdefault(key[:-1], len(numbers)) for key in keys],
-        )
+        places = [numbers.setdefault(key[:-1], len(numbers)) for key in keys]
+        voted = [key[-1] for key in keys]
         features = np.array([self._ones, *starmap(self.feature, numbers)], np.float32)
         starts = self.loss.starts(np.array(voted, int))
         terms, keys = Terms.of(starts, voted, places), [*starts.tolist(), *keys]

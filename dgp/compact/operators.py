@@ -57,9 +57,8 @@ class Improvement(Operator):
         self.toolbox.workers.check_time()
         trial.genes = self.toolbox.layout.encode(fit.structure)
         trial.fitness.values = self.toolbox.evaluate(trial)
-        return len(self.toolbox.objective.lacking(fit.structure)), *(
-            -value for value in trial.fitness.wvalues
-        )
+        n_lacking = len(self.toolbox.objective.lacking(fit.structure))
+        return n_lacking, *(-value for value in trial.fitness.wvalues)
 
 
 def improve_all(toolbox: Any, individuals: list[Any]) -> list[Any]:

@@ -129,8 +129,9 @@ def _on_real_rows(
         return replace(objective, weights=weights.astype(np.float32))
 
     def search(max_tests: int) -> Fit:
-        limited = replace(objective, max_tests=max_tests, required=frozenset())
-        return pilot(limited, rng) if max_tests else objective.fit(())
+        if not max_tests:
+            return objective.fit(())
+        return pilot(replace(objective, max_tests=max_tests, required=frozenset()), rng)
 
     objective = rescaled(objective.fit(()), 1)
     if not is_quick and (effect := design_effect(sample, objective, search)) > 1:
@@ -171,10 +172,8 @@ def with_loss(sample: Coded, blank: Number, family: str, brief: Brief, rng: np.r
     folds = (rng.permutation(len(truth)) % 4)[find_clusters(sample)]
     splits = [(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in range(4)]
     n_splits = math.ceil(4 * _LOSS_ROWS / len(truth))
-    splits = [(learned, tested) for learned, tested in splits if len(tested) and truth[learned].any()][
-        :n_splits
-    ]
-    if len(targets) == 1 or not splits:
+    usable = [(learned, tested) for learned, tested in splits if len(tested) and truth[learned].any()]
+    if len(targets) == 1 or not usable:
         return targets[0]
     judge, free = Tweedie(truth, sample.rows.weights, 1), replace(brief, steering=Steering())
 
@@ -186,7 +185,7 @@ def with_loss(sample: Coded, blank: Number, family: str, brief: Brief, rng: np.r
         squares = weights * (amounts[0] - truth) ** 2
         return np.array([judge.slopes(scores, judge.response(truth), weights).losses, squares])
 
-    pairs = [list(map(sample.take, split)) for split in splits]
+    pairs = [list(map(sample.take, split)) for split in usable[:n_splits]]
     losses = [np.hstack([deviances(target, *pair) for pair in pairs]) for target in targets]
     best = 0
     for rival in range(1, len(targets)):

@@ -129,8 +129,10 @@ def make_compact_toolbox(
     steering = make_steering(frame := as_frame(frame), monotonic_cst, require, exclude, cuts)
     if len(steering.require) > max_tests:
         raise ValueError(f"require names {len(steering.require)} columns, but max_tests is {max_tests}.")
-    named = steering.exclude, steering.require
-    table = make_table(frame, labels, sample_weight, class_weight, *named, task == "number", groups, exposure)
+    exclude, require, is_numeric = steering.exclude, steering.require, task == "number"
+    table = make_table(
+        frame, labels, sample_weight, class_weight, exclude, require, is_numeric, groups, exposure
+    )
     return CompactToolbox(
         _with_totals(table, scaling),
         Brief(steering, prices or Prices(), teacher, int(max_tests), int(max_depth)),

@@ -103,11 +103,12 @@ def make_training(table: Table, find_cuts: FindCuts) -> Training:
     distinct, copies = order[starts], np.add.reduceat(table.rows.copies[order], starts)
     owners = np.empty(len(order), np.intp)
     owners[order] = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(order)))
-    weights = (
-        np.add.reduceat(table.rows.weights[order], starts).round(9).clip(1e-9)
-    )  # hides the order of sums
-    rows = codes.take(distinct, axis=1), table.rows.truth[distinct], weights, copies
-    return Training(table.columns, table.classes, tuple(code_values), *rows, table.inputs, owners)
+    # Rounding hides the order of summing.
+    weights = np.add.reduceat(table.rows.weights[order], starts).round(9).clip(1e-9)
+    codes, labels = codes.take(distinct, axis=1), table.rows.truth[distinct]
+    return Training(
+        table.columns, table.classes, tuple(code_values), codes, labels, weights, copies, table.inputs, owners
+    )
 
 
 def signatures(codes: np.ndarray) -> np.ndarray:

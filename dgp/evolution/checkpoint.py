@@ -101,8 +101,9 @@ class Checkpoint:
             return made
 
         rows = arrays[prefix + "logbook"].tolist()
-        text = arrays.get(prefix + "extras", memoryview(json.dumps([{}] * len(rows)).encode())).tobytes()
-        for row, extra in zip(rows, json.loads(text, object_hook=_from_json), strict=True):
+        text = arrays.get(prefix + "extras")
+        extras = [{}] * len(rows) if text is None else json.loads(text.tobytes(), object_hook=_from_json)
+        for row, extra in zip(rows, extras, strict=True):
             fields = {name: value for name, value in zip(FIELDS, row, strict=True) if value == value}
             whole = {name: int(fields[name]) for name in _WHOLE_FIELDS if name in fields}
             run.entries.append(fields | whole | extra)

@@ -62,10 +62,8 @@ class GraphDrawing:
             return
         for (link, branches), answer in zip(forks(node).items(), self._answers(node), strict=True):
             answer += "*" * (node.question.missing in branches)
-            rows, is_taken = (
-                sum(traffic[branch] for branch in branches),
-                self.branches.get(number) in branches,
-            )
+            rows = sum(traffic[branch] for branch in branches)
+            is_taken = self.branches.get(number) in branches
             outcome = _Outcome(markup.link_id(number, link), answer, rows, is_taken, None, number, link)
             after = None if link is None or link in self.names else self.graph.nodes[link]
             if link is not None and isinstance(after, Terminal):

@@ -46,9 +46,11 @@ def _table(scorer: Scorer) -> dict[str, Any]:
         outcome: dict[str, Any] = {
             "classes": plain_labels(target),
             "ranks": target.ranks and list(target.ranks),
+            "scale": target.scale,
+            "offsets": target.offsets.tolist(),
+            "bonus": target.bonus,
+            "preference": target.preference,
         }
-        outcome |= {"scale": target.scale, "offsets": target.offsets.tolist()}
-        outcome |= {"bonus": target.bonus, "preference": target.preference}
     else:
         outcome = {"classes": [], "unit": list(target.ratio), "has_floor": target.has_floor}
     if isinstance(scorer, Graph):
@@ -88,10 +90,8 @@ def _test(card: Scorecard, test: Test) -> dict[str, Any]:
 
 def _reading(scorer: Scorer, column: Column) -> dict[str, Any]:
     """How a column is read. Of its categories, only those that differ from an unknown one are named."""
-    reading, fields = (
-        column.reading,
-        {"name": column.name, "kind": column.kind, "numbers": column.has_numbers},
-    )
+    reading = column.reading
+    fields = {"name": column.name, "kind": column.kind, "numbers": column.has_numbers}
     if column.kind != "category":
         gaps = {"gaps": sorted(reading.gaps - NO_VALUE), "missing": reading.missing_numbers}
         return fields | gaps | {"unit": reading.unit or "", "decimal": reading.decimal or "."}

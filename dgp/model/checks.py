@@ -171,15 +171,17 @@ def _card_checks(card: Scorecard) -> Checks:
     yield card.n_tests <= MAX_CARD_TESTS, f"it has more than the limit of {MAX_CARD_TESTS:,} tests"
     yield are_points(card.start, MAX_POINTS if n_classes else MAX_START), "its start does not fit its target"
     for number, test in enumerate(card.tests, 1):
-        what, by_band = f"test {number}", (test.points, test.tallies or test.points)
+        what = f"test {number}"
         yield len(test.conditions) <= MAX_CONDITIONS, f"{what} has too many conditions"
         for question in test.questions:
-            yield from question_checks(question, card.columns, what, *by_band * (question is test.question))
+            yield from question_checks(question, card.columns, what)
             is_banded = card.columns[question.column].kind != "category" or question.unlisted is not None
             yield is_banded, f"{what} has no band for unknown categories"
         for condition in test.conditions:
             are_bands = _are_whole(condition.branches, 0, condition.question.n_branches - 1)
             yield condition.branches and are_bands, f"{what} hangs under no band"
+        n_entries = {len(test.points), len(test.tallies or test.points)}
+        yield n_entries == {test.question.n_branches}, f"{what} lacks an entry for a branch"
         yield all(map(are_points, test.points)), f"{what} has points that do not fit the target"
         for tally in test.tallies:
             is_counted = (

@@ -119,7 +119,8 @@ def edit(card: Scorecard, record: Record, table: Any, rows: Given) -> tuple[Scor
         values = (labelled := read_labelled(new, record, *rows)).values(new)
         if has_blanks:
             new = with_blanks_filled(new, edited.blanks, values, labelled.rows, edited.fits_start)
-        new = new.counted(values, labelled.rows)
+        else:
+            new = new.counted(values, labelled.rows)
         figures = record_of(new, labelled, record)
     elif has_blanks:
         raise ValueError("Some points are blank; fill them in, or give labelled rows to fit them to.")

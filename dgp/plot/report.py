@@ -48,8 +48,10 @@ def report(scorer: Scorer, record: Record, frame: Any, labels: Any, title: str |
     picture = draw(scorer, record, bare=True).svg if is_drawn and count_nodes(scorer) <= MAX_NODES else ""
     classes = list(map(name, target.labels)) if isinstance(target, Classes) else []
     given = None if frame is None else evaluate(scorer, record, frame, labels, None, None, None)
-    templates = jinja2.Environment(loader=jinja2.FunctionLoader(_read), undefined=jinja2.StrictUndefined)
-    templates.autoescape = templates.trim_blocks = templates.lstrip_blocks = True
+    templates = jinja2.Environment(
+        loader=jinja2.FunctionLoader(_read), undefined=jinja2.StrictUndefined, autoescape=True
+    )
+    templates.trim_blocks = templates.lstrip_blocks = True
     templates.filters |= {"name": name, "count": count, "percent": _percent, "either": either}
     templates.filters["at"] = lambda place, among: among[place]
     importances = zip((column.name for column in scorer.columns), record.importances, strict=True)

@@ -97,6 +97,5 @@ class Validation:
         shares = ", ".join(f"{name(column)} {share:.0%}" for column, share in self.stability.items())
         remarks = [f"Share of the folds' models that read each column: {shares}."] * bool(shares)
         remarks += [*self.notes, *(f"Warning: {warning}" for warning in self.warnings)]
-        return "\n".join(
-            ["\n\n".join(map(str, self.trials)), *(row for remark in remarks for row in wrap(remark))]
-        )
+        tables = "\n\n".join(map(str, self.trials))
+        return "\n".join([tables, *(row for remark in remarks for row in wrap(remark))])
