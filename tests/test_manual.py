@@ -4,6 +4,7 @@ import inspect
 import re
 import shlex
 import shutil
+from annotationlib import Format
 from pathlib import Path
 
 import nbformat
@@ -51,10 +52,14 @@ def test_notebooks_run_and_are_stored_with_their_pictures(path, tmp_path, reques
 
 
 @pytest.mark.parametrize("name", dgp.__all__)
-def test_every_public_name_has_a_docstring(name):
+def test_every_public_name_has_a_docstring_that_names_its_parameters(name):
     thing = getattr(dgp, name)
     members = vars(thing).items() if inspect.isclass(thing) else []
     public = [
         member for key, member in members if not key.startswith(("_", "set_")) and hasattr(member, "__get__")
     ]
     assert all(part.__doc__ for part in [thing, *public])
+    is_made_by_dgp = name in ("Model", "CompactGraph", "DecisionGraph")
+    for part in filter(callable, public if is_made_by_dgp else [thing, *public]):
+        parameters = inspect.signature(part, annotation_format=Format.STRING).parameters
+        assert parameters.keys() - {"self"} <= set(re.findall(r"\w+", part.__doc__)), part

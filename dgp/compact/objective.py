@@ -47,7 +47,7 @@ class Prices:
         require_number(0, np.inf, **{f"prices.{name}": price for name, price in vars(self).items()})
 
     def in_nats(self, unit: float) -> Prices:
-        """Infinity becomes finite, so that none of it costs nothing."""
+        """Each times this `unit`. Infinity becomes finite, so that none of it costs nothing."""
         return Prices(*(min(unit * price, 1e12) for price in vars(self).values()))
 
 

@@ -97,7 +97,11 @@ def make_compact_toolbox(
     frame, labels : the training rows, and the column to predict.
     task : "classes", or "number" for the toolbox of `CompactGraphRegressor`.
     sample_weight, exposure, groups : as in the estimators' `fit`.
-    The others are those of `CompactGraphClassifier` and `CompactGraphRegressor`.
+    attribute_mutation_rate, connection_mutation_rate, root_mutation_rate : P_m for one kind of mutation.
+    loss, max_tests, max_depth, monotonic_cst, require, exclude, cuts, scaling, prices, teacher, fitness,
+        population_size, crossover_share, crossover_rate, mutation_rate, selection, tournament_size,
+        class_weight, time_limit, random_state, n_jobs : as in `CompactGraphClassifier` and
+        `CompactGraphRegressor`.
 
     Returns
     -------

@@ -13,7 +13,10 @@ from dgp.kernels.codes import least_entropy_split
 def mdl_cuts(values: ArrayLike, labels: ArrayLike, sample_weight: ArrayLike | None = None) -> np.ndarray:
     """The sorted cut points of one numeric column; a value equal to a cut lies below it.
 
-    Rows with a missing value are left out, and a row counts as often as its weight says.
+    Parameters
+    ----------
+    values, labels : each row's number and class. Rows with a missing value are left out.
+    sample_weight : how often each row counts.
     """
     numbers = pd.Series(values).to_numpy(np.float64, na_value=np.nan)
     codes = pd.factorize(pd.Series(labels))[0]

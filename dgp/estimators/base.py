@@ -91,15 +91,18 @@ class GraphEstimator(BaseEstimator):
         validation: tuple[Any, Any] | None = None,
         groups: Any = None,
     ) -> Self:
-        """Evolve a graph on a raw table. A row with weight w counts as w rows.
+        """Evolve a model, and return the estimator.
 
-        `groups` says whose row each is, as a value for each row or as the name of a column, which is then
-        left out. By default it is a repeated ID. A scorecard asks more evidence of such rows.
+        Ctrl-C leaves it fitted with the best model so far, and is then raised as usual.
 
-        With `validation`, a `(frame, labels)` pair, the logbook has the elite's `validation_accuracy`,
-        or for a numeric target its `validation_r2`.
-
-        Ctrl-C leaves the estimator fitted with the best graph so far, and is then raised as usual.
+        Parameters
+        ----------
+        X, y : the rows, as a table with its text, dates and missing values or as an array; and their labels.
+        sample_weight : a row with weight w counts as w rows.
+        validation : a `(frame, labels)` pair. The logbook then has the elite's `validation_accuracy`, or for
+            a numeric target its `validation_r2`.
+        groups : whose row each is, as a value for each row or as the name of a column, which is then left
+            out. By default it is a repeated ID. A scorecard asks more evidence of such rows.
         """
         return self._fit(Given(as_frame(X), y, sample_weight, groups, None), validation)
 

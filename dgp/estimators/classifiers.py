@@ -29,12 +29,12 @@ class GraphClassifier(ClassifierMixin, GraphEstimator):
     recall: Mapping[Any, float] | None = None
 
     def predict(self, X: Any) -> np.ndarray:
-        """Each row's label."""
+        """The label of each row of `X`, a table with the columns of training."""
         rows, scorer = self._checked(X), self.model_.scorer
         return scorer.apply(rows, lambda totals: self.classes_.take(scorer.target.outcomes(totals)))
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Each row's probability of each class in `classes_`."""
+        """The probabilities of the rows of `X`, as (rows, classes) in the order of `classes_`."""
         rows = self._checked(X)
         return self.model_.predict_proba(rows)
 
@@ -154,7 +154,9 @@ class CompactGraphClassifier(GraphClassifier, CompactEstimator):
     crossover_rate, mutation_rate : P_c and P_m, for each test.
     population_size, generations : the children that each generation breeds, and the generations.
     crossover_share : the share of each generation that is bred by crossover.
-    The others are those of `DecisionGraphClassifier`.
+    selection, tournament_size, class_weight, costs, recall, customize, seeds, stats, halloffame, callback,
+        islands, migrate_every, time_limit, checkpoint, random_state, n_jobs, verbose : as in
+        `DecisionGraphClassifier`.
 
     Attributes
     ----------

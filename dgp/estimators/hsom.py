@@ -46,7 +46,7 @@ class HSOMTreeClassifier(ClassifierMixin, BaseEstimator):
     random_state: Any = None
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Grow the tree on numeric columns."""
+        """Grow the tree on the numeric columns `X` and the labels `y`, and return it."""
         require_choice(("information_gain", "sei"), criterion=self.criterion)
         require_whole(1, max_depth=self.max_depth, min_samples_split=self.min_samples_split)
         self.scaler_ = MinMaxScaler().set_output(transform="default")
@@ -103,7 +103,7 @@ class HSOMTreeClassifier(ClassifierMixin, BaseEstimator):
         return np.bincount(labels, minlength=len(self.classes_))
 
     def apply(self, X: Any) -> np.ndarray:
-        """The leaf that each row ends in."""
+        """The leaf that each row of `X` ends in."""
         check_is_fitted(self)
         points = self.scaler_.transform(validate_data(self, X, dtype=float, reset=False))
         reached, waiting = np.zeros(len(points), int), [(0, np.arange(len(points)))]
@@ -117,12 +117,12 @@ class HSOMTreeClassifier(ClassifierMixin, BaseEstimator):
         return reached
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """The class shares of the training rows in each row's leaf."""
+        """For each row of `X`, the class shares of the training rows in its leaf."""
         reached, counts = self.apply(X), np.array(self.counts_)
         return (counts / counts.sum(axis=1, keepdims=True))[reached]
 
     def predict(self, X: Any) -> np.ndarray:
-        """The largest class of each row's leaf."""
+        """For each row of `X`, the largest class of its leaf."""
         winners = self.predict_proba(X).argmax(axis=1)
         return self.classes_[winners]
 

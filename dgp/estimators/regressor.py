@@ -29,10 +29,18 @@ class CompactGraphRegressor(RegressorMixin, CompactEstimator):
 
     Parameters
     ----------
+    max_tests : the most tests that the model may have. It has fewer where more would not help.
     loss : "squared_error", for amounts that add up; "poisson", "gamma" or "tweedie", which have a log link,
         for factors that multiply; or "auto", for the one that does best on held-out rows.
     monotonic_cst : by column, 1 if the prediction may only rise with it, and -1 if only fall.
-    The others, and the attributes, are those of `CompactGraphClassifier`, less those about classes.
+    selection, customize, seeds, stats, halloffame, callback, islands, migrate_every, time_limit, checkpoint,
+        random_state, n_jobs, verbose, max_depth, require, exclude, cuts, prices, teacher, fitness,
+        population_size, generations, crossover_share, crossover_rate, mutation_rate, tournament_size : as in
+        `CompactGraphClassifier`.
+
+    Attributes
+    ----------
+    Those of `CompactGraphClassifier`, less `classes_`.
     """
 
     max_tests: int = field(default=20, kw_only=False)
@@ -49,15 +57,19 @@ class CompactGraphRegressor(RegressorMixin, CompactEstimator):
         groups: Any = None,
         exposure: Any = None,
     ) -> Self:
-        """As for the classifiers.
+        """Evolve a scorecard, and return the estimator.
 
-        `exposure` is how long or how much each row was observed, as a value for each row or as the name of a
-        column, which is then left out. The model then predicts `y` for one unit of it.
+        Parameters
+        ----------
+        X, y : the rows, as a table or an array, and their numbers.
+        sample_weight, validation, groups : as in the classifiers' `fit`.
+        exposure : how long or how much each row was observed, as a value for each row or as the name of a
+            column, which is then left out. The model then predicts `y` for one unit of it.
         """
         return self._fit(Given(as_frame(X), y, sample_weight, groups, exposure), validation)
 
     def predict(self, X: Any) -> np.ndarray:
-        """Each row's number; with an exposure, for one unit of it."""
+        """The number of each row of `X`; with an exposure, for one unit of it."""
         rows = self._checked(X)
         return self.model_.predict(rows)
 

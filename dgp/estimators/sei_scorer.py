@@ -20,8 +20,16 @@ def sei(
 ) -> StructuralEvaluation:
     """The Structural Evaluation Index of a fitted model on these rows, with a table of its leaves.
 
-    `model` is a scikit-learn classification tree, one of dgp's classifiers or a `Model`, or a pipeline or
-    search that ends in one. `lopsided`, `kappa` and `lambda_` are as in `sei_from_leaves`.
+    Parameters
+    ----------
+    model : a scikit-learn classification tree, one of dgp's classifiers or a `Model`; or a pipeline or search
+        that ends in one.
+    frame, labels : the rows, and their classes.
+    lopsided, kappa, lambda_ : as in `sei_from_leaves`.
+
+    Returns
+    -------
+    The evaluation, with the index as `value` and the table as `leaves`. It prints as text.
     """
     parameters = make_parameters(lopsided, kappa, lambda_)
     model, frame = _unwrap(model, frame)
@@ -46,8 +54,16 @@ def sei(
 def sei_scorer(estimator: Any, X: Any, y: Any, lopsided: float | None = None, **more: float) -> float:
     """SEI as `scoring=` for `GridSearchCV` or `cross_validate`; bind other settings by `functools.partial`.
 
-    By default R is halfway from the largest class's share to 1, and at least 0.7, so that a tree which never
-    splits cannot win as one big lopsided leaf.
+    Parameters
+    ----------
+    estimator, X, y : a fitted model, and the rows and labels to judge it on, as for `sei`.
+    lopsided : the paper's R. By default it is halfway from the largest class's share to 1, and at least 0.7,
+        so that a tree which never splits cannot win as one big lopsided leaf.
+    more : `kappa` and `lambda_`, as for `sei`.
+
+    Returns
+    -------
+    The index; more is better.
     """
     if lopsided is None:
         lopsided = safe_lopsided(np.bincount(encode_labels(y, len(y))[1]))

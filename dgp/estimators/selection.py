@@ -55,7 +55,7 @@ class SEISelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         return usual if self.estimator is None else self.estimator
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Search the subsets of `X`'s columns."""
+        """Search the subsets of `X`'s columns for the labels `y`, and return the selector."""
         X = validate_data(self, X, ensure_all_finite="allow-nan", ensure_min_samples=2)
         y = encode_labels(y, len(X))[1]
         n_features, wanted = X.shape[1], self.n_features_to_select

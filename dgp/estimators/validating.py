@@ -54,12 +54,20 @@ def validate(
     """Cross-validate a graph estimator beside baselines. If it was fitted, its `model_` keeps the result.
 
     Copies of a row stay in one fold, and so do rows with the same value of `groups` or of a repeated ID.
-    With `time`, or if the model reads a date, it is also tested on the latest rows. `groups` and `time` are
-    a column's name or a value for each row. `test` is `(frame, labels)`, with weights as a third if any.
-    `exposure` is as in the regressor's `fit`; a fourth part of `test` gives it for those rows.
 
-    `quick` keeps to the cheap baselines, and to as few folds as test 2,000 rows. The estimator's `time_limit`
-    is shared among its fits.
+    Parameters
+    ----------
+    estimator : one of dgp's. Its `time_limit` is shared among its fits.
+    X, y, groups, sample_weight, exposure : as in its `fit`.
+    time : a column's name or a value for each row. With it, or if the model reads a date, the model is also
+        tested on the latest rows.
+    test : further rows, as `(frame, labels)`. A third part may give their weights, and a fourth the exposure.
+    folds : of the cross-validation.
+    quick : keeps to the cheap baselines, and to as few folds as test 2,000 rows.
+
+    Returns
+    -------
+    A `Validation`, which prints as text. Each of its `trials` has the `figures` of each model.
     """
     if not isinstance(estimator, GraphEstimator):
         raise TypeError("validate needs one of dgp's graph estimators.")

@@ -92,17 +92,27 @@ def evolve(
 ) -> Result:
     """Breed `generations` generations after the first, by the toolbox's operators.
 
-    `population` replaces the random first generation, and `seeds` only its first members. Both may hold
-    models, and individuals of other toolboxes. `stats` and `halloffame` are as in DEAP's algorithms.
-    `callback` is given each `Generation`, and stops the run by returning true. With `validation`, a
-    `(frame, labels)` pair, the logbook has the elite's `validation_accuracy`.
+    Ctrl-C ends the search and is raised as usual; the `KeyboardInterrupt` has a `result`, the best so far.
 
-    `islands` populations evolve side by side through joblib: as independent restarts, or passing their best
-    round a ring every `migrate_every` generations.
+    Parameters
+    ----------
+    toolbox : from `dgp.make_toolbox` or `dgp.make_compact_toolbox`.
+    generations : by default, as many as its estimator runs.
+    population, seeds : the first generation, or only its first members. Both may hold models, and
+        individuals of other toolboxes.
+    stats, halloffame : as in DEAP's algorithms.
+    callback : is given each `Generation`, and stops the run by returning true.
+    validation : a `(frame, labels)` pair. The logbook then has the elite's `validation_accuracy`.
+    islands, migrate_every : populations that evolve side by side through joblib, as independent restarts or
+        passing their best round a ring after so many generations.
+    time_limit : seconds, after which the search stops early.
+    checkpoint : a folder. A run with the same data, settings and operators resumes from it, to exactly the
+        result of an unbroken run.
+    verbose : whether to show a progress bar.
 
-    The search stops early after `time_limit` seconds. `checkpoint` is a folder: a run with the same data,
-    settings and operators resumes from it, to exactly the result of an unbroken run. Ctrl-C ends the search
-    and is raised as usual; the `KeyboardInterrupt` has a `result` with the best so far.
+    Returns
+    -------
+    A `Result`, with the last `population`, the `logbook`, the `hall_of_fame` and the elite's `model`.
     """
     if not isinstance(toolbox, Toolbox):
         raise TypeError("evolve needs a toolbox from dgp.make_toolbox or dgp.make_compact_toolbox.")

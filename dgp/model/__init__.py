@@ -99,7 +99,7 @@ class Model:
         return Drift(self.scorer, self.record).add(rows).table()
 
     def predict(self, rows: Any) -> np.ndarray:
-        """Each row's label or number. With an exposure, that is the rate for one unit of it."""
+        """The label or number of each of the `rows`. With an exposure, the rate for one unit of it."""
         return self.scorer.apply(rows, self.scorer.target.predict)
 
     def predict_interval(self, rows: Any) -> np.ndarray:
@@ -119,7 +119,7 @@ class Model:
         return np.column_stack([first, *more]) if more else first
 
     def reasons(self, rows: Any, n: int = 3, *, label: Any = None, reference: Any = None) -> pd.DataFrame:
-        """For each row, the `n` tests that move it most towards a class.
+        """For each of the `rows`, the `n` tests that move it most towards a class.
 
         Parameters
         ----------
@@ -149,8 +149,12 @@ class Model:
     ) -> Model:
         """The same points and probabilities with another decision; with no setting, for the likeliest class.
 
-        `costs` gives the cost of missing a row of each class. `recall`, as {"ill": 0.9}, is the share of one
-        class to find among the labelled rows. `cutoff` is the least total that predicts the points' class.
+        Parameters
+        ----------
+        frame, labels : the rows on which a `recall` is set.
+        costs : by label, the cost of missing such a row.
+        recall : as {"ill": 0.9}, the share of one class to find among those rows.
+        cutoff : the least total that predicts the points' class.
         """
         target, decision = self.scorer.target.of_classes("cut-off"), None
         if sum(setting is not None for setting in (costs, recall, cutoff)) > 1:
@@ -186,6 +190,7 @@ class Model:
 
         Parameters
         ----------
+        frame, labels : the rows, and their labels or numbers.
         drop : the numbers of tests to leave out, with those under them.
         move : by test number, a value at which a band is to start. It replaces the nearest cut.
         scaling : replaces the model's own.
@@ -238,7 +243,7 @@ class Model:
         exposure: Any = None,
         time: Any = None,
     ) -> Evaluation:
-        """Judge the model as it stands on these rows; without labels, only their drift.
+        """Judge the model as it stands on the rows of `frame`; without `labels`, only their drift.
 
         `sample_weight` and `exposure` are as in `refit`. `time` is a column of dates or its name, for a row
         of figures in each month. The result prints as text; see `dgp.validation.evaluation.Evaluation`.
@@ -248,7 +253,7 @@ class Model:
         return evaluate(self.scorer, self.record, frame, labels, sample_weight, exposure, time)
 
     def to_excel(self, path: Path) -> None:
-        """Write a workbook with the card, and a sheet whose formulas score a row that is typed there."""
+        """Write a workbook to `path`, with the card and a sheet whose formulas score a row typed there."""
         from dgp.export.workbook import to_workbook
 
         title = headline(self.scorer, self.record)
@@ -293,7 +298,7 @@ class Model:
         """One self-contained HTML page, which is also written to `path` if one is given.
 
         It leads with the stored `validation`. With `frame`, and perhaps `labels`, it shows what `evaluate`
-        finds.
+        finds. `title` heads the page.
         """
         from dgp.plot.report import report
 
@@ -312,7 +317,7 @@ class Model:
         label: Any = None,
         reference: Any = None,
     ) -> str:
-        """The model as "sql", "python", "javascript", "esm" (a JavaScript module) or "dot" text.
+        """The model as text in a `language`: "sql", "python", "javascript", "esm" (a module) or "dot".
 
         SQL reads from `table`. By default it runs on SQLite, DuckDB and PostgreSQL alike; `dialect` names one
         database. It gives so many `reasons`, for which `label` and `reference` are as in that method.
@@ -321,10 +326,10 @@ class Model:
         return export(self.scorer, self.record, language, table, dialect, wanted)
 
     def save(self, path: Path) -> None:
-        """Write the model as JSON, for `dgp.load`. If writing fails, an older file stays as it was."""
+        """Write the model to `path` as JSON, for `dgp.load`. If that fails, an older file stays whole."""
         file.save(self.scorer, self.record, path)
 
 
 def load(path: Path) -> Model:
-    """Read a model that `Model.save` wrote. Nothing in the file is run, and all of it is checked."""
+    """The model that `Model.save` wrote to `path`. Nothing in the file is run, and all of it is checked."""
     return Model(*file.load(path))

@@ -19,6 +19,15 @@ def plot_leaves(evaluation: StructuralEvaluation, ax: Axes | None = None) -> Fig
     """Draw a bar of class counts for each leaf of a `dgp.sei` result, or for the 100 largest.
 
     Sick leaves, which have fewer than five samples, are marked in bold italics.
+
+    Parameters
+    ----------
+    evaluation : from `dgp.sei` or `dgp.sei_from_leaves`.
+    ax : matplotlib axes to draw on; by default, those of a new figure.
+
+    Returns
+    -------
+    The figure.
     """
     leaves = evaluation.leaves.reset_index()
     shown = leaves.nlargest(MAX_LEAVES, "samples").sort_index().sort_values("level", kind="stable")

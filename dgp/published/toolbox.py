@@ -79,8 +79,21 @@ def make_toolbox(
     """A `deap.base.Toolbox` that breeds the published method's decision graphs on this table.
 
     It holds `individual`, `population`, `mate`, `mutate` with its three parts, `select`, `evaluate`, `clone`
-    and `map`, and for `dgp.evolve` also `breed`, `resample`, `measure` and `freeze`. The settings are those
-    of `DecisionGraphClassifier`. A table too large to prepare within the run's `time_limit` is thinned.
+    and `map`, and for `dgp.evolve` also `breed`, `resample`, `measure` and `freeze`.
+
+    Parameters
+    ----------
+    frame, labels : the training rows, and their classes.
+    sample_weight, groups : as in the estimators' `fit`.
+    time_limit : the run's seconds. A table too large to prepare within them is thinned.
+    n_roots, n_internal, n_terminals, n_votes, population_size, crossover_rate, mutation_rate,
+        attribute_mutation_rate, connection_mutation_rate, root_mutation_rate, fitness, prune, branching,
+        cuts, resample, selection, tournament_size, class_weight, random_state, n_jobs : as in
+        `DecisionGraphClassifier`.
+
+    Returns
+    -------
+    The toolbox, for `dgp.evolve` or for one of DEAP's own loops.
     """
     require_whole(1, MAX_NODES, n_roots=n_roots, n_terminals=n_terminals, n_votes=n_votes)
     require_whole(0, MAX_NODES, n_internal=n_internal)
