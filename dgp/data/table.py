@@ -15,9 +15,7 @@ from dgp.data.frames import as_frame, column_names, each_column
 from dgp.data.identifiers import by_row, screen
 from dgp.data.reading import readings_of
 from dgp.data.rows import ClassWeight, Rows, class_factors, weigh
-from dgp.data.target import Classes, Number, Target, encode_amounts, plain_labels, require_length
-
-MAX_CLASSES = 1000
+from dgp.data.target import MAX_CLASSES, Classes, Number, Target, encode_amounts, plain_labels, require_length
 
 
 @dataclass(frozen=True)

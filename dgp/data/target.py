@@ -24,6 +24,7 @@ from dgp.data.wording import grouped, name, number, percent, rounded
 if TYPE_CHECKING:
     from dgp.data.rows import Rows
 
+MAX_CLASSES = 1000
 MIN_SCALE, MAX_SCALE = 1e-4, 20.0
 _MOST_POINTS = 10_000  # of a scaling
 TIE_STEP = 1e-9  # times a class's rank, this is far below one point at the least scale

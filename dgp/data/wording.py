@@ -106,7 +106,7 @@ def aligned(rows: Sequence[Sequence[str]], are_words: Iterable[bool]) -> str:
     from tabulate import tabulate  # `dgp show` has no use for it
 
     sides = ["left" if is_words else "right" for is_words in are_words]
-    return tabulate(rows, tablefmt="plain", disable_numparse=True, colalign=sides)
+    return tabulate(rows, tablefmt="plain", disable_numparse=True, preserve_whitespace=True, colalign=sides)
 
 
 def hint(wanted: str, names: Collection[str]) -> str:

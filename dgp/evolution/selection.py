@@ -12,6 +12,7 @@ from deap import tools
 from dgp.evolution import kernels
 from dgp.evolution.individual import Brood, merits, weighted_values
 from dgp.evolution.operators import Operator, unwrap
+from dgp.kernels.blocks import pack
 from dgp.kernels.rng import generator
 
 SELECTIONS = ("tournament", "lexicase", "nsga2")
@@ -68,9 +69,7 @@ class Lexicase(Selection):
 
 def _words(members: np.ndarray) -> np.ndarray:
     """Booleans as bits, along the last axis."""
-    padded = np.zeros((*members.shape[:-1], -(-members.shape[-1] // 64) * 64), bool)
-    padded[..., : members.shape[-1]] = members
-    return np.packbits(padded, axis=-1, bitorder="little").view(np.uint64)
+    return pack(members).reshape(*members.shape[:-1], -1)
 
 
 class Nsga2(Selection):

@@ -12,14 +12,14 @@ from dgp.data.columns import Column, Scalar, as_text, derived_by_name
 from dgp.data.deciding import MOST_ODDS
 from dgp.data.questions import Question
 from dgp.data.scorer import Scorer
-from dgp.data.target import MAX_SCALE, MIN_SCALE, Classes, Tariff
+from dgp.data.target import MAX_CLASSES, MAX_SCALE, MIN_SCALE, Classes, Tariff
 from dgp.graph.nodes import Graph, Terminal
 from dgp.scorecard.card import MAX_POINTS, MAX_START, Scorecard
 from dgp.validation.drift import Profile
 from dgp.validation.record import Record
 from dgp.validation.results import GRAPH
 
-MAX_CLASSES, MAX_NODES, MAX_TESTS, MAX_BRANCHES = 1000, 30_000, 100_000, 1000
+MAX_NODES, MAX_TESTS, MAX_BRANCHES = 30_000, 100_000, 1000
 MAX_CARD_TESTS, MAX_CONDITIONS = 5000, 64
 _YEAR_1, _YEAR_10000 = -62_135_596_800, 253_402_300_800
 _LARGEST = 1e150
