@@ -49,7 +49,8 @@ class Coded(NamedTuple):
 
     def merged(self) -> Coded:
         """With one row for all that are equal."""
-        numbers, distinct = pd.factorize(signatures(self.codes) + pd.util.hash_array(self.rows.truth))
+        keys = signatures(self.codes) + pd.util.hash_array(self.rows.truth)
+        numbers, distinct = pd.factorize(keys, size_hint=1)  # or its table would have room for every row
         members, groups = np.empty(len(distinct), np.intp), None
         members[numbers] = np.arange(len(numbers))
         weights, copies, masses = (np.bincount(numbers, part) for part in self.rows[1:])
