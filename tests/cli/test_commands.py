@@ -213,7 +213,7 @@ def test_a_read_only_output_is_noticed_before_the_fit(run):
 
 def test_sigterm_leaves_no_draft(run, monkeypatch):
     before = set(Path().iterdir())
-    monkeypatch.setattr(dgp.Model, "predict", lambda *_: signal.raise_signal(signal.SIGTERM))
+    monkeypatch.setattr("dgp.data.scorer.Scorer.totals", lambda *_: signal.raise_signal(signal.SIGTERM))
     run("predict model.json data.csv -o out.csv", status=143)
     assert set(Path().iterdir()) == before
 
